@@ -1,0 +1,1 @@
+"""Carrying plans out: the provider protocol, saved plans and the executor."""

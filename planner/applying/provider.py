@@ -1,0 +1,33 @@
+"""All that topoplan asks of a provider. They are found by the entry point `topoplan.providers`."""
+
+from collections.abc import Sequence
+from typing import Protocol
+
+from topoplan.planner.model.desired import Desired
+from topoplan.planner.model.diagnostics import Diagnostic
+from topoplan.planner.model.plan import Plan, Step
+from topoplan.planner.model.resources import Resource
+from topoplan.planner.model.world import Survey, World
+
+
+class Provider(Protocol):
+    """Made anew for each run, from the stack's `Desired`. Failures are `TopoplanError`s."""
+
+    def __init__(self, desired: Desired) -> None: ...
+
+    def survey(self, world: World, refresh: bool) -> Survey:
+        """What exists and what this login may do. It writes nothing; without `refresh` it asks nobody."""
+
+    def review(self, plan: Plan) -> list[Diagnostic]:
+        """Checks that the engine cannot make, such as quotas. It follows `survey` and writes nothing."""
+
+    def batches(self, wave: Sequence[Step]) -> list[Sequence[Step]]:
+        """Groups a wave's steps into those that one call to `carry_out` should take together."""
+
+    def carry_out(self, steps: Sequence[Step]) -> list[Resource | None]:
+        """Takes each step's resource from `before` to `after`, and returns it as it then is.
+
+        It follows `survey`, may run in several threads at once, and is never called inside a
+        database transaction. It is called only where the survey's capabilities say `remote`:
+        otherwise writing to the ledger is the whole apply.
+        """

@@ -1,0 +1,1 @@
+"""What every other layer speaks of: addresses, kinds, resources, diagnostics and plans."""

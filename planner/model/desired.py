@@ -1,0 +1,62 @@
+"""What the files ask for, whatever their format version."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from topoplan.planner.model.diagnostics import Diagnostic
+from topoplan.planner.model.resources import Values
+from topoplan.planner.model.site import Site
+
+# What a server's `networks` may be besides a list. `none` is read as the empty list.
+AUTO = "auto"
+IF_ANY = "if-any"  # left out under format 1.0: as `auto`, but it builds no topology
+
+
+@dataclass(frozen=True, slots=True)
+class Lifecycle:
+    moved_from: str | None = None  # a key; an instance of a `count` has its own, as `old[2]`
+    ignore_changes: tuple[str, ...] = ()
+    existing: bool = False
+    stack: str | None = None  # narrows `existing`
+    id: str | None = None  # narrows `existing`
+    adopt: str | None = None
+
+
+ORDINARY = Lifecycle()
+
+
+@dataclass(slots=True)
+class Declaration:
+    """One resource, or one instance of a `count`."""
+
+    kind: str
+    key: str
+    # The attributes that were written, and only those, typed and canonical, with sets sorted.
+    # References are declared keys. Never changed, so instances may share one.
+    spec: Values
+    lifecycle: Lifecycle = ORDINARY
+
+    @property
+    def address(self) -> str:
+        return f"{self.kind}.{self.key}"
+
+
+@dataclass(frozen=True)
+class ProviderChoice:
+    name: str = "local"
+    cloud: str | None = None
+    region: str | None = None
+
+
+@dataclass
+class Desired:
+    stack: str = "default"
+    stack_is_named: bool = False
+    project: str | None = None
+    version: str = "1.0"
+    provider: ProviderChoice = field(default_factory=ProviderChoice)
+    site: Site | None = None
+    declarations: list[Declaration] = field(default_factory=list)  # in no particular order
+    forget: tuple[str, ...] = ()
+    # Adds file, line and source to a diagnostic that names an address and a path.
+    locate: Callable[[Diagnostic], Diagnostic] = field(default=lambda found: found, compare=False)

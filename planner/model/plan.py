@@ -1,0 +1,162 @@
+"""The plan: changes for people, steps for machines."""
+
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple, get_args
+
+from topoplan.planner.model.desired import Desired
+from topoplan.planner.model.diagnostics import Diagnostic, has_errors
+from topoplan.planner.model.presenting import Presenter
+from topoplan.planner.model.resources import Resource, Values
+from topoplan.planner.model.site import Site
+from topoplan.planner.model.world import StackRecord
+
+Action = Literal["create", "update", "replace", "delete", "move", "adopt", "forget"]
+Op = Literal["create", "update", "delete", "move", "adopt", "forget", "attach", "detach"]
+ACTIONS: tuple[Action, ...] = get_args(Action)
+
+
+class Views(NamedTuple):
+    """How references read before the plan and after it."""
+
+    before: Presenter
+    after: Presenter
+
+
+@dataclass(slots=True, repr=False)
+class Change:
+    """What happens to one resource.
+
+    Public: `address`, `kind`, `action`, `moved_from`, `before`, `after`, `unknown` and `because`.
+    """
+
+    address: str
+    action: Action
+    old: Resource | None  # as it is now, drift included
+    new: Resource | None
+    views: Views
+    moved_from: str | None = None
+    unknown: tuple[str, ...] = ()
+    because: str | None = None
+
+    @property
+    def kind(self) -> str:
+        return self.address.partition(".")[0]
+
+    @property
+    def before(self) -> Values | None:
+        return self.old and self.views.before(self.old)
+
+    @property
+    def after(self) -> Values | None:
+        return self.new and self.views.after(self.new)
+
+    def __repr__(self) -> str:
+        return f"<{self.action} {self.address}>"
+
+
+@dataclass(slots=True, repr=False)
+class Step:
+    """Takes one resource from one legal state to the next. Public: `op`, `address` and `target`."""
+
+    op: Op
+    address: str
+    before: Resource | None
+    after: Resource | None
+    target: str | None = None  # an address, for attach and detach
+    # Waves run in turn. The steps of one share op and kind, and are independent of each other.
+    wave: int = 0
+
+    def __repr__(self) -> str:
+        return f"<{self.op} {self.address}{f' {self.target}' if self.target else ''}>"
+
+
+class Drift(NamedTuple):
+    address: str
+    before: Values  # as the ledger has it
+    after: Values | None  # as the cloud has it
+
+
+class Headroom(NamedTuple):
+    """How full a subnet, pool or range is before and after a plan that draws on it or frees some."""
+
+    address: str
+    unit: str  # "addresses" or "ids"
+    capacity: int
+    used_before: int
+    used_after: int
+
+
+@dataclass(frozen=True)
+class Options:
+    destroy: bool = False
+    targets: tuple[str, ...] = ()
+    replace: tuple[str, ...] = ()
+    allow_mass_delete: bool = False
+
+
+@dataclass
+class Outcome:
+    """What the ledger must record for a plan to be applied."""
+
+    stack: StackRecord  # as it will be, but for `serial`, which is still the one planned from
+    put: list[Resource] = field(default_factory=list)  # bookkeeping that is no change is here too
+    drop: list[str] = field(default_factory=list)  # ids
+
+
+@dataclass
+class Basis:
+    """What a plan was made from, so that apply can put it through the engine again."""
+
+    desired: Desired
+    options: Options
+    ledger: str | None  # identity
+    ledger_serial: int
+    stack_serial: int
+    location: str | None = None  # of the ledger; may hold a password, so never show or save it as is
+    # Of the site and of others' resources that the changes rely on: by id, a name and the values.
+    relied_on: dict[str, tuple[str, Values]] = field(default_factory=dict)
+
+
+@dataclass(repr=False)
+class Plan:
+    """Public: `stack`, `ok`, `summary`, `changes`, `steps`, `drift`, `diagnostics`, `errors`,
+    `warnings` and `has_changes`."""
+
+    stack: str
+    diagnostics: list[Diagnostic] = field(default_factory=list)
+    changes: list[Change] = field(default_factory=list)  # in the order that they run
+    steps: list[Step] = field(default_factory=list)
+    drift: list[Drift] = field(default_factory=list)
+    site_change: tuple[Site | None, Site | None] | None = None
+    headroom: list[Headroom] = field(default_factory=list)
+    # By id: the stack as the plan leaves it, and everything else that the planner had loaded.
+    resources: dict[str, Resource] = field(default_factory=dict)
+    views: Views | None = None
+    outcome: Outcome | None = None  # None if the engine refused it
+    basis: Basis | None = None
+
+    @property
+    def ok(self) -> bool:
+        return not has_errors(self.diagnostics)
+
+    @property
+    def errors(self) -> list[Diagnostic]:
+        return [found for found in self.diagnostics if found.severity == "error"]
+
+    @property
+    def warnings(self) -> list[Diagnostic]:
+        return [found for found in self.diagnostics if found.severity == "warning"]
+
+    @property
+    def has_changes(self) -> bool:
+        return bool(self.changes or self.site_change)
+
+    @property
+    def summary(self) -> dict[str, int]:
+        counts: dict[str, int] = dict.fromkeys(ACTIONS, 0)
+        for change in self.changes:
+            counts[change.action] += 1
+        return counts
+
+    def __repr__(self) -> str:
+        return f"<Plan of {self.stack}: {len(self.changes)} changes, {len(self.errors)} errors>"

@@ -1,0 +1,43 @@
+"""The site: what Neutron keeps in its configuration."""
+
+from dataclasses import asdict, dataclass, field
+from typing import NamedTuple
+
+from topoplan.planner.model.resources import Values
+
+SEGMENT_LIMITS = {"vlan": 4094, "vxlan": 2**24 - 1, "geneve": 2**24 - 1, "gre": 2**32 - 1}
+TUNNEL_TYPES = ("vxlan", "geneve", "gre")
+
+
+class DefaultRange(NamedTuple):
+    network_type: str
+    physical_network: str | None
+    minimum: int
+    maximum: int
+
+
+@dataclass(frozen=True)
+class Site:
+    """`None` means "not stated"."""
+
+    project_network_types: tuple[str, ...] | None = None
+    physical_networks: tuple[str, ...] | None = None  # sorted; None allows any name
+    # Sorted. Only ml2_conf.ini tells flat networks from others; ("*",) allows any name for them.
+    flat_networks: tuple[str, ...] | None = None
+    default_ranges: tuple[DefaultRange, ...] = ()  # sorted
+    mtu: int = 1500
+    path_mtu: int | None = None
+    physical_network_mtus: dict[str, int] = field(default_factory=dict)
+    geneve_header_size: int = 30
+    dhcp_addresses: int | None = None
+    ipam: str = "sequential"
+
+    def as_json(self) -> Values:
+        document = {k: list(v) if isinstance(v, tuple) else v for k, v in asdict(self).items()}
+        return document | {"default_ranges": [span._asdict() for span in self.default_ranges]}
+
+    @classmethod
+    def from_json(cls, document: Values) -> "Site":
+        fields: Values = {k: tuple(v) if isinstance(v, list) else v for k, v in document.items()}
+        fields["default_ranges"] = tuple(DefaultRange(**span) for span in document["default_ranges"])
+        return cls(**fields)

@@ -1,0 +1,105 @@
+"""What exists before a plan: one snapshot of the ledger, and what a provider saw."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from topoplan.planner.model.diagnostics import Diagnostic
+from topoplan.planner.model.resources import Resource, Values
+from topoplan.planner.model.site import Site
+
+
+@dataclass(frozen=True)
+class StackRecord:
+    name: str
+    serial: int = 0  # counts the applies that changed the stack; 0 before the first
+    version: str = "1.0"  # of the format, at the last apply
+    binding: Values | None = None  # provider, endpoint, region and project of the first apply
+    site: Site | None = None  # if this stack declares it
+    # This stack's keys for what it uses and does not own (`existing`, cloud objects), by id.
+    aliases: dict[str, str] = field(default_factory=dict)
+    memory: Values | None = None  # what the provider saw last, for planning without the cloud
+
+
+class Crowd(Protocol):
+    """Other stacks' resources of the `numerous` kinds: too many to load, so they are asked about.
+
+    Every answer comes from the same snapshot as the rest of the world.
+    """
+
+    def taken(self, space: str) -> Iterable[int]:
+        """The values that they hold in a space, in any order. All their claims are single values."""
+
+    def holder(self, space: str, value: int) -> Resource | None: ...
+
+    def users(self, target: str, limit: int | None = None) -> Sequence[Resource]:
+        """Those that refer to the id `target`, by id. It costs no query when there are none."""
+
+    def named(self, kind: str, name: str) -> Sequence[Resource]: ...
+
+    def get(self, resource_id: str) -> Resource | None: ...
+
+
+class Nobody:
+    """The crowd of an empty ledger."""
+
+    def taken(self, space: str) -> Iterable[int]:
+        return ()
+
+    def holder(self, space: str, value: int) -> Resource | None:
+        return None
+
+    def users(self, target: str, limit: int | None = None) -> Sequence[Resource]:
+        return ()
+
+    def named(self, kind: str, name: str) -> Sequence[Resource]:
+        return ()
+
+    def get(self, resource_id: str) -> Resource | None:
+        return None
+
+
+@dataclass
+class World:
+    """The ledger, as one stack sees it."""
+
+    stack: StackRecord
+    ledger: str | None = None  # its identity; None if it does not exist yet
+    ledger_serial: int = 0  # rises with every write by any stack
+    site: Site | None = None
+    site_stack: str | None = None
+    # By id: all of this stack's, and everybody else's that are not of a `numerous` kind.
+    resources: dict[str, Resource] = field(default_factory=dict)
+    crowd: Crowd = field(default_factory=Nobody)
+    # By the stack that is applying: what its unfinished apply on a cloud means to build. Others
+    # must leave these claims alone, and the stack itself prefers them when it plans again.
+    pending: dict[str, list[Resource]] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Capabilities:
+    """What the provider's login may see and choose. The defaults describe the ledger itself."""
+
+    remote: bool = False  # a real Neutron has the last word, and builds automatic topologies
+    admin: bool = True
+    project: str = "default"  # of whatever names no other
+    dhcp_addresses: int = 1  # where the site does not say
+
+
+@dataclass
+class Survey:
+    """What a provider saw. The local provider sees only what the ledger says."""
+
+    binding: Values
+    capabilities: Capabilities = field(default_factory=Capabilities)
+    # By id, as the cloud has them now, in the form of the ledger's records; None if gone. Any id of
+    # `World.resources` or of this stack's `World.pending` may be here; the others count as unchanged.
+    # An automatic topology that the ledger lacks is here too, with the stack AUTOMATIC.
+    observed: dict[str, Resource | None] = field(default_factory=dict)
+    # Objects that the ledger lacks, with the stack UNMANAGED and their id as `cloud["id"]`.
+    unmanaged: list[Resource] = field(default_factory=list)
+    default_ranges: list[Resource] | None = None  # discovered ones replace the site's
+    dhcp: dict[str, list[str]] = field(default_factory=dict)  # addresses seen, by subnet id
+    broken: dict[str, str] = field(default_factory=dict)  # why each of these ids must be replaced
+    memory: Values | None = None  # becomes `StackRecord.memory`
+    diagnostics: list[Diagnostic] = field(default_factory=list)
