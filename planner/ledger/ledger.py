@@ -1,0 +1,124 @@
+"""Opening a ledger. Database libraries are imported here, and only when there is a database to open."""
+
+import os
+import stat
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from orjson import JSONDecodeError
+
+from topoplan.planner.ledger import failures
+from topoplan.planner.ledger.author import Author
+from topoplan.planner.ledger.interface import Blank, Snapshot
+from topoplan.planner.ledger.location import Server, parse_location
+from topoplan.planner.model.diagnostics import TopoplanError, error
+
+if TYPE_CHECKING:
+    from topoplan.planner.ledger.database import Backend
+    from topoplan.planner.ledger.snapshot import StoredSnapshot
+    from topoplan.planner.ledger.transaction import StoredTransaction
+
+
+class Ledger:
+    """A SQLite path, a database URL, or an export (`FILE.json`), which can only be read."""
+
+    def __init__(self, location: str) -> None:
+        self._place = place = parse_location(location)
+        self.location = location  # may hold a password
+        self.display = place.display if isinstance(place, Server) else str(place)
+        self.is_server = isinstance(place, Server)
+        self.is_export = isinstance(place, Path) and place.suffix.lower() == ".json"
+
+    def exists(self) -> bool:
+        if self._is_absent():
+            return False
+        if self.is_export:
+            return True
+        with self._backend.reading() as database:
+            return database.has_ledger()
+
+    @contextmanager
+    def read(self) -> Iterator[Snapshot]:
+        """One consistent snapshot. It takes no lock and writes nothing; a missing ledger reads as empty."""
+        with self._opened() as snapshot:
+            yield snapshot or Blank()
+
+    @contextmanager
+    def inspect(self) -> Iterator["StoredSnapshot"]:
+        """As `read`, for work on the tables themselves, which must be there."""
+        with self._opened() as snapshot:
+            if not snapshot:
+                raise failures.missing(self.display)
+            yield snapshot
+
+    @contextmanager
+    def write(self, stack: str, lock_timeout: float) -> Iterator["StoredTransaction"]:
+        """Takes the one write lock, creates or migrates the tables, and commits on a clean exit."""
+        from topoplan.planner.ledger import schema
+        from topoplan.planner.ledger.transaction import StoredTransaction
+
+        if self.is_export:
+            message = f"{self.display} is an export, which is read-only"
+            hint = "Give --state the ledger itself, or make one from the export with `topoplan state import`"
+            raise TopoplanError(error("ledger-is-export", message, hint))
+        self._is_absent()
+        holder = f"stack {stack} ({Author.current()}, pid {os.getpid()})"
+        with self._backend.writing(holder, lock_timeout) as database, self._decoding():
+            schema.prepare(database)
+            yield StoredTransaction(database)
+
+    @contextmanager
+    def _opened(self) -> Iterator["StoredSnapshot | None"]:
+        # An export is never created later, so a missing one is a mistake and not an empty ledger.
+        if not self.is_export and self._is_absent():
+            yield None
+            return
+        from topoplan.planner.ledger import schema
+        from topoplan.planner.ledger.snapshot import StoredSnapshot
+
+        with self._backend.reading() as database, self._decoding():
+            if database.has_ledger():
+                schema.require_current(database)
+                yield StoredSnapshot(database)
+            else:
+                yield None
+
+    def _is_absent(self) -> bool:
+        """Whether it is a file that is not there. Anything else that is no regular file is refused."""
+        if isinstance(self._place, Server):
+            return False
+        try:
+            mode = self._place.stat().st_mode
+        except FileNotFoundError:
+            return True
+        except OSError as failure:
+            raise failures.failed(self.display, str(failure.strerror).lower()) from None
+        if not stat.S_ISREG(mode):
+            raise failures.not_a_ledger(
+                self.display, "it is a directory" if stat.S_ISDIR(mode) else "it is no file"
+            )
+        return False
+
+    @contextmanager
+    def _decoding(self) -> Iterator[None]:
+        try:
+            yield
+        except JSONDecodeError as failure:
+            raise failures.corrupt(self.display, f"a record is not JSON ({failure.msg})") from None
+
+    @cached_property
+    def _backend(self) -> "Backend":
+        if isinstance(self._place, Path):
+            from topoplan.planner.ledger.sqlite import SqliteFile
+
+            return SqliteFile(self._place)
+        try:
+            from topoplan.planner.ledger.postgres import PostgresServer
+        except ImportError:
+            message = f"The ledger {self.display} is on PostgreSQL, and the driver psycopg is not installed"
+            hint = "Install topoplan with its extra: pip install 'topoplan[postgres]'"
+            raise TopoplanError(error("ledger-driver-missing", message, hint)) from None
+        return PostgresServer(self._place)

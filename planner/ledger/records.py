@@ -1,0 +1,52 @@
+"""Resources and stacks, to and from their rows."""
+
+from collections.abc import Iterable
+from operator import attrgetter
+from sys import intern
+
+from orjson import dumps, loads
+from sqlalchemy import ColumnElement, Select, select
+
+from topoplan.planner.ledger import tables
+from topoplan.planner.ledger.database import Database, Row, from_json, to_json
+from topoplan.planner.model.kinds import KINDS
+from topoplan.planner.model.resources import Resource
+from topoplan.planner.model.site import Site
+from topoplan.planner.model.world import StackRecord
+
+NUMEROUS = frozenset(name for name, kind in KINDS.items() if kind.numerous)
+FEW = tuple(name for name in KINDS if name not in NUMEROUS)
+
+
+def select_resources(*conditions: ColumnElement[bool]) -> Select[*Row]:
+    columns = tables.resources.c
+    return select(*columns["id", "stack", "kind", "key", "attributes", "cloud"]).where(*conditions)
+
+
+def read_resources(database: Database, *queries: Select[*Row]) -> list[Resource]:
+    """In the order of their ids. Sorting here spares the database from sorting whole rows."""
+    found = [
+        Resource(resource_id, intern(stack), intern(kind), key, loads(values), cloud and loads(cloud))
+        for query in queries
+        for resource_id, stack, kind, key, values, cloud in database.rows(query)
+    ]
+    found.sort(key=attrgetter("id"))
+    return found
+
+
+def resource_rows(resources: Iterable[Resource]) -> Iterable[Row]:
+    return (
+        (r.id, r.stack, r.kind, r.key, dumps(r.values).decode(), to_json(r.cloud), r.values["name"])
+        for r in resources
+    )
+
+
+def stack_from_row(row: Row) -> StackRecord:
+    name, serial, version, *documents = row
+    binding, site, aliases, memory = map(from_json, documents)
+    return StackRecord(name, serial, version, binding, site and Site.from_json(site), aliases, memory)
+
+
+def stack_row(stack: StackRecord) -> Row:
+    documents = (stack.binding, stack.site and stack.site.as_json(), stack.aliases, stack.memory)
+    return stack.name, stack.serial, stack.version, *map(to_json, documents)
