@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any
 
 from topoplan.planner.model import links
+from topoplan.planner.model.links import Link, no_links, whole
 from topoplan.planner.model.resources import BUILT_IN_GROUP, Resource, Values
 
 
@@ -31,8 +32,8 @@ class Kind:
     countable: bool = False
     numerous: bool = False  # other stacks' are asked about, not loaded; see `Crowd`
     # The parts that attach and detach, and the values with some of them taken off.
-    links: Callable[[Values], list[links.Link]] = links.no_links
-    without: Callable[[Values, set[Any]], Values] = links.whole
+    links: Callable[[Values], list[Link]] = no_links
+    without: Callable[[Values, set[Any]], Values] = whole
     born_linked: bool = False  # its links are made and dropped with it, not by steps of their own
 
     @cached_property
@@ -76,7 +77,7 @@ _KINDS = (
         "subnet_pool",
         "subnet_pools",
         Attribute("prefixes", is_set=True),
-        Attribute("ip_version", written=False),
+        Attribute("ip_version", replaces=True, written=False),
         Attribute("default_prefixlen"),
         Attribute("min_prefixlen"),
         Attribute("max_prefixlen"),

@@ -14,7 +14,9 @@ class Link(NamedTuple):
     target: str  # the id that a step names
     needs: tuple[str, ...]  # every id that it refers to
     part_of: Hashable = None  # the key of a link that comes and goes with this one inside it
-    rides_on: tuple[tuple[str, str], ...] = ()  # others' links, as (holder, target), that it depends on
+    carries: tuple[str, ...] = ()  # the addresses that the holder loses with it
+    # Others' links that it depends on: the holder, and the link's target or an address it carries.
+    rides_on: tuple[tuple[str, str], ...] = ()
     # Changing it is an ordinary update; it only detaches to let its target be replaced.
     loose: bool = False
 
@@ -33,7 +35,7 @@ def _fixed_ip_key(fixed_ip: Values, *within: Hashable) -> Hashable:
 
 def _addresses(fixed_ips: list[Values], part_of: Hashable = None) -> list[Link]:
     return [
-        Link(_fixed_ip_key(each, part_of), each["subnet"], (each["subnet"],), part_of)
+        Link(_fixed_ip_key(each, part_of), each["subnet"], (each["subnet"],), part_of, (each["ip_address"],))
         for each in fixed_ips
         if each["subnet"]
     ]
@@ -109,7 +111,8 @@ def of_server(values: Values) -> list[Link]:
     for position, interface in enumerate(values["interfaces"]):
         key = _interface_key(interface, position)
         target = interface["port"] or interface["network"]
-        found.append(Link(key, target, (target,)))
+        carries = tuple([each["ip_address"] for each in interface["fixed_ips"]])
+        found.append(Link(key, target, (target,), None, carries))
         if not interface["port"]:  # a declared port answers for its own addresses
             found += _addresses(interface["fixed_ips"], key)
     return found + _memberships(values)
@@ -132,7 +135,8 @@ def of_floating_ip(values: Values) -> list[Link]:
         return []
     router, subnet = values["router"], values["fixed_subnet"]
     key = tuple(values[name] for name in _ASSOCIATION)
-    rides_on = ((router, values["network"]), (router, subnet), (subnet, router), (target, subnet))
+    route = ((router, values["network"]), (router, subnet), (subnet, router))
+    rides_on = (*route, (target, values["fixed_ip_address"]))
     return [Link(key, target, tuple(filter(None, (target, subnet, router))), rides_on=rides_on)]
 
 

@@ -44,11 +44,11 @@ class Change:
 
     @property
     def before(self) -> Values | None:
-        return self.old and self.views.before(self.old)
+        return self.views.before(self.old) if self.old else None
 
     @property
     def after(self) -> Values | None:
-        return self.new and self.views.after(self.new)
+        return self.views.after(self.new) if self.new else None
 
     def __repr__(self) -> str:
         return f"<{self.action} {self.address}>"

@@ -1,0 +1,1 @@
+"""Rules and allocators. Pure: no I/O, no clock and no randomness."""

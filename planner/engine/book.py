@@ -1,0 +1,81 @@
+"""The book of claims that a plan is written into."""
+
+from collections import Counter
+from collections.abc import Collection, Iterable
+from functools import cached_property
+from typing import NamedTuple
+
+from topoplan.planner.engine.intervals import Intervals
+from topoplan.planner.engine.register import Holder, Register
+from topoplan.planner.model.claims import Claim
+from topoplan.planner.model.resources import Resource
+from topoplan.planner.model.world import Crowd
+
+# Asking the crowd about one value is a query. After this many, a whole space is cheaper.
+_QUESTIONS_PER_SPACE = 64
+
+
+class Supply(NamedTuple):
+    """Free values, in the order that they are drawn on."""
+
+    fresh: Intervals
+    released: Intervals  # by this very plan
+
+
+class Book:
+    def __init__(self, standing: Iterable[Resource], previous: Collection[Resource], crowd: Crowd) -> None:
+        """`standing` is what the plan leaves alone; `previous` is what it plans, as it is now."""
+        self.standing = Register(standing)
+        self.planned = Register()
+        self._previous = previous
+        self._crowd = crowd
+        self._crowd_taken: dict[str, Intervals] = {}
+        self._questions: Counter[str] = Counter()
+
+    @cached_property
+    def previous(self) -> Register:
+        """Made on demand, since a plan that changes nothing never needs it."""
+        return Register(self._previous)
+
+    def keep(self, claim: Claim, holder: Holder) -> bool:
+        """Renews a claim that the ledger already grants, unless somebody has since moved in."""
+        if self.planned.holder(claim) or self.standing.holder(claim):
+            return False
+        self.planned.add(claim, holder)
+        return True
+
+    def take(self, claim: Claim, holder: Holder) -> Holder | None:
+        """Makes a new claim, or returns whoever is in its way."""
+        rival = self.planned.holder(claim) or self.outsider(claim)
+        if rival is None:
+            self.planned.add(claim, holder)
+        return rival
+
+    def outsider(self, claim: Claim) -> Holder | None:
+        """A holder that this plan has no say over."""
+        space, first, last = claim
+        rival = self.standing.holder(claim)
+        if rival or first != last:
+            return rival
+        if space not in self._crowd_taken and self._questions[space] < _QUESTIONS_PER_SPACE:
+            self._questions[space] += 1
+        elif first not in self._taken_by_crowd(space):
+            return None
+        return self._crowd.holder(space, first)
+
+    def taken_by_outsiders(self, space: str) -> Intervals:
+        standing, crowd = self.standing.taken(space), self._taken_by_crowd(space)
+        return standing | crowd if standing and crowd else standing or crowd
+
+    def free(self, space: str, within: Intervals) -> Intervals:
+        return within - self.planned.taken(space) - self.taken_by_outsiders(space)
+
+    def supply(self, space: str, within: Intervals) -> Supply:
+        """What is free at this moment. Whoever draws on it removes what they draw."""
+        free, previous = self.free(space, within), self.previous.taken(space)
+        return Supply(free - previous, free & previous) if previous else Supply(free, Intervals())
+
+    def _taken_by_crowd(self, space: str) -> Intervals:
+        if space not in self._crowd_taken:
+            self._crowd_taken[space] = Intervals.of(self._crowd.taken(space))
+        return self._crowd_taken[space]

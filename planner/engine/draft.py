@@ -1,0 +1,147 @@
+"""The draft: the world as a plan will leave it, filled in kind by kind."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+
+from topoplan.planner.engine.book import Book
+from topoplan.planner.engine.ipam import IpamDriver
+from topoplan.planner.engine.replacement import replacement_cause
+from topoplan.planner.model.address import default_name
+from topoplan.planner.model.claims import Claim, describe_claim
+from topoplan.planner.model.diagnostics import Diagnostic, error
+from topoplan.planner.model.kinds import KINDS
+from topoplan.planner.model.resources import Resource, Values
+from topoplan.planner.model.site import Site
+from topoplan.planner.model.world import Capabilities
+
+
+@dataclass(slots=True)
+class Wanted:
+    """A resource that the plan must work out."""
+
+    id: str
+    stack: str
+    kind: str
+    key: str
+    spec: Values  # intent: what was written. References are keys or ids.
+    held: Values | None = None  # assigned: what it has been given, and keeps where it can
+    before: Resource | None = None  # observed: what exists now
+    asked_by: str | None = None  # for a part of an automatic topology, the server that answers for it
+    notes: list[str] | None = None  # collects reasons, if it is being explained
+
+    @property
+    def address(self) -> str:
+        return f"{self.kind}.{self.key}"
+
+    def describe(self, seen_from: str) -> str:
+        return self.address
+
+    def note(self, reason: str) -> None:
+        if self.notes is not None:
+            self.notes.append(reason)
+
+    def changes(self, values: Values, *names: str) -> bool:
+        """Whether any of these attributes is new, and so has yet to be accepted."""
+        return self.before is None or any(self.before.values[name] != values[name] for name in names)
+
+
+@dataclass
+class Draft:
+    stack: str
+    project: str  # of whatever names no other
+    site: Site
+    site_is_stated: bool
+    capabilities: Capabilities
+    ipam: IpamDriver
+    book: Book
+    resources: dict[str, Resource]  # by id: at first what the plan leaves alone, then all
+    former: dict[str, Resource]  # by id: what the plan has a say over, as it is now
+    ids: dict[str, dict[str, str]]  # by kind and key
+    rebuilt: dict[str, str]  # by id, why it is replaced; at first those that are forced
+    seen_dhcp: dict[str, list[str]] = field(default_factory=dict)
+    refused: set[str] = field(default_factory=set)  # ids
+    diagnostics: list[Diagnostic] = field(default_factory=list)
+    _by_kind: dict[str, dict[str, Resource]] = field(default_factory=lambda: defaultdict(dict))
+
+    def __post_init__(self) -> None:
+        for resource in self.resources.values():
+            self._by_kind[resource.kind][resource.id] = resource
+
+    def of_kind(self, kind: str) -> Iterable[Resource]:
+        return self._by_kind[kind].values()
+
+    def id_of(self, kind: str, reference: str) -> str:
+        return self.ids[kind].get(reference, reference)
+
+    def find(self, kind: str, reference: str) -> Resource | None:
+        """None if it was refused. What depends on it is then dropped, and adds no error of its own."""
+        return self.resources.get(self.ids[kind].get(reference, reference))
+
+    def name(self, resource: Resource) -> str:
+        return resource.describe(self.stack)
+
+    def start(self, wanted: Wanted) -> Values:
+        """The resource's values as far as defaults and the file decide them."""
+        values = KINDS[wanted.kind].defaults | wanted.spec
+        if values["name"] is None:
+            values["name"] = default_name(wanted.key)
+        if values["project"] is None:
+            values["project"] = self.project
+        if wanted.held and "protect" not in wanted.spec:
+            values["protect"] = wanted.held["protect"]
+        return values
+
+    def settle(self, wanted: Wanted, values: Values) -> Resource:
+        before = wanted.before
+        if before is None:
+            self.rebuilt.pop(wanted.id, None)
+        elif cause := self.cause_to_replace(wanted, values):
+            self.rebuilt[wanted.id] = cause
+        elif values == before.values:
+            values = before.values  # one copy is enough, and later comparisons are instant
+        cloud = before.cloud if before and wanted.id not in self.rebuilt else None
+        resource = Resource(wanted.id, wanted.stack, wanted.kind, wanted.key, values, cloud)
+        self.resources[wanted.id] = self._by_kind[wanted.kind][wanted.id] = resource
+        return resource
+
+    def cause_to_replace(self, wanted: Wanted, values: Values) -> str | None:
+        if wanted.before is None:
+            return None
+        cause = replacement_cause(wanted.before, values, self.rebuilt, self.resources)
+        return cause or self.rebuilt.get(wanted.id)
+
+    def report(self, wanted: Wanted, *found: Diagnostic) -> bool:
+        """Files diagnostics under a resource, and says whether any was an error."""
+        for diagnostic in found:
+            if wanted.asked_by:
+                diagnostic = replace(diagnostic, message=f"{wanted.address}: {diagnostic.message}", path=())
+            self.diagnostics.append(replace(diagnostic, address=wanted.asked_by or wanted.address))
+        if refused := any(diagnostic.severity == "error" for diagnostic in found):
+            self.refused.add(wanted.id)
+        return refused
+
+    def claim(self, wanted: Wanted, claim: Claim, hint: str, *path: str | int) -> bool:
+        """Takes a value that was asked for by name. It never evicts a holder."""
+        rival = self.book.take(claim, wanted)
+        if rival is None:
+            return True
+        value = describe_claim(claim)
+        if rival is wanted:
+            message = f"{value} is asked for twice"
+        elif claim[0].startswith("ip ") and rival.id == claim[0].removeprefix("ip "):
+            message = f"{value} is held by {rival.describe(self.stack)}, for DHCP or for its router"
+        else:
+            message = f"{value} is held by {rival.describe(self.stack)}"
+        self.report(wanted, error("value-taken", message, hint, path=path))
+        return False
+
+
+def incumbents_first(wanted: Iterable[Wanted], *names: str) -> list[Wanted]:
+    """Those that already have what they ask for come first, so that a conflict blames the newcomer."""
+
+    def is_newcomer(each: Wanted) -> bool:
+        held = each.held
+        return held is None or any(each.spec.get(name, held[name]) != held[name] for name in names)
+
+    return sorted(wanted, key=is_newcomer)

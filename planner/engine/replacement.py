@@ -1,0 +1,38 @@
+"""Whether a resource can be changed in place."""
+
+from collections.abc import Mapping
+
+from topoplan.planner.model.kinds import KINDS, Attribute
+from topoplan.planner.model.resources import Resource, Values
+
+_REPLACING = {name: [a for a in kind.attributes if a.replaces] for name, kind in KINDS.items()}
+
+
+def replacement_cause(
+    before: Resource, values: Values, rebuilt: Mapping[str, str], resources: Mapping[str, Resource]
+) -> str | None:
+    """What forces a replacement: an attribute, or a resource that it cannot outlive."""
+    if not rebuilt and values == before.values:
+        return None
+    replacing = _REPLACING[before.kind]
+    causes = [
+        f"{resources[values[attribute.name]].address} is replaced"
+        for attribute in replacing
+        if attribute.follows and values[attribute.name] in rebuilt
+    ]
+    causes += [
+        _changed(attribute, before.values[attribute.name], values[attribute.name])
+        for attribute in replacing
+        if before.values[attribute.name] != values[attribute.name]
+    ]
+    return "; ".join(causes) or None
+
+
+def _changed(attribute: Attribute, old: object, new: object) -> str:
+    if attribute.refers or attribute.name == "user_data":
+        return f"{attribute.name} changes"
+    return f"{attribute.name} changes from {_shown(old)} to {_shown(new)}"
+
+
+def _shown(value: object) -> str:
+    return "none" if value is None else str(value).lower() if isinstance(value, bool) else str(value)
