@@ -1,0 +1,11 @@
+"""From files to `Desired`: reading, variables, and every check of form.
+
+    files -> loader -> variables -> forms (coercion, gate, explaining) -> references -> declarations
+
+Values carry no line numbers. `places` finds a line only when a diagnostic needs one.
+"""
+
+from topoplan.planner.config.files import stack_directory
+from topoplan.planner.config.reading import read_stack
+
+__all__ = ["read_stack", "stack_directory"]

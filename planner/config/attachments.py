@@ -1,0 +1,35 @@
+"""The files that a stack points at: user data and ml2_conf.ini."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from topoplan.planner.config.files import Intake
+from topoplan.planner.config.limits import LimitPassed
+from topoplan.planner.config.quoting import Trail
+from topoplan.planner.config.report import Document
+from topoplan.planner.model.diagnostics import TopoplanError, error
+
+
+class Attachments:
+    """Reads each file once, however many resources name it."""
+
+    def __init__(self, intake: Intake) -> None:
+        self._intake = intake
+        self._read: dict[tuple[Path, str, int], tuple[Path, bytes]] = {}
+
+    def read(self, name: str, most: int, trail: Trail, document: Document) -> tuple[Path, bytes] | None:
+        """The path and the bytes of a file, named relative to the document's. None if it was refused."""
+        if document.origin is None:
+            document.complain(error("invalid-value", "Only a stack's files may name other files", path=trail))
+            return None
+        key = (document.origin.outline.source.path, name, most)
+        if key not in self._read:
+            path = key[0].parent / name
+            try:
+                self._read[key] = path, self._intake.read(path, most)
+            except LimitPassed:
+                raise
+            except TopoplanError as failure:
+                document.complain(replace(failure.diagnostics[0], path=trail))
+                return None
+        return self._read[key]

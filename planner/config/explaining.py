@@ -1,0 +1,181 @@
+"""jsonschema's errors, in the words of the format and with a fix."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+from jsonschema import Draft202012Validator, ValidationError
+
+from topoplan.planner.config.quoting import Trail, alternatives, quoted
+from topoplan.planner.config.report import Document, subject
+from topoplan.planner.config.schema import Schema
+from topoplan.planner.config.spellings import key_meant
+from topoplan.planner.config.syntax import template_in
+from topoplan.planner.model.diagnostics import Diagnostic, error
+from topoplan.planner.model.kinds import SECTIONS
+from topoplan.planner.model.wording import nearest
+
+_TYPE_NAMES = {
+    "string": "text",
+    "integer": "a whole number",
+    "boolean": "true or false",
+    "array": "a list",
+    "object": "a mapping",
+}
+_SPAN = r"(?:.*:)?([0-9]{1,10}) ?(?:-|\u2013|:|\.\.|to) ?([0-9]{1,10})"
+
+
+def explain(rules: Schema, value: Any, trail: Trail, document: Document, *, is_key: bool) -> None:
+    """Reports why the gate refused a value."""
+    is_explained = False
+    for failure in Draft202012Validator(rules).iter_errors(value):
+        is_explained = True
+        for found in _explained(failure, (*trail, *failure.absolute_path), document, is_key=is_key):
+            document.complain(found)
+        if document.report.is_full:
+            return
+    if not is_explained:  # the two validators differ on whether `$` matches before a final line break
+        message = f"{subject(trail)} holds a value that the format does not allow"
+        document.complain(error("invalid-value", message, "Look for a line break at its end", path=trail))
+
+
+def _explained(
+    failure: ValidationError, trail: Trail, document: Document, *, is_key: bool
+) -> Iterator[Diagnostic]:
+    schema: Any = failure.schema
+    value: Any = failure.instance
+    if failure.validator == "additionalProperties":
+        yield from _unknown_keys(value, schema["properties"], trail, document)
+    elif failure.validator == "required":
+        yield from (_missing(name, trail) for name in schema["required"] if name not in value)
+    else:
+        if "propertyNames" in failure.schema_path:
+            trail, is_key = (*trail, value), True
+        it = f"The key {quoted(value)}" if is_key else subject(trail)
+        if is_key or isinstance(value, dict):
+            yield _broken_rule(failure, it, f"{it} ", trail)
+        else:
+            yield _broken_rule(failure, it, f"{it} is {quoted(value)}, which ", trail)
+
+
+def _broken_rule(failure: ValidationError, it: str, it_which: str, trail: Trail) -> Diagnostic:
+    schema: Any = failure.schema
+    value: Any = failure.instance
+    limit: Any = failure.validator_value
+    if "errorMessage" in schema:
+        return error("invalid-value", it_which + schema["errorMessage"], schema["x-hint"], path=trail)
+    match failure.validator:
+        case "type":
+            return _wrong_type(value, schema, it, trail)
+        case "enum":
+            near = nearest(value[:100].lower(), map(str, limit)) if isinstance(value, str) else None
+            message = f"{it} must be {alternatives(limit)}, but it is {quoted(value)}"
+            hint = f"Did you mean `{near}`?" if near else _odd_text(value) or "Write one of those"
+            return error("invalid-value", message, hint, path=trail)
+        case "minimum" | "maximum":
+            message = f"{it} must be from {schema['minimum']} to {schema['maximum']}, but it is {value}"
+            return error("invalid-value", message, "Write a number within those bounds", path=trail)
+        case "minLength" | "minItems":
+            return error("invalid-value", f"{it} is empty", _instead_of_nothing(trail), path=trail)
+        case "maxLength" | "maxItems":
+            unit = "characters" if isinstance(value, str) else "items"
+            message = f"{it} has {len(value):,} {unit}, and may have at most {limit:,}"
+            return error("invalid-value", message, "Shorten it", path=trail)
+        case "anyOf":
+            names = [name for choice in limit for name in choice["required"]]
+            message = f"{it} needs {alternatives([quoted(name) for name in names])}"
+            return error("missing-key", message, "Add one of them", path=(*trail, names[0]))
+    first, second = limit["required"]  # all that is left: `not` both
+    message = f"{it} has both `{first}` and `{second}`, which exclude each other"
+    return error("conflicting-keys", message, "Keep one of them", path=(*trail, second))
+
+
+def _instead_of_nothing(trail: Trail) -> str:
+    if trail[0] == "servers" and trail[2:] == ("networks",):
+        return "For a server with no interface, write `networks: none`, which needs format version 1.1"
+    return "Give it a value"
+
+
+def _missing(name: str, trail: Trail) -> Diagnostic:
+    hint = f"Add `{name}`"
+    if name == "networks":
+        hint = "Format version 1.1 requires it: write a list of networks, `auto` or `none`"
+    return error("missing-key", f"{subject(trail)} needs `{name}`", hint, path=(*trail, name))
+
+
+def _unknown_keys(value: Schema, allowed: Schema, trail: Trail, document: Document) -> Iterator[Diagnostic]:
+    for key in value:
+        if key in allowed:
+            continue
+        if document.report.is_full:
+            document.report.errors += 1
+            continue
+        meant = key_meant(key, allowed)
+        if meant and meant not in value:
+            document.excuse((*trail, meant))  # it is misspelt, not missing
+        message = f"{subject(trail)} has the unknown key {quoted(key)}"
+        yield error(
+            "unknown-key", message, _key_hint(key, value[key], meant, allowed, trail), path=(*trail, key)
+        )
+
+
+def _key_hint(key: str, value: Any, meant: str | None, allowed: Schema, trail: Trail) -> str:
+    if (span := _span_hint(value, allowed)) is not None:
+        return span
+    if value is None and key.partition(":")[0] in allowed:
+        return "Put a space after the colon"
+    if key == "count" and len(trail) == 2:
+        return "Only ports, servers and floating IPs take `count`"
+    if key in SECTIONS and len(trail) == 2 and isinstance(value, dict):
+        return f"`{key}` is a section; start it at the left margin"
+    if meant:
+        return f"Did you mean `{meant}`?"
+    if not trail:
+        return (
+            f"A stack has {alternatives(list(allowed))}. Start a key of your own with `x-`, "
+            "and end the name of a file of variables with .vars.yaml"
+        )
+    return f"It takes {alternatives(list(allowed))}"
+
+
+def _span_hint(value: Any, keys: Any) -> str | None:
+    """For `100-199`, where two of `keys` are meant."""
+    if isinstance(value, str) and (span := re.fullmatch(_SPAN, value[:300])):
+        for low, high in (("minimum", "maximum"), ("port_range_min", "port_range_max")):
+            if low in keys or high in keys:
+                return f"A range is two keys: write `{low}: {span[1]}` and `{high}: {span[2]}`"
+    return None
+
+
+def _wrong_type(value: Any, schema: Schema, it: str, trail: Trail) -> Diagnostic:
+    if isinstance(value, str) and (template := template_in(value)):
+        return replace(template, path=trail)
+    types = schema["type"] if isinstance(schema["type"], list) else [schema["type"]]
+    types = ["string"] if "number" in types else [name for name in types if name in _TYPE_NAMES]
+    message = f"{it} must be {alternatives([_TYPE_NAMES[name] for name in types])}, but it is {quoted(value)}"
+    keys = schema.get("properties", trail[-1:])
+    hint = _span_hint(value, keys) or _odd_text(value) or _type_hint(value, types[-1], schema)
+    return error("wrong-type", message, hint, path=trail)
+
+
+def _odd_text(value: Any) -> str | None:
+    if isinstance(value, str) and value.startswith("$"):
+        return "A variable is written ${var.name}; nothing else is replaced"
+    return None
+
+
+def _type_hint(value: Any, wanted: str, schema: Schema) -> str:
+    if value is None:
+        return "Give it a value, or remove it"
+    if wanted == "object":
+        keys = [f"{key}: ..." for key in schema.get("properties", ["key"]) if key not in ("name", "project")]
+        needed = [f"{key}: ..." for key in schema.get("else", schema).get("required", ())]
+        return f"Write it as {{{', '.join(needed or keys[:2])}}}, with a space after each colon"
+    if isinstance(value, list):
+        return "Write one value, without brackets or a dash"
+    if isinstance(value, dict):
+        return "Write one value, in quotes if it holds `: ` or starts with `{`"
+    if wanted == "integer":
+        return "Write it in decimal digits, with no separator, sign or unit"
+    return "Write true or false" if wanted == "boolean" else "Put it in quotes"

@@ -1,0 +1,164 @@
+"""Finding a stack's files, and turning their bytes into text."""
+
+import codecs
+import os
+import stat
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+
+from topoplan.planner.config.limits import MAX_INPUT_BYTES, LimitPassed
+from topoplan.planner.model.diagnostics import Diagnostic, TopoplanError, error
+
+_CHUNK = 2**20
+_LONGEST_SOURCE = 400
+_BYTE_ORDER_MARKS = (  # UTF-32's little-endian mark starts with UTF-16's
+    ((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE), "utf-32"),
+    ((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE), "utf-16"),
+)
+
+
+class Source:
+    """The text of one file, with LF line ends and no byte order mark."""
+
+    def __init__(self, path: Path, text: str) -> None:
+        self.path = path
+        self.name = display_name(path)
+        self.text = text
+
+    @cached_property
+    def _lines(self) -> list[str]:
+        return self.text.split("\n")
+
+    def line(self, number: int) -> str:
+        return self._lines[number - 1][:_LONGEST_SOURCE] if 0 < number <= len(self._lines) else ""
+
+    def line_at(self, offset: int) -> int:
+        return self.text.count("\n", 0, offset) + 1
+
+    def place(self, found: Diagnostic, line: int) -> Diagnostic:
+        """The diagnostic, pointing at a line of this file."""
+        what = found.severity, found.code, found.message, found.hint, found.address, found.path
+        return Diagnostic(*what, self.name, line, self.line(line))
+
+
+def display_name(path: Path) -> str:
+    """Relative to the current directory if the file is inside it, else as it was named."""
+    try:
+        name = str(path.relative_to(Path.cwd()))
+    except (ValueError, OSError):
+        name = str(path)
+    return os.fsencode(name).decode(errors="replace")
+
+
+def stack_directory(paths: Sequence[str | Path]) -> Path | None:
+    """The one directory of a stack's files; None if they are in several."""
+    named = [Path(path) for path in paths or ["."]]
+    directories = [path if os.path.isdir(path) else path.parent for path in named]
+    return directories[0] if len(set(map(os.path.realpath, directories))) == 1 else None
+
+
+def stack_files(path: Path) -> list[Path]:
+    """The file itself, or those that a directory stands for."""
+    if not os.path.isdir(path):
+        return [path]
+    try:
+        files = [path / name for name in os.listdir(path) if _belongs_to_stack(name)]
+    except OSError as failure:
+        raise _unreadable(path, failure.strerror) from None
+    return [file for file in files if not os.path.isdir(file)]
+
+
+def _belongs_to_stack(name: str) -> bool:
+    if name.startswith(".") or name.endswith((".vars.yaml", ".vars.yml")):
+        return False
+    return name.endswith((".yaml", ".yml"))
+
+
+class Intake:
+    """Reads files, and holds them all together to the limit on input."""
+
+    def __init__(self) -> None:
+        self._left = MAX_INPUT_BYTES
+
+    def expect(self, paths: Sequence[Path]) -> None:
+        """Refuse files that are too large together before any time goes into the first."""
+        total = 0
+        for path in filter(os.path.isfile, paths):
+            total += os.path.getsize(path)
+            if total > self._left:
+                raise _too_much_input(path)
+
+    def source(self, path: Path, *, may_be_pipe: bool) -> Source:
+        return decode(path, self.read(path, MAX_INPUT_BYTES, may_be_pipe=may_be_pipe))
+
+    def read(self, path: Path, most: int, *, may_be_pipe: bool = False) -> bytes:
+        try:
+            mode = os.stat(path).st_mode
+            if not (stat.S_ISREG(mode) or (may_be_pipe and stat.S_ISFIFO(mode))):
+                raise _unreadable(path, "it is not a regular file")
+            return self._drain(path, most)
+        except OSError as failure:
+            raise _unreadable(path, failure.strerror) from None
+        except ValueError:
+            raise _unreadable(path, "no file can have that name") from None
+
+    def _drain(self, path: Path, most: int) -> bytes:
+        chunks, size = [], 0
+        with path.open("rb") as file:
+            while chunk := file.read(_CHUNK):
+                size += len(chunk)
+                if size > self._left:
+                    raise _too_much_input(path)
+                if size > most:
+                    message = f"{display_name(path)} is larger than {most:,} bytes, the most for such a file"
+                    raise TopoplanError(
+                        error("file-too-large", message, "Check the path, or shorten the file")
+                    )
+                chunks.append(chunk)
+        self._left -= size
+        return b"".join(chunks)
+
+
+def decode(path: Path, data: bytes) -> Source:
+    encoding = next((name for marks, name in _BYTE_ORDER_MARKS if data.startswith(marks)), "utf-8")
+    try:
+        text = data.decode(encoding)
+    except UnicodeDecodeError as failure:
+        line = _tidy(data[: failure.start].decode(encoding, "replace")).count("\n") + 1
+        cause = f"the byte 0x{data[failure.start]:02x} suggests another encoding, such as Windows-1252"
+        cause = cause if encoding == "utf-8" else "it is cut off or damaged"
+        raise _misencoded(path, f"The file is not {encoding.upper()}: {cause}", line) from None
+    if "\0" in text:
+        message = "The file holds NUL bytes: it is binary, or in the encoding UTF-16 with no byte order mark"
+        raise _misencoded(path, message, text.count("\n", 0, text.index("\0")) + 1)
+    return Source(path, _tidy(text))
+
+
+def _tidy(text: str) -> str:
+    if "\r" in text:
+        text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
+    # Files joined with `cat` keep their marks, and DOS tools end a file with Ctrl-Z.
+    return text.lstrip("\ufeff").replace("\n\ufeff", "\n").removesuffix("\x1a")
+
+
+def _misencoded(path: Path, message: str, line: int) -> TopoplanError:
+    return TopoplanError(
+        error("bad-encoding", message, "Save it as UTF-8", file=display_name(path), line=line)
+    )
+
+
+def _unreadable(path: Path, reason: str | None) -> TopoplanError:
+    message = f"Cannot read {display_name(path)}: {(reason or 'it failed').lower()}"
+    return TopoplanError(error("unreadable-file", message, "Check the path, and who may read the file"))
+
+
+def _too_much_input(path: Path) -> LimitPassed:
+    return LimitPassed(
+        error(
+            "input-too-large",
+            f"With {display_name(path)}, the stack's files hold more than {MAX_INPUT_BYTES >> 20} MiB",
+            "Split the stack, or use `count` for many resources of one shape",
+            file=display_name(path),
+        )
+    )

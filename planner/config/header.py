@@ -1,0 +1,94 @@
+"""The header: the top-level keys that hold for the whole stack."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from topoplan.planner.config.attachments import Attachments
+from topoplan.planner.config.forms import header_form
+from topoplan.planner.config.places import Locator
+from topoplan.planner.config.quoting import quoted
+from topoplan.planner.config.report import Document
+from topoplan.planner.config.site import read_site
+from topoplan.planner.config.versions import MAXIMUM, VERSIONS, unknown_version
+from topoplan.planner.model.address import natural
+from topoplan.planner.model.desired import Desired, ProviderChoice
+from topoplan.planner.model.diagnostics import error
+from topoplan.planner.model.kinds import SECTIONS
+
+
+class Header:
+    """What the documents say, and where each thing was first said."""
+
+    def __init__(self, documents: Sequence[Document], attachments: Attachments, locator: Locator) -> None:
+        self._attachments = attachments
+        self._locator = locator
+        self._agreed: dict[str, tuple[Any, Document]] = {}
+        self._forget: set[str] = set()
+        self.is_version_known = True  # without it, nothing can be said of the resources
+        for document in documents:
+            self._read_version(document)
+        for document in documents:
+            self._read(document)
+
+    def get(self, key: str) -> Any:
+        return self._agreed[key][0] if key in self._agreed else None
+
+    def fill(self, desired: Desired) -> None:
+        desired.version = self.get("version") or desired.version
+        desired.stack = self.get("stack") or desired.stack
+        desired.stack_is_named = "stack" in self._agreed
+        desired.project = self.get("project")
+        desired.provider = self.get("provider") or desired.provider
+        desired.site = self.get("site")
+        desired.forget = tuple(sorted(self._forget, key=natural))
+
+    def _read_version(self, document: Document) -> None:
+        version = document.body.get("version")
+        if isinstance(version, str) and version in VERSIONS:
+            self.is_version_known &= self._agree("version", str(version), document)
+        elif version is not None:
+            document.complain(unknown_version(version))
+            self.is_version_known = False
+
+    def _read(self, document: Document) -> None:
+        written = {key: value for key, value in document.body.items() if _is_header(key)}
+        typed = header_form(self.get("version") or MAXIMUM).read(written, (), document)
+        sound = {key: value for key, value in typed.items() if document.is_sound((key,))}
+        for key in ("stack", "project"):
+            if key in sound:
+                self._agree(key, sound[key], document)
+        if "provider" in sound:
+            self._agree("provider", _provider(sound["provider"]), document)
+        if "site" in sound:
+            self._agree("site", read_site(sound["site"], document, self._attachments), document)
+        if "forget" in sound:
+            self._forget.update(sound["forget"])
+            self._note("forget", document)
+
+    def _agree(self, key: str, value: Any, document: Document) -> bool:
+        earlier, first = self._agreed.setdefault(key, (value, document))
+        self._note(key, document)
+        if earlier == value:
+            return True
+        there = first.describe((key,))
+        message = f"`{key}` differs from the one at {there}"
+        if isinstance(value, str):
+            message = f"`{key}` is {quoted(value)} here, but {quoted(earlier)} at {there}"
+        hint = "It holds for the whole stack: make them agree, or say it once"
+        document.complain(error("header-conflict", message, hint, path=(key,)))
+        return False
+
+    def _note(self, key: str, document: Document) -> None:
+        if document.origin:
+            self._locator.header.setdefault(key, document.origin)
+
+
+def _is_header(key: str) -> bool:
+    """Unknown keys count, to be refused with the header."""
+    return key not in SECTIONS and key not in ("version", "variables") and not key.startswith("x-")
+
+
+def _provider(written: Any) -> ProviderChoice:
+    fields = {"name": written} if isinstance(written, str) else written
+    name = fields["name"].lower() if fields["name"].lower() in ("local", "openstack") else fields["name"]
+    return ProviderChoice(name, fields.get("cloud"), fields.get("region"))

@@ -1,0 +1,108 @@
+"""References between resources: each must name a declared key."""
+
+from typing import Any
+
+from topoplan.planner.config.quoting import Trail, quoted
+from topoplan.planner.config.report import Document, subject
+from topoplan.planner.config.spellings import Speller
+from topoplan.planner.model.address import split_index
+from topoplan.planner.model.diagnostics import Diagnostic, error
+from topoplan.planner.model.kinds import KINDS, Kind
+from topoplan.planner.model.resources import BUILT_IN_GROUP, Values
+from topoplan.planner.model.wording import counted
+
+Counts = dict[str, int | None]  # by key; None without a `count`
+UNKNOWN_COUNT = -1  # it was refused
+
+
+class References:
+    def __init__(self, declared: dict[str, Counts], open_kinds: set[str]) -> None:
+        """`declared` is by kind. A key of `open_kinds` may exist without being declared."""
+        self._declared = declared
+        self._open_kinds = open_kinds
+        self._spellers = {kind: Speller(counts) for kind, counts in declared.items()}
+
+    def resolve(self, kind: Kind, body: Values, trail: Trail, document: Document) -> list[Trail]:
+        """Checks a body, which may be ill-formed, and spells its references as they are declared.
+
+        Gives the places, inside the body, of the bare keys that pair by index.
+        """
+        paired: list[Trail] = []
+        for attribute in kind.referring:
+            if (value := body.get(name := attribute.name)) is None:
+                continue
+            if type(value) is not list:
+                if attribute.refers and self._resolve(attribute.refers, body, (name,), body, trail, document):
+                    paired.append((name,))
+                continue
+            for position, item in enumerate(value):
+                if type(item) is str:  # among a server's `networks`, that is a network's key
+                    target = attribute.refers or attribute.item_refers.get("network")
+                    if target and item not in self._declared[target]:
+                        self._resolve(target, value, (name, position), body, trail, document)
+                elif type(item) is dict:
+                    paired += [
+                        (name, position, field)
+                        for field, target in attribute.item_refers.items()
+                        if field in item
+                        and self._resolve(target, item, (name, position, field), body, trail, document)
+                    ]
+        return paired
+
+    def _resolve(
+        self, kind: str, holder: Any, place: Trail, body: Values, trail: Trail, document: Document
+    ) -> bool:
+        """Settles the reference `holder[place[-1]]`. True if it pairs by index."""
+        written, counts = holder[place[-1]], self._declared[kind]
+        if type(written) is not str or counts.get(written, 0) is None:
+            return False
+        key, index = split_index(written)
+        if key not in counts:
+            if kind not in self._open_kinds and (kind, written) != ("security_group", BUILT_IN_GROUP):
+                document.complain(self._unknown(kind, written, (*trail, *place), document))
+            return False
+        count, own_count = counts[key], body.get("count")
+        if index is None and count == own_count:
+            return True
+        if (index or 1) <= (1 if count is None else count) and (index or count == 1):
+            holder[place[-1]] = key if count is None else f"{key}[{index or 1}]"
+        elif count != UNKNOWN_COUNT and own_count != 0 and isinstance(own_count, int | None):
+            document.complain(_no_such_instance(kind, written, count, (*trail, *place)))
+        return False
+
+    def _unknown(self, kind: str, written: str, trail: Trail, document: Document) -> Diagnostic:
+        message = f"{subject(trail)} refers to the {kind.replace('_', ' ')} {quoted(written)}, which is not declared"
+        hint = None if document.report.is_full else self._hint(kind, written)
+        return error("unknown-reference", message, hint, path=trail)
+
+    def _hint(self, kind: str, written: str) -> str:
+        bare = written.removeprefix(f"{kind}.")
+        if bare in self._declared[kind]:
+            return f"A reference is the key alone: write {quoted(bare)}"
+        if near := self._spellers[kind].nearest(split_index(bare)[0]):
+            return f"Did you mean {quoted(near)}?"
+        hint = f"Declare it under `{KINDS[kind].section}`, with `existing: true` if it is not this stack's"
+        other = next((other for other, counts in self._declared.items() if written in counts), None)
+        return f"That is the key of a {other.replace('_', ' ')}. {hint}" if other else hint
+
+
+def _no_such_instance(kind: str, written: str, count: int | None, trail: Trail) -> Diagnostic:
+    key, index = split_index(written)
+    has = "no `count`" if count is None else counted(count, "instance")
+    message = f"{subject(trail)} refers to {quoted(written)}, but {kind}.{key} has {has}"
+    if count == 0:
+        return error("unknown-reference", message, "Raise its `count`, or remove the reference", path=trail)
+    if index is None:
+        hint = f'Name one, such as "{key}[1]", or give both the same `count` to pair them by index'
+        return error("ambiguous-reference", message, hint, path=trail)
+    hint = f"Write {quoted(key)}" if count is None else f"Write an index from 1 to {count}"
+    return error("unknown-reference", message, hint, path=trail)
+
+
+def paired_with(value: Any, place: Trail, index: int) -> Any:
+    """A copy of the value in which the bare key at `place` names one instance."""
+    if not place:
+        return f"{value}[{index}]"
+    copy = value.copy()
+    copy[place[0]] = paired_with(value[place[0]], place[1:], index)
+    return copy

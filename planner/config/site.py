@@ -1,0 +1,77 @@
+"""The `site` block."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+from topoplan.planner.config.attachments import Attachments
+from topoplan.planner.config.files import decode
+from topoplan.planner.config.limits import MAX_INI_BYTES
+from topoplan.planner.config.quoting import Trail
+from topoplan.planner.config.report import Document
+from topoplan.planner.model.diagnostics import TopoplanError, error
+from topoplan.planner.model.resources import Values
+from topoplan.planner.model.site import SEGMENT_LIMITS, DefaultRange, Site
+
+
+def read_site(written: Values, document: Document, attachments: Attachments) -> Site:
+    """`written` has passed the schema. Its keys win over those of ml2_conf.ini."""
+    site = _from_ml2(written["ml2_conf"], document, attachments) if "ml2_conf" in written else Site()
+    stated = {key: written[key] for key in ("mtu", "dhcp_addresses", "ipam") if key in written}
+    if "project_network_types" in written:
+        stated["project_network_types"] = tuple(dict.fromkeys(written["project_network_types"]))
+    if "physical_networks" in written:
+        stated |= {
+            "physical_networks": tuple(sorted(set(written["physical_networks"]))),
+            "flat_networks": None,
+        }
+    if stated.get("ipam", "").lower() in ("sequential", "hashed"):
+        stated["ipam"] = stated["ipam"].lower()
+    ranges = site.default_ranges
+    if "default_ranges" in written:
+        ranges = tuple(
+            _default_range(span, ("site", "default_ranges", position), document)
+            for position, span in enumerate(written["default_ranges"])
+        )
+    return replace(site, default_ranges=_merged(ranges), **stated)
+
+
+def _from_ml2(name: str, document: Document, attachments: Attachments) -> Site:
+    from topoplan.planner.config.ml2 import read_ml2
+
+    if file := attachments.read(name, MAX_INI_BYTES, ("site", "ml2_conf"), document):
+        try:
+            return read_ml2(decode(*file), document.report)
+        except TopoplanError as failure:
+            document.report.add(failure.diagnostics[0])
+    return Site()
+
+
+def _default_range(written: Values, trail: Trail, document: Document) -> DefaultRange:
+    span = DefaultRange(**{"physical_network": None} | written)
+    limit = SEGMENT_LIMITS[span.network_type]
+
+    def refuse(key: str, message: str, hint: str) -> None:
+        document.complain(error("invalid-default-range", message, hint, path=(*trail, key)))
+
+    if span.network_type == "vlan" and span.physical_network is None:
+        refuse("physical_network", "A default vlan range needs `physical_network`", "Add it")
+    if span.network_type != "vlan" and span.physical_network is not None:
+        refuse("physical_network", f"A {span.network_type} range has no `physical_network`", "Remove it")
+    if span.maximum > limit:
+        message = f"The default range reaches {span.maximum}, but {span.network_type} ids end at {limit}"
+        refuse("maximum", message, "Lower `maximum`")
+    if span.minimum > span.maximum:
+        message = f"The default range runs backward, from {span.minimum} to {span.maximum}"
+        refuse("minimum", message, "Swap `minimum` and `maximum`")
+    return span
+
+
+def _merged(ranges: Iterable[DefaultRange]) -> tuple[DefaultRange, ...]:
+    """Sorted, and with those that overlap made one: Neutron takes their union too."""
+    merged: list[DefaultRange] = []
+    for span in sorted(ranges, key=lambda span: (span.network_type, span.physical_network or "", span[2:])):
+        if merged and merged[-1][:2] == span[:2] and span.minimum <= merged[-1].maximum:
+            merged[-1] = merged[-1]._replace(maximum=max(span.maximum, merged[-1].maximum))
+        else:
+            merged.append(span)
+    return tuple(merged)

@@ -1,0 +1,222 @@
+"""Variables: their values, and `${var.name}` in the values of a stack."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from topoplan.planner.config.limits import MAX_DEPTH, Budget, LimitPassed, too_deep
+from topoplan.planner.config.loader import normal
+from topoplan.planner.config.quoting import Trail, quoted
+from topoplan.planner.config.report import Document, Report
+from topoplan.planner.config.spellings import Speller
+from topoplan.planner.model.diagnostics import error
+from topoplan.planner.model.wording import listed
+
+_MARK = "${var."
+_REFERENCE = re.compile(r"(\$?)\$\{var\.([^${}\s]*)(\}?)")
+
+
+class Argument(str):
+    """Text from the command line. Where a list or a mapping belongs, it is read as YAML."""
+
+    __slots__ = ()
+
+
+class _Definition(NamedTuple):
+    value: Any
+    document: Document
+    trail: Trail
+
+
+class _Unresolved(Exception):
+    """A reference has no value. The cause has been reported."""
+
+
+class Variables:
+    def __init__(self, budget: Budget, report: Report, *, is_whole: bool) -> None:
+        """Unless `is_whole`, a file was refused, so an unknown name may well be declared."""
+        self._budget = budget
+        self._report = report
+        self._is_whole = is_whole
+        self._defaults: dict[str, _Definition] = {}
+        self._given: dict[str, _Definition] = {}
+        self._values: dict[str, Any] = {}
+        self._failed: set[str] = set()
+        self._resolving: list[str] = []
+        self._joined: dict[str, str] = {}
+        self._speller = Speller(self._defaults)
+
+    def declare(self, document: Document, defaults: Mapping[str, Any]) -> None:
+        for name, value in defaults.items():
+            trail = ("variables", name)
+            earlier = self._defaults.setdefault(name, _Definition(value, document, trail))
+            if earlier.value != value:
+                message = (
+                    f"The variable {quoted(name)} has another default at {earlier.document.describe(trail)}"
+                )
+                document.complain(error("header-conflict", message, "Declare it once", path=trail))
+
+    def override(self, files: Sequence[Document], given: Mapping[str, object]) -> None:
+        """Later files win over earlier ones, and `given` wins over them all."""
+        for document in files:
+            for name, value in document.body.items():
+                self._give(name, _Definition(value, document, (name,)))
+        for name, value in sorted(given.items(), key=lambda item: str(item[0])):
+            document = Document({}, None, self._report)
+            try:
+                written = Argument(_as_written(value)) if isinstance(value, str) else _as_written(value)
+            except ValueError as failure:
+                message = f"The value given for the variable {quoted(name)} {failure}"
+                document.complain(
+                    error("invalid-variable", message, "Give text, a number, or a list of them")
+                )
+                self._failed.add(name)
+            else:
+                self._give(normal(str(name)), _Definition(written, document, ()))
+
+    def _give(self, name: str, definition: _Definition) -> None:
+        if name in self._defaults:
+            self._given[name] = definition
+        else:
+            self._report_unknown(name, definition.document, definition.trail)
+
+    def resolve(self) -> None:
+        """Work out every variable, so that a fault shows whether or not the variable is in use."""
+        for name in sorted(self._defaults):
+            try:
+                self._value(name)
+            except _Unresolved:
+                continue
+
+    def substitute(self, value: Any, document: Document, trail: Trail) -> Any:
+        """A copy of the value with references replaced. One that cannot be stays as it is."""
+        if isinstance(value, str):
+            return self._text(value, document, trail) if _MARK in value else value
+        if self._resolving and len(trail) + len(self._resolving) > MAX_DEPTH:
+            raise too_deep()
+        if isinstance(value, dict):
+            return {key: self.substitute(item, document, (*trail, key)) for key, item in value.items()}
+        if isinstance(value, list):
+            return [self.substitute(item, document, (*trail, at)) for at, item in enumerate(value)]
+        return value
+
+    def _text(self, text: str, document: Document, trail: Trail) -> Any:
+        try:
+            whole = _REFERENCE.fullmatch(text)
+            if whole and not whole[1]:
+                value = self._referred(whole, document, trail)
+            else:
+                value = self._joined[text] = self._joined.get(text) or self._join(text, document, trail)
+            self._budget.repeat(value, len(trail))
+        except _Unresolved:
+            if self._resolving:
+                raise
+            document.excuse(trail)
+            return text
+        except LimitPassed as passed:
+            found = passed.diagnostics[0]
+            if found.file is None and document.origin:
+                found = document.origin.place(replace(found, path=trail), trail)
+            raise LimitPassed(found) from None
+        return value
+
+    def _join(self, text: str, document: Document, trail: Trail) -> str:
+        pieces, end = [], 0
+        for match in _REFERENCE.finditer(text):
+            value = match[0][1:] if match[1] else self._referred(match, document, trail)
+            if not isinstance(value, str):
+                message = (
+                    f"The variable {quoted(match[2])} is {quoted(value)}, so it cannot be a part of text"
+                )
+                document.complain(error("invalid-variable", message, "Use it as a whole value", path=trail))
+                raise _Unresolved
+            pieces += [text[end : match.start()], value]
+            end = match.end()
+        return self._budget.join([*pieces, text[end:]])
+
+    def _referred(self, match: re.Match[str], document: Document, trail: Trail) -> Any:
+        name = normal(match[2])
+        if not match[3]:
+            message = f"The reference {quoted(match[0])} is not closed"
+            hint = "Write ${var.name}, or $${var.name} for the text itself"
+            document.complain(error("invalid-variable", message, hint, path=trail))
+        elif name not in self._defaults:
+            self._report_unknown(name, document, trail)
+        elif name in self._resolving:
+            others = [quoted(other) for other in self._resolving[self._resolving.index(name) + 1 :]]
+            message = (
+                f"The variable {quoted(name)} refers to itself{' through ' * bool(others)}{listed(others)}"
+            )
+            document.complain(error("variable-cycle", message, "Give one of them a plain value", path=trail))
+        else:
+            return self._value(name)
+        raise _Unresolved
+
+    def _value(self, name: str) -> Any:
+        if name in self._failed:
+            raise _Unresolved
+        if name not in self._values:
+            if len(self._resolving) >= MAX_DEPTH:
+                message = f"Variables refer to each other more than {MAX_DEPTH} deep"
+                raise LimitPassed(error("too-deep", message, "Give one of them a plain value"))
+            self._resolving.append(name)
+            try:
+                self._values[name] = self._work_out(name)
+            except _Unresolved:
+                self._failed.add(name)
+                raise
+            finally:
+                self._resolving.pop()
+        return self._values[name]
+
+    def _work_out(self, name: str) -> Any:
+        value, document, trail = self._given.get(name) or self._defaults[name]
+        if value is None and name not in self._given:
+            if self._is_whole:
+                message = f"The variable {quoted(name)} is required, and has no value"
+                hint = f"Pass --var {name}=VALUE or --var-file FILE, or give it a default"
+                document.complain(error("missing-variable", message, hint, path=trail))
+            raise _Unresolved
+        resolved = self.substitute(value, document, trail)
+        return Argument(resolved) if isinstance(value, Argument) and isinstance(resolved, str) else resolved
+
+    def _report_unknown(self, name: str, document: Document, trail: Trail) -> None:
+        if not self._is_whole:
+            return
+        near = None if self._report.is_full else self._speller.nearest(name)
+        hint = f"Did you mean {quoted(near)}?" if near else "Declare it under `variables`"
+        found = error("unknown-variable", f"The stack declares no variable {quoted(name)}", hint, path=trail)
+        if trail:
+            document.complain(found)
+        else:
+            self._report.add(found)
+
+
+def may_hold_references(document: Document) -> bool:
+    """A quick look that spares most large files the walk. An escape could spell the mark."""
+    text = document.origin.outline.source.text if document.origin else ""
+    return _MARK in text or "\\" in text
+
+
+def _as_written(value: object, depth: int = 0) -> Any:
+    """A Python value as the loader would have given it."""
+    if depth > MAX_DEPTH:
+        raise ValueError(f"is nested more than {MAX_DEPTH} deep")
+    match value:
+        case None:
+            return None
+        case bool():
+            return str(value).lower()
+        case Mapping():
+            return {
+                normal(_as_written(str(key))): _as_written(each, depth + 1) for key, each in value.items()
+            }
+        case list() | tuple():
+            return [_as_written(item, depth + 1) for item in value]
+        case set() | frozenset():
+            return _as_written(sorted(value, key=str), depth)
+    text = str(value)  # numbers, paths and addresses too
+    if re.search("[\0\ud800-\udfff]", text):
+        raise ValueError("is not UTF-8 text")
+    return text
