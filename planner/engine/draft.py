@@ -61,6 +61,7 @@ class Draft:
     rebuilt: dict[str, str]  # by id, why it is replaced; at first those that are forced
     seen_dhcp: dict[str, list[str]] = field(default_factory=dict)
     refused: set[str] = field(default_factory=set)  # ids
+    created: set[str] = field(default_factory=set)  # ids
     diagnostics: list[Diagnostic] = field(default_factory=list)
     _by_kind: dict[str, dict[str, Resource]] = field(default_factory=lambda: defaultdict(dict))
 
@@ -95,7 +96,7 @@ class Draft:
     def settle(self, wanted: Wanted, values: Values) -> Resource:
         before = wanted.before
         if before is None:
-            self.rebuilt.pop(wanted.id, None)
+            self.created.add(wanted.id)
         elif cause := self.cause_to_replace(wanted, values):
             self.rebuilt[wanted.id] = cause
         elif values == before.values:

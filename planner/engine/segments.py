@@ -98,7 +98,9 @@ class Segments:
         if wanted.notes is not None:
             whose = "the project's own" if each.values["project"] else "shared"
             how = "the lowest that this plan frees" if released else "the lowest free id"
-            wanted.note(f"{each.values['network_type']} {number} is {how} of {self._draft.name(each)} ({whose})")
+            wanted.note(
+                f"{each.values['network_type']} {number} is {how} of {self._draft.name(each)} ({whose})"
+            )
 
 
 def _range_order(each: Resource) -> tuple[str, int, str]:

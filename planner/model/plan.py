@@ -4,7 +4,8 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, get_args
 
 from topoplan.planner.model.desired import Desired
-from topoplan.planner.model.diagnostics import Diagnostic, has_errors
+from topoplan.planner.model.diagnostics import Diagnostic, TopoplanError, has_errors
+from topoplan.planner.model.kinds import KINDS
 from topoplan.planner.model.presenting import Presenter
 from topoplan.planner.model.resources import Resource, Values
 from topoplan.planner.model.site import Site
@@ -120,7 +121,7 @@ class Basis:
 @dataclass(repr=False)
 class Plan:
     """Public: `stack`, `ok`, `summary`, `changes`, `steps`, `drift`, `diagnostics`, `errors`,
-    `warnings` and `has_changes`."""
+    `warnings`, `has_changes` and `resources`."""
 
     stack: str
     diagnostics: list[Diagnostic] = field(default_factory=list)
@@ -130,10 +131,12 @@ class Plan:
     site_change: tuple[Site | None, Site | None] | None = None
     headroom: list[Headroom] = field(default_factory=list)
     # By id: the stack as the plan leaves it, and everything else that the planner had loaded.
-    resources: dict[str, Resource] = field(default_factory=dict)
+    outlook: dict[str, Resource] = field(default_factory=dict)
     views: Views | None = None
     outcome: Outcome | None = None  # None if the engine refused it
     basis: Basis | None = None
+    reasons: dict[str, list[str]] = field(default_factory=dict)  # from `explain`, by address
+    offer: Values | None = None  # from `check`: the project, and the network and addresses that it would get
 
     @property
     def ok(self) -> bool:
@@ -157,6 +160,15 @@ class Plan:
         for change in self.changes:
             counts[change.action] += 1
         return counts
+
+    def resources(self, kind: str) -> dict[str, Values]:
+        """By key, the attributes of the stack's resources of one kind once the plan is applied."""
+        if kind not in KINDS:
+            raise ValueError(f"{kind!r} is no kind; the kinds are {', '.join(KINDS)}")
+        if not (self.ok and self.views):
+            raise TopoplanError(*self.errors)
+        own = (each for each in self.outlook.values() if each.kind == kind and each.stack == self.stack)
+        return {each.key: self.views.after(each) for each in own}
 
     def __repr__(self) -> str:
         return f"<Plan of {self.stack}: {len(self.changes)} changes, {len(self.errors)} errors>"

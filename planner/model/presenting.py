@@ -5,7 +5,7 @@ from typing import Any
 
 from topoplan.planner.model.address import natural
 from topoplan.planner.model.kinds import KINDS, Attribute
-from topoplan.planner.model.resources import Resource, Values
+from topoplan.planner.model.resources import UNMANAGED, Resource, Values
 
 
 def _listed_addresses(fixed_ips: list[Values]) -> list[str]:
@@ -21,7 +21,7 @@ class Presenter:
         self._router_of: dict[str, str] = {}
         for resource in resources:
             self._keys[resource.id] = resource.key
-            if resource.kind == "router":
+            if resource.kind == "router" and resource.stack != UNMANAGED:
                 self._router_of.update(dict.fromkeys(resource.values["subnets"], resource.id))
         self._keys.update(aliases)
 

@@ -1,0 +1,38 @@
+"""A network's MTU (NET-1)."""
+
+from topoplan.planner.engine.draft import Draft, Wanted
+from topoplan.planner.model.diagnostics import error, warning
+from topoplan.planner.model.resources import Values
+from topoplan.planner.model.site import TUNNEL_TYPES, Site
+
+SMALLEST_MTU = {4: 68, 6: 1280}  # that a subnet of each family can live with
+_IP_HEADER = 20
+
+
+def largest_mtu(site: Site, network_type: str, physical_network: str | None) -> int:
+    if network_type in TUNNEL_TYPES:
+        header = {"vxlan": 30, "gre": 22, "geneve": site.geneve_header_size}[network_type]
+        return min(site.mtu, site.path_mtu or site.mtu) - _IP_HEADER - header
+    return min(site.mtu, site.physical_network_mtus.get(physical_network or "") or site.mtu)
+
+
+def settle_mtu(draft: Draft, wanted: Wanted, values: Values) -> None:
+    asked, network_type = values["mtu"], values["network_type"]
+    limit = network_type and largest_mtu(draft.site, network_type, values["physical_network"])
+    if not asked and draft.capabilities.remote:
+        # Only the cloud knows its underlay, so a worked-out MTU is not sent.
+        lives_on = wanted.before and not draft.cause_to_replace(wanted, values)
+        values["mtu"] = (wanted.held or {}).get("mtu") if lives_on else None
+    elif not asked:
+        values["mtu"] = limit
+        wanted.note(f"mtu {limit} is the most that a {network_type} network carries on this site")
+    elif limit and asked > limit:
+        message = (
+            f"mtu {asked} is above {limit}, the most for {network_type} on an underlay of {draft.site.mtu}"
+        )
+        hint = "lower it, or state a larger `mtu` in the site"
+        if not draft.capabilities.remote or draft.site_is_stated:
+            draft.report(wanted, error("mtu-too-large", message, hint, path=("mtu",)))
+        elif wanted.changes(values, "mtu"):
+            message += "; no API shows this cloud's underlay"
+            draft.report(wanted, warning("mtu-too-large", message, hint, path=("mtu",)))

@@ -1,0 +1,56 @@
+"""Segment ranges (SEG-1 to SEG-3)."""
+
+from collections.abc import Iterator
+
+from topoplan.planner.engine.draft import Draft, Wanted, incumbents_first
+from topoplan.planner.model.claims import describe_claim, range_space
+from topoplan.planner.model.diagnostics import Diagnostic, error
+from topoplan.planner.model.resources import Values
+from topoplan.planner.model.site import SEGMENT_LIMITS
+
+
+def resolve_ranges(draft: Draft, ranges: list[Wanted]) -> None:
+    for wanted in incumbents_first(ranges, "network_type", "physical_network", "minimum", "maximum"):
+        values = draft.start(wanted)
+        values["shared"] = wanted.spec.get("shared", "project" not in wanted.spec)
+        if draft.report(wanted, *_problems(wanted.spec, values)):
+            continue
+        if values["shared"]:
+            values["project"] = None
+        space = range_space(values["network_type"], values["physical_network"])
+        claim = (space, values["minimum"], values["maximum"])
+        if rival := draft.book.take(claim, wanted):
+            message = f"{describe_claim(claim)} overlaps {rival.describe(draft.stack)}"
+            hint = "ranges of one type and physical network may share no id, whoever owns them"
+            draft.report(wanted, error("range-overlap", message, hint, path=("minimum",)))
+        else:
+            draft.settle(wanted, values)
+
+
+def id_problems(network_type: str, values: Values, *names: str) -> Iterator[Diagnostic]:
+    limit = SEGMENT_LIMITS[network_type]
+    for name in names:
+        if not 1 <= values[name] <= limit:
+            message = f"{name} {values[name]} is no {network_type} id"
+            yield error("segment-id-limit", message, f"use an id from 1 to {limit}", path=(name,))
+
+
+def tunnel_with_physical_network(network_type: str) -> Diagnostic:
+    message = f"{network_type} runs on no physical network"
+    return error("provider-fields", message, "remove physical_network", path=("physical_network",))
+
+
+def _problems(spec: Values, values: Values) -> Iterator[Diagnostic]:
+    network_type = values["network_type"]
+    yield from id_problems(network_type, values, "minimum", "maximum")
+    if values["minimum"] > values["maximum"]:
+        message = f"minimum {values['minimum']} is above maximum {values['maximum']}"
+        yield error("range-backward", message, "swap them", path=("minimum",))
+    if network_type == "vlan" and not values["physical_network"]:
+        hint = "add one, such as `physical_network: physnet1`"
+        yield error("provider-fields", "a vlan range needs a physical_network", hint)
+    if network_type != "vlan" and values["physical_network"]:
+        yield tunnel_with_physical_network(network_type)
+    if values["shared"] and "project" in spec:
+        message = f"the range is both shared and project {spec['project']}'s own"
+        yield error("range-owner", message, "remove either `shared: true` or `project`", path=("shared",))

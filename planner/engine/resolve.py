@@ -1,0 +1,44 @@
+"""The engine's one entry: every wanted resource is worked out, kind by kind, or refused."""
+
+from collections.abc import Mapping
+
+from topoplan.planner.engine.access import member_problems
+from topoplan.planner.engine.addressing import keep_addresses, place_addresses
+from topoplan.planner.engine.draft import Draft, Wanted
+from topoplan.planner.engine.floating_ips import FloatingIps
+from topoplan.planner.engine.groups import resolve_groups
+from topoplan.planner.engine.lans import Lans
+from topoplan.planner.engine.networks import resolve_networks
+from topoplan.planner.engine.pools import resolve_pools
+from topoplan.planner.engine.ports import Ports
+from topoplan.planner.engine.ranges import resolve_ranges
+from topoplan.planner.engine.routers import Routers
+from topoplan.planner.engine.servers import Servers
+from topoplan.planner.engine.subnets import resolve_subnets
+
+
+def resolve(draft: Draft, wanted: Mapping[str, list[Wanted]]) -> None:
+    """`wanted` is by kind, each list in the order in which automatic values are handed out."""
+    if not draft.capabilities.admin:
+        for each in (each for group in wanted.values() for each in group):
+            draft.report(each, *member_problems(draft, each))
+    resolve_ranges(draft, wanted["segment_range"])
+    resolve_pools(draft, wanted["subnet_pool"])
+    resolve_networks(draft, wanted["network"], any(w.id in draft.refused for w in wanted["segment_range"]))
+    plots = resolve_subnets(draft, wanted["subnet"])
+    resolve_groups(draft, wanted["security_group"])
+
+    lans = Lans(draft, wanted["subnet"])
+    routers = Routers(draft, lans, wanted["router"], wanted["subnet"])
+    holders = (
+        routers,
+        Ports(draft, lans, wanted["port"]),
+        Servers(draft, lans, wanted["server"]),
+        FloatingIps(draft, lans, wanted["floating_ip"]),
+    )
+    subnets = [(plot.wanted, lans.of(plot.network).subnets[plot.wanted.id]) for plot in plots]
+    unmet = keep_addresses(draft, subnets, [request for each in holders for request in each.requests])
+    routers.attach()
+    place_addresses(draft, unmet)
+    for each in holders:
+        each.settle()
