@@ -1,0 +1,103 @@
+"""Finding what a stack does not own: `existing` uses it, and `adopt` takes it over."""
+
+from collections import defaultdict
+from functools import cached_property
+
+from topoplan.planner.engine.servers import user_data_digest
+from topoplan.planner.model.address import default_name
+from topoplan.planner.model.desired import Declaration
+from topoplan.planner.model.diagnostics import Diagnostic, error
+from topoplan.planner.model.kinds import KINDS
+from topoplan.planner.model.resources import BUILT_IN_GROUP, UNMANAGED, Resource
+from topoplan.planner.model.wording import listed, nearest
+from topoplan.planner.planning.scene import Scene
+
+
+def cloud_id(resource: Resource) -> str | None:
+    return resource.cloud.get("id") if resource.cloud else None
+
+
+def is_built_in(declaration: Declaration) -> bool:
+    lifecycle = declaration.lifecycle
+    named = declaration.spec.get("name", declaration.key)
+    return (
+        declaration.kind == "security_group"
+        and named == BUILT_IN_GROUP
+        and not (lifecycle.id or lifecycle.stack)
+    )
+
+
+class Lookups:
+    def __init__(self, scene: Scene, forgotten: list[Resource]) -> None:
+        """`forgotten` is what this plan leaves to the cloud, and so can be found there."""
+        self._scene, self._forgotten = scene, forgotten
+
+    @cached_property
+    def _others(self) -> dict[str, dict[str | None, list[Resource]]]:
+        """By kind, then by name and also by the cloud's id."""
+        index: dict[str, dict[str | None, list[Resource]]] = defaultdict(lambda: defaultdict(list))
+        others = (each for each in self._scene.actual.values() if each.stack != self._scene.stack)
+        for each in (*others, *self._forgotten):
+            for label in {each.values["name"], cloud_id(each)} - {None}:
+                index[each.kind][label].append(each)
+        return index
+
+    def existing(self, declaration: Declaration) -> Resource | Diagnostic:
+        kind, spec, lifecycle = declaration.kind, declaration.spec, declaration.lifecycle
+        name = spec.get("name", default_name(declaration.key))
+        found = {each.id: each for each in self._others[kind].get(lifecycle.id or name, ())}
+        if KINDS[kind].numerous:
+            found |= {each.id: each for each in self._scene.world.crowd.named(kind, name)}
+        matches = [
+            each
+            for _, each in sorted(found.items())
+            if lifecycle.stack in (None, each.stack)
+            and lifecycle.id in (None, cloud_id(each))
+            and spec.get("project") in (None, each.values["project"])
+            and (each.values["name"] == name or (lifecycle.id and "name" not in spec))
+        ]
+        if len(matches) == 1:
+            return matches[0]
+        sought = f"{kind} with the id {lifecycle.id}" if lifecycle.id else f"{kind} named {name}"
+        place = {"address": declaration.address, "path": ("name" if "name" in spec else "existing",)}
+        if matches:
+            names = listed([self._tell_apart(each) for each in matches])
+            hint = "narrow it with `stack` or `id`"
+            return error("existing-ambiguous", f"there is more than one {sought}: {names}", hint, **place)
+        where = f"stack {lifecycle.stack}" if lifecycle.stack else "any other stack"
+        where += " or in the cloud" if self._scene.survey.capabilities.remote else ""
+        close = nearest(name, {label for label in self._others[kind] if label and label != name})
+        hint = f"did you mean {close}?" if close else "apply the stack that owns it first, on this ledger"
+        return error("existing-not-found", f"there is no {sought} in {where}", hint, **place)
+
+    def _tell_apart(self, resource: Resource) -> str:
+        name = resource.describe(self._scene.stack)
+        return f"{name} with the id {cloud_id(resource)}" if cloud_id(resource) else name
+
+    def adoptee(self, declaration: Declaration, sought: str) -> Resource | Diagnostic:
+        """The cloud's object, with what can't be read taken as written."""
+        place = {"address": declaration.address, "path": ("adopt",)}
+        if not self._scene.survey.capabilities.remote:
+            hint = "remove `adopt`, and name the values that it has"
+            return error("adopt-impossible", "the local provider has no objects to adopt", hint, **place)
+        found = next(
+            (e for e in self._others[declaration.kind].get(sought, ()) if cloud_id(e) == sought), None
+        )
+        if found is None or found.stack != UNMANAGED:
+            message = f"the cloud shows no unmanaged {declaration.kind} with the id {sought}"
+            hint = (
+                f"it is {found.describe(self._scene.stack)}"
+                if found
+                else "check the id, and the login's project"
+            )
+            return error("adopt-impossible", message, hint, **place)
+        written = declaration.spec | {"user_data": user_data_digest(declaration.spec)}
+        unreadable = [
+            attribute.name
+            for attribute in KINDS[found.kind].attributes
+            if attribute.replaces and not attribute.refers and found.values[attribute.name] is None
+        ]
+        values = found.values | {name: written.get(name) for name in unreadable}
+        if found.kind == "port" and "allowed_address_pairs" not in written:
+            values["allowed_address_pairs"] = None
+        return found.with_values(values)

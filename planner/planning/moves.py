@@ -1,0 +1,87 @@
+"""Which record each declaration stands for, through `moved_from` and through adding or removing `count`."""
+
+from collections.abc import Mapping
+from graphlib import CycleError, TopologicalSorter
+
+from topoplan.planner.model.address import split_index, twin
+from topoplan.planner.model.desired import Declaration
+from topoplan.planner.model.diagnostics import Diagnostic, error
+from topoplan.planner.model.resources import Resource
+from topoplan.planner.model.wording import listed
+
+Records = Mapping[str, Resource]  # of one kind, by key
+
+
+def pair_records(
+    declarations: list[Declaration], records: Records, diagnostics: list[Diagnostic]
+) -> dict[str, Resource]:
+    """The record of each declared key that has one. All are of one kind."""
+    if not records:
+        return {}
+    declared = {each.key: each for each in declarations}
+    moved = _moves(declared, records, diagnostics)
+    gone = {record.key for record in moved.values()}
+    for key in declared:
+        if key not in moved and (record := _either_spelling(key, records)) and record.key not in gone:
+            moved[key] = record
+    return moved
+
+
+def _either_spelling(key: str, records: Records) -> Resource | None:
+    return records.get(key) or records.get(twin(key) or key)
+
+
+def _moves(
+    declared: dict[str, Declaration], records: Records, diagnostics: list[Diagnostic]
+) -> dict[str, Resource]:
+    sources = {
+        key: source
+        for key, each in declared.items()
+        if (source := each.lifecycle.moved_from) and source not in (key, twin(key))
+    }
+    if not sources:
+        return {}
+    # In a chain, a key must be vacated before the next resource can move onto it.
+    chain = {source: [key] for key, source in sorted(sources.items())}
+    try:
+        order = [key for key in TopologicalSorter(chain).static_order() if key in sources]
+    except CycleError as cycle:
+        members = [declared[key].address for key in sorted(set(cycle.args[1]))]
+        message = f"{listed(members)} are each moved from the next, which would swap them at every apply"
+        hint = "move one of them to a spare key, apply, and then move the others"
+        diagnostics.append(error("move-cycle", message, hint, address=members[0], path=("moved_from",)))
+        return {}
+    settled = {split_index(key)[0] for key in records}
+    moved: dict[str, Resource] = {}
+    movers: dict[str, str] = {}  # by the record's key
+    for key in [*order, *sorted(sources.keys() - set(order))]:
+        record, occupant = _either_spelling(sources[key], records), _either_spelling(key, records)
+        if record is None:
+            continue
+        reused = record.key in declared or twin(record.key) in declared
+        if occupant and occupant.key not in movers:
+            if not reused and record.key not in movers and not _was_once(occupant, record):
+                diagnostics.append(_both_exist(declared[key], record))
+        elif record.key in movers:
+            message = f"{declared[movers[record.key]].address} is moved from {record.address} too"
+            diagnostics.append(_conflict(declared[key], message, "keep moved_from on one of them"))
+        elif not (reused and occupant is None and split_index(key)[0] in settled):
+            # The exception is a move applied long ago, whose `count` has since grown.
+            moved[key], movers[record.key] = record, key
+    return moved
+
+
+def _was_once(resource: Resource, namesake: Resource) -> bool:
+    """Whether the move is long applied, and the old key has been used anew. Ids start as addresses."""
+    return resource.id.rstrip("'") == namesake.id.rstrip("'")
+
+
+def _both_exist(declaration: Declaration, source: Resource) -> Diagnostic:
+    message = f"{source.address} can't move here, since the ledger already has {declaration.address}"
+    return _conflict(
+        declaration, message, "remove moved_from, or delete one of the two in an apply of its own"
+    )
+
+
+def _conflict(declaration: Declaration, message: str, hint: str) -> Diagnostic:
+    return error("move-conflict", message, hint, address=declaration.address, path=("moved_from",))

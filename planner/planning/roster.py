@@ -1,0 +1,168 @@
+"""The roster: who is worked out by this plan, who leaves, and who is left alone."""
+
+from collections import defaultdict
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+
+from topoplan.planner.engine.draft import Wanted
+from topoplan.planner.model.address import natural, split_address, split_index
+from topoplan.planner.model.desired import ORDINARY, Declaration, Desired
+from topoplan.planner.model.diagnostics import Diagnostic, error
+from topoplan.planner.model.kinds import KINDS
+from topoplan.planner.model.resources import BUILT_IN_GROUP, UNMANAGED, Resource, Values
+from topoplan.planner.planning.ignoring import ignore_changes
+from topoplan.planner.planning.lookups import Lookups, cloud_id, is_built_in
+from topoplan.planner.planning.moves import pair_records
+from topoplan.planner.planning.scene import Scene
+
+
+@dataclass
+class Brief:
+    """What one pass of planning is asked to do."""
+
+    destroy: bool = False
+    scope: set[str] | None = None  # addresses, declared or recorded; None is all
+    forced: dict[str, str] = field(default_factory=dict)  # by id, why it must be replaced
+    reviewed: Mapping[str, Values] = field(default_factory=dict)  # by id: values to hold on to
+
+
+@dataclass
+class Roster:
+    wanted: dict[str, list[Wanted]] = field(default_factory=lambda: {kind: [] for kind in KINDS})
+    ids: dict[str, dict[str, str]] = field(default_factory=lambda: {kind: {} for kind in KINDS})
+    leaving: dict[str, Resource] = field(default_factory=dict)  # records, by id; they may be gone already
+    forgotten: set[str] = field(default_factory=set)  # those of them that are not deleted
+    adopted: set[str] = field(default_factory=set)
+    ignoring: set[str] = field(default_factory=set)
+    borrowed: dict[str, Resource] = field(default_factory=dict)  # `existing` ones, by id
+    aliases: dict[str, str] = field(default_factory=dict)
+    refused: set[str] = field(default_factory=set)
+    diagnostics: list[Diagnostic] = field(default_factory=list)
+
+    def all_wanted(self) -> list[Wanted]:
+        return [each for group in self.wanted.values() for each in group]
+
+
+def names_resource(addresses: Collection[str], resource: Resource | Declaration | Wanted) -> bool:
+    """Whether one of the addresses means it. A bare key means all its instances."""
+    base, index = split_index(resource.key)
+    spellings = (resource.key, base if index else f"{base}[1]")
+    return any(f"{resource.kind}.{key}" in addresses for key in spellings)
+
+
+def disowned(resource: Resource) -> Resource:
+    return Resource(resource.id, UNMANAGED, resource.kind, resource.key, resource.values, resource.cloud)
+
+
+def call_roster(desired: Desired, scene: Scene, brief: Brief) -> Roster:
+    return _Caller(desired, scene, brief).call()
+
+
+class _Caller:
+    def __init__(self, desired: Desired, scene: Scene, brief: Brief) -> None:
+        self._desired, self._scene, self._brief = desired, scene, brief
+        self._roster = Roster()
+        self._records: dict[str, dict[str, Resource]] = defaultdict(dict)
+        for record in scene.records.values():
+            if record.stack == scene.stack:
+                self._records[record.kind][record.key] = record
+        forget = set(desired.forget)
+        records = (record for group in self._records.values() for record in group.values()) if forget else ()
+        self._forgotten = {record.id for record in records if names_resource(forget, record)}
+        left = [scene.actual[each] for each in sorted(self._forgotten) if each in scene.actual]
+        self._lookups = Lookups(
+            scene, [disowned(e) for e in left] if scene.survey.capabilities.remote else []
+        )
+
+    def call(self) -> Roster:
+        by_kind: dict[str, list[Declaration]] = {kind: [] for kind in KINDS}
+        for declaration in () if self._brief.destroy else self._desired.declarations:
+            by_kind[declaration.kind].append(declaration)
+        for kind, declarations in by_kind.items():
+            declarations.sort(key=lambda each: natural(each.key))
+            self._call_kind(kind, declarations)
+        return self._roster
+
+    def _call_kind(self, kind: str, declarations: list[Declaration]) -> None:
+        roster, scope = self._roster, self._brief.scope
+        owned = [each for each in declarations if not each.lifecycle.existing]
+        paired = pair_records(owned, self._records[kind], roster.diagnostics)
+        forget = {address for address in self._desired.forget if split_address(address)[0] == kind}
+        for declaration in declarations:
+            record = paired.get(declaration.key)
+            if declaration.lifecycle.existing:
+                self._borrow(declaration)
+            elif forget and (
+                names_resource(forget, declaration) or (record and record.id in self._forgotten)
+            ):
+                self._refuse(declaration, _forgotten_yet_declared(declaration))
+            elif scope is None or declaration.address in scope:
+                self._want(declaration, record)
+            elif record:
+                roster.ids[kind][declaration.key] = record.id
+        staying = {record.id for record in paired.values()}
+        leaving = [record for record in self._records[kind].values() if record.id not in staying]
+        for record in sorted(leaving, key=lambda each: natural(each.key)):
+            if scope is None or record.address in scope:
+                roster.leaving[record.id] = record
+                if record.id in self._forgotten:
+                    roster.forgotten.add(record.id)
+
+    def _refuse(self, declaration: Declaration, problem: Diagnostic) -> None:
+        placeholder = self._roster.ids[declaration.kind][declaration.key] = f"[refused]/{declaration.address}"
+        self._roster.refused.add(placeholder)
+        self._roster.diagnostics.append(problem)
+
+    def _borrow(self, declaration: Declaration) -> None:
+        roster = self._roster
+        if is_built_in(declaration):
+            roster.ids[declaration.kind][declaration.key] = BUILT_IN_GROUP
+        elif isinstance(found := self._lookups.existing(declaration), Diagnostic):
+            self._refuse(declaration, found)
+        else:
+            roster.ids[declaration.kind][declaration.key] = found.id
+            roster.aliases.setdefault(found.id, declaration.key)
+            roster.borrowed[found.id] = found
+
+    def _want(self, declaration: Declaration, record: Resource | None) -> None:
+        scene, kind, key = self._scene, declaration.kind, declaration.key
+        if record:
+            held, before = scene.held(record), scene.actual.get(record.id)
+            wanted = Wanted(record.id, scene.stack, kind, key, declaration.spec, held, before)
+        else:
+            new_id = f"{scene.stack}/{kind}.{key}"
+            while new_id in scene.records or new_id in scene.actual:  # its first owner has moved on
+                new_id += "'"
+            wanted = Wanted(new_id, scene.stack, kind, key, declaration.spec)
+        if declaration.lifecycle is not ORDINARY and not self._follow_lifecycle(declaration, wanted):
+            return
+        if self._brief.reviewed:
+            wanted.held = self._brief.reviewed.get(wanted.id, wanted.held)
+        self._roster.ids[kind][key] = wanted.id
+        self._roster.wanted[kind].append(wanted)
+
+    def _follow_lifecycle(self, declaration: Declaration, wanted: Wanted) -> bool:
+        roster, lifecycle = self._roster, declaration.lifecycle
+        # Once applied, `adopt` is harmless, even after the object has been replaced.
+        if lifecycle.adopt and wanted.held is None:
+            found = self._lookups.adoptee(declaration, lifecycle.adopt)
+            if isinstance(found, Resource) and found.id in roster.adopted:
+                message = f"{cloud_id(found)} is adopted twice"
+                found = error(
+                    "adopt-impossible", message, "keep one", address=wanted.address, path=("adopt",)
+                )
+            if isinstance(found, Diagnostic):
+                self._refuse(declaration, found)
+                return False
+            wanted.id, wanted.held, wanted.before = found.id, found.values, found
+            roster.adopted.add(found.id)
+        # A replacement is a new creation, and so takes what is written.
+        if lifecycle.ignore_changes and wanted.id not in self._brief.forced:
+            ignore_changes(wanted, lifecycle.ignore_changes)
+            roster.ignoring.add(wanted.id)
+        return True
+
+
+def _forgotten_yet_declared(declaration: Declaration) -> Diagnostic:
+    hint = "remove its block, make it `existing`, or take it out of `forget`"
+    return error("forget-declared", "it is both declared and forgotten", hint, address=declaration.address)

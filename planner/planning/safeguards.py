@@ -1,0 +1,92 @@
+"""Checks that protect people from their own edits. They refuse a plan that would work."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from topoplan.planner.model.address import split_index
+from topoplan.planner.model.desired import Desired
+from topoplan.planner.model.diagnostics import Diagnostic, error, warning
+from topoplan.planner.model.kinds import KINDS
+from topoplan.planner.model.plan import Change, Options
+from topoplan.planner.model.resources import AUTOMATIC, Resource
+
+_SMALLEST_BRAKED_STACK = 10
+# A renamed resource would be given these anew, so they say nothing about whether it is the same.
+_GIVEN = frozenset(
+    {
+        "name",
+        "protect",
+        "segmentation_id",
+        "cidr",
+        "gateway_ip",
+        "allocation_pools",
+        "dhcp_addresses",
+        "external_fixed_ips",
+        "fixed_ips",
+        "mac_address",
+        "interfaces",
+        "floating_ip_address",
+    }
+)
+
+
+def protection(changes: list[Change], desired: Desired, options: Options) -> Iterator[Diagnostic]:
+    # `destroy` reads the files too, so a `protect` that was never applied still holds.
+    written = (
+        {each.address for each in desired.declarations if each.spec.get("protect")} if options.destroy else ()
+    )
+    for change in changes:
+        old, new = change.old, change.new
+        if old and change.action in ("delete", "replace"):
+            if old.values["protect"] or (new and new.values["protect"]) or change.address in written:
+                fate = f"replace it, since {change.because}" if new else "delete it"
+                hint = "set `protect: false` on it and apply that first, or undo the edit"
+                yield error(
+                    "protected", f"it is protected, and this plan would {fate}", hint, address=change.address
+                )
+
+
+def brake(changes: list[Change], size: int, options: Options) -> Iterator[Diagnostic]:
+    """`size` is the number of resources that the stack has."""
+    lost = sum(1 for c in changes if c.action in ("delete", "replace") and c.old and c.old.stack != AUTOMATIC)
+    if (
+        size >= _SMALLEST_BRAKED_STACK
+        and 2 * lost > size
+        and not (options.destroy or options.allow_mass_delete)
+    ):
+        message = f"this plan deletes or replaces {lost:,} of the stack's {size:,} resources"
+        yield error(
+            "mass-delete", message, "check that no file is missing; if it is meant, add --allow-mass-delete"
+        )
+
+
+def renames(changes: list[Change]) -> Iterator[Diagnostic]:
+    """Suggests `moved_from` where one block goes and one just like it comes."""
+    deleted = [c.old for c in changes if c.action == "delete" and c.old and c.old.stack != AUTOMATIC]
+    kinds = {each.kind for each in deleted}
+    created = [
+        c.new
+        for c in changes
+        if c.action == "create" and c.new and c.new.kind in kinds and c.new.stack != AUTOMATIC
+    ]
+    if not created:
+        return
+    alike: dict[str, tuple[dict[str, Resource], dict[str, Resource]]] = defaultdict(lambda: ({}, {}))
+    for side, resources in enumerate((deleted, created)):
+        for each in resources:
+            alike[_likeness(each)][side].setdefault(split_index(each.key)[0], each)
+    for olds, news in alike.values():
+        if len(olds) == 1 == len(news) and olds.keys() != news.keys():
+            (old_key, old), (_, new) = *olds.items(), *news.items()
+            source = old_key if split_index(new.key)[1] == split_index(old.key)[1] else old.key
+            message = f"it is created while {old.address}, which is just like it, is deleted"
+            hint = f"if this is a rename, add `moved_from: {source}`, and it keeps all that it holds"
+            yield warning("looks-like-rename", message, hint, address=new.address)
+
+
+def _likeness(resource: Resource) -> str:
+    values = resource.values
+    telling = [values[name] for name in KINDS[resource.kind].defaults if name not in _GIVEN]
+    networks = [each["network"] for each in values.get("interfaces", ())]
+    block = values["cidr"] if resource.kind == "subnet" and not values["subnet_pool"] else None
+    return repr((resource.kind, telling, networks, block))

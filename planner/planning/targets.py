@@ -1,0 +1,111 @@
+"""`--target`: a resource and what it needs."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+
+from topoplan.planner.model.address import twin
+from topoplan.planner.model.desired import Declaration, Desired
+from topoplan.planner.model.diagnostics import Diagnostic, error
+from topoplan.planner.model.kinds import KINDS
+from topoplan.planner.model.resources import Resource
+from topoplan.planner.model.wording import nearest
+from topoplan.planner.planning.roster import names_resource
+
+
+def expand(
+    option: str, addresses: Iterable[str], known: list[Declaration | Resource]
+) -> tuple[set[str], list[Diagnostic]]:
+    """The addresses that a command-line option means, and an error for each that means none."""
+    meant: set[str] = set()
+    problems = []
+    for address in addresses:
+        matching = {each.address for each in known if names_resource((address,), each)}
+        meant |= matching
+        if not matching:
+            close = nearest(address, {each.address for each in known})
+            hint = f"did you mean {close}?" if close else "an address looks like server.web or server.web[2]"
+            problems.append(error("unknown-address", f"{option} {address} names nothing in this stack", hint))
+    return meant, problems
+
+
+class Needs:
+    """What declarations need of each other, judged from the files alone."""
+
+    def __init__(self, desired: Desired, project: str) -> None:
+        self._project = project
+        self._declared = {each.address: each for each in desired.declarations}
+        self._by_kind: dict[str, list[Declaration]] = defaultdict(list)
+        self._referrers: dict[tuple[str, str], list[str]] = defaultdict(list)  # by their kind and its address
+        self._movers: dict[str, str] = {}  # by the address that they leave
+        for each in desired.declarations:
+            self._by_kind[each.kind].append(each)
+            for address in self._referred_to(each):
+                self._referrers[each.kind, address].append(each.address)
+            for key in filter(None, (each.key, each.lifecycle.moved_from)):
+                self._movers[f"{each.kind}.{twin(key) or key}"] = each.address
+        for each in desired.declarations:
+            if each.lifecycle.moved_from:
+                self._movers[f"{each.kind}.{each.lifecycle.moved_from}"] = each.address
+
+    def closure(self, addresses: set[str]) -> set[str]:
+        found, waiting = set(addresses), sorted(addresses)
+        while waiting:
+            address = waiting.pop()
+            needed = [self._movers.get(address, address)]
+            if address in self._declared:
+                needed += self._needs(self._declared[address])
+            waiting += [each for each in dict.fromkeys(needed) if each not in found]
+            found.update(needed)
+        return found
+
+    @staticmethod
+    def _referred_to(declaration: Declaration) -> Iterator[str]:
+        for attribute in KINDS[declaration.kind].referring:
+            value = declaration.spec.get(attribute.name)
+            if value and attribute.refers:
+                yield from (f"{attribute.refers}.{key}" for key in (value if attribute.is_set else [value]))
+            elif isinstance(value, list):
+                refers = attribute.item_refers.items()
+                yield from (
+                    f"{kind}.{item[name]}" for item in value for name, kind in refers if item.get(name)
+                )
+
+    def _needs(self, declaration: Declaration) -> Iterator[str]:
+        kind, spec = declaration.kind, declaration.spec
+        project = spec.get("project", self._project)
+        referred = list(self._referred_to(declaration))
+        if isinstance(spec.get("networks"), str):
+            referred += self._for_auto(project)
+        yield from referred
+        if kind == "network" and not declaration.lifecycle.existing:
+            yield from self._ranges_for(declaration, project)
+        if kind == "router":
+            yield from self._referrers["subnet", declaration.address]
+        if kind in ("router", "port", "server", "floating_ip"):
+            networks = [each for each in referred if each.startswith("network.")]
+            yield from (subnet for network in networks for subnet in self._referrers["subnet", network])
+        if kind == "floating_ip" and ("server" in spec or "port" in spec):
+            yield from self._referrers["router", f"network.{spec['network']}"]
+
+    def _ranges_for(self, network: Declaration, project: str) -> Iterator[str]:
+        for each in self._by_kind["segment_range"] if "segmentation_id" not in network.spec else ():
+            owner = each.spec.get("project", None if each.spec.get("shared", True) else self._project)
+            names = [name for name in ("network_type", "physical_network") if name in network.spec]
+            if owner in (None, project) and all(network.spec[name] == each.spec.get(name) for name in names):
+                yield each.address
+
+    def _for_auto(self, project: str) -> list[str]:
+        available = [
+            each.address
+            for each in self._by_kind["network"]
+            if each.spec.get("shared")
+            or (each.spec.get("project", self._project) == project and not each.spec.get("external"))
+            if not each.lifecycle.existing
+        ]
+        defaults = [
+            e.address
+            for kind in ("network", "subnet_pool")
+            for e in self._by_kind[kind]
+            if e.spec.get("is_default")
+        ]
+        return available or [*defaults, *self._ranges_for(Declaration("network", "auto", {}), project)]

@@ -1,0 +1,248 @@
+"""`networks: auto`: the one available network, or else the project's automatic topology (SRV-2, AUTO-1 to 5)."""
+
+from collections import defaultdict
+from functools import cached_property
+
+from topoplan.planner.engine.draft import Wanted
+from topoplan.planner.model.address import natural
+from topoplan.planner.model.desired import AUTO
+from topoplan.planner.model.diagnostics import error, warning
+from topoplan.planner.model.ip import ip_version
+from topoplan.planner.model.kinds import KINDS, references
+from topoplan.planner.model.resources import AUTOMATIC, Resource, Values
+from topoplan.planner.model.wording import listed
+from topoplan.planner.planning.roster import Brief, Roster
+from topoplan.planner.planning.scene import Scene
+
+
+def _id(kind: str, project: str, family: str = "") -> str:
+    return f"{AUTOMATIC}/{kind}.auto{family}[{project}]"
+
+
+class Topologies:
+    """Gives each `auto` server its network, and puts the topologies that come and go on the roster."""
+
+    def __init__(self, scene: Scene, roster: Roster, brief: Brief, project: str) -> None:
+        self._scene, self._roster, self._brief, self._project = scene, roster, brief, project
+        self._remote = scene.survey.capabilities.remote
+        self._parts: dict[str, list[Resource]] = defaultdict(list)  # of the ledger's topologies, by project
+        for record in scene.records.values():
+            if record.stack == AUTOMATIC:
+                self._parts[record.values["project"]].append(record)
+        self._askers: dict[str, Wanted] = {}  # by project, the first server that is to be on its topology
+
+    def arrange(self) -> None:
+        asking = [each for each in self._roster.wanted["server"] if isinstance(each.spec["networks"], str)]
+        for server in [each for each in asking if not self._stay(each)]:
+            self._pick(server)
+        for project in sorted({*self._askers, *self._parts}, key=natural):
+            self._arrange_project(project)
+
+    def _outlook(self, kind: str) -> dict[str, tuple[str, Values]]:
+        """Every resource of a kind as it will be, as far as the files say: by id, a name and values."""
+        scene, roster = self._scene, self._roster
+        outlook = {
+            each.id: (each.describe(scene.stack), each.values)
+            for each in scene.actual.values()
+            if each.kind == kind and (each.id not in roster.leaving or each.id in roster.borrowed)
+        }
+        for each in roster.wanted[kind]:
+            outlook[each.id] = (each.address, KINDS[kind].defaults | {"project": self._project} | each.spec)
+        return outlook
+
+    @cached_property
+    def _networks(self) -> dict[str, tuple[str, Values]]:
+        return self._outlook("network")
+
+    @cached_property
+    def _available(self) -> dict[str | None, list[str]]:
+        """Network ids by the project that they are available to; None stands for all."""
+        available = defaultdict(list)
+        for network_id, (_, values) in self._networks.items():
+            if values["shared"] or not values["external"]:
+                available[None if values["shared"] else values["project"]].append(network_id)
+        return available
+
+    @cached_property
+    def _default_external(self) -> str | None:
+        defaults = (
+            key for key, (_, values) in self._networks.items() if values["external"] and values["is_default"]
+        )
+        return next(defaults, None)
+
+    @cached_property
+    def _default_pools(self) -> dict[str, Values]:
+        return {
+            key: values for key, (_, values) in self._outlook("subnet_pool").items() if values["is_default"]
+        }
+
+    def _stay(self, server: Wanted) -> bool:
+        """A server keeps the network that it once got."""
+        interfaces = server.held["interfaces"] if server.held else ()
+        if len(interfaces) != 1 or interfaces[0]["port"] or interfaces[0]["network"] not in self._networks:
+            return False
+        name, network = self._networks[interfaces[0]["network"]]
+        if not network["shared"] and network["project"] != self._project_of(server):
+            return False
+        server.note(f"it stays on {name}, which `auto` once gave it")
+        self._place(server, interfaces[0]["network"])
+        return True
+
+    def _project_of(self, server: Wanted) -> str:
+        return str(server.spec.get("project", self._project))
+
+    def _place(self, server: Wanted, network_id: str) -> None:
+        project = self._project_of(server)
+        if network_id == _id("network", project):
+            self._askers.setdefault(project, server)
+        server.spec = server.spec | {"networks": [{"network": network_id}]}
+
+    def _pick(self, server: Wanted) -> None:
+        project = self._project_of(server)
+        automatic = _id("network", project)
+        available = self._available.get(project, []) + self._available.get(None, [])
+        if len(available) > 1 and automatic in available and self._is_abandoned(project):
+            available.remove(automatic)
+        if len(available) == 1:
+            server.note(
+                f"{self._networks[available[0]][0]} is the one network available to project {project}"
+            )
+            self._place(server, available[0])
+        elif available:
+            names = sorted((self._networks[each][0] for each in available), key=natural)
+            message = f"project {project} has {len(names)} networks available: {listed(names, 10)}"
+            problem = error(
+                "ambiguous-network",
+                message,
+                "name one in `networks`",
+                address=server.address,
+                path=("networks",),
+            )
+            self._roster.diagnostics.append(problem)
+            self._roster.refused.add(server.id)
+        elif server.spec["networks"] == AUTO:
+            server.note(f"project {project} has no network available, so it gets its automatic topology")
+            self._place(server, automatic)
+        else:
+            message = f"project {project} has no network available, so the server gets no interface"
+            hint = 'declare a network, or use `version: "1.1"` and say `networks: auto` or `networks: none`'
+            self._roster.diagnostics.append(warning("no-network", message, hint, address=server.address))
+            server.spec = server.spec | {"networks": []}
+
+    @cached_property
+    def _used_by_others(self) -> set[str]:
+        """The ids that something refers to which this plan leaves alone, topologies' own parts aside."""
+        scene, roster = self._scene, self._roster
+        planned = {each.id for each in roster.all_wanted()} | roster.leaving.keys()
+        staying = planned - roster.forgotten if self._remote else planned
+        others = (
+            e
+            for e in (*scene.actual.values(), *scene.reserved)
+            if e.id not in staying and e.stack != AUTOMATIC
+        )
+        borrowed = {
+            *roster.borrowed,
+            *(target for each in roster.borrowed.values() for target in references(each)),
+        }
+        return borrowed | {target for each in others for target in references(each)}
+
+    @cached_property
+    def _named(self) -> set[str]:
+        """Networks that servers are on by id: those whose `networks` are ignored, as well as `auto`'s."""
+        listing = (
+            each.spec["networks"]
+            for each in self._roster.wanted["server"]
+            if each.id in self._roster.ignoring
+        )
+        return {item.get("network") for items in listing if isinstance(items, list) for item in items}
+
+    def _is_shared(self, project: str) -> bool:
+        crowd = self._scene.world.crowd
+        return any(
+            part.id in self._used_by_others or part.id in self._named or crowd.users(part.id, 1)
+            for part in self._parts.get(project, ())
+        )
+
+    def _is_abandoned(self, project: str) -> bool:
+        """Whether this plan leaves no port on a topology that topoplan made, and may take it down."""
+        parts, capabilities = self._parts.get(project), self._scene.survey.capabilities
+        if not parts or project in self._askers or self._is_shared(project):
+            return False
+        same_provider = all(
+            bool(part.cloud) == self._remote or part.id not in self._scene.world.resources for part in parts
+        )
+        return same_provider and (capabilities.admin or project == capabilities.project)
+
+    def _arrange_project(self, project: str) -> None:
+        scene, parts = self._scene, self._parts.get(project, [])
+        if self._is_abandoned(project):
+            self._roster.leaving.update((part.id, part) for part in parts)
+        elif project not in self._askers:
+            return
+        elif _id("network", project) not in scene.actual:
+            self._build(project)
+        elif not self._remote and not self._is_shared(project):
+            self._review(project, parts)
+
+    def _build(self, project: str) -> None:
+        pools = {
+            ip_version(values["prefixes"][0]): pool_id
+            for pool_id, values in self._default_pools.items()
+            if values["prefixes"] and (values["shared"] or values["project"] == project)
+        }
+        self._want(project, pools, self._default_external)
+        self._roster.leaving.update(
+            (part.id, part)
+            for part in self._parts.get(project, ())
+            if part.kind == "subnet" and part.values["ip_version"] not in pools
+        )
+        missing = {
+            "a default external network": (
+                self._default_external,
+                "a network `external: true` and `is_default: true`",
+            ),
+            "a default subnet pool that it may use": (
+                pools,
+                "a subnet pool `shared: true` and `is_default: true`",
+            ),
+        }
+        if lacking := {what: fix for what, (found, fix) in missing.items() if not found}:
+            message = (
+                f"project {project} has no network, and its automatic topology lacks {listed(list(lacking))}"
+            )
+            hint = f"give {listed(list(lacking.values()))}; or declare a network for the project"
+            address = self._askers[project].address
+            self._roster.diagnostics.append(
+                error("topology-impossible", message, hint, address=address, path=("networks",))
+            )
+            self._roster.refused.add(_id("network", project))
+
+    def _review(self, project: str, parts: list[Resource]) -> None:
+        """Its only user works it out again, so that it follows a replaced pool or external network."""
+        pools = {
+            part.values["ip_version"]: part.values["subnet_pool"] for part in parts if part.kind == "subnet"
+        }
+        external = next((part.values["external_network"] for part in parts if part.kind == "router"), None)
+        if not any(each in self._roster.leaving for each in (external, *pools.values())):
+            self._want(project, pools, external)
+
+    def _want(self, project: str, pools: dict[int, str], external: str | None) -> None:
+        network = self._part(project, "network", "", {})
+        subnets = [
+            self._part(project, "subnet", f"_v{version}", {"network": network, "subnet_pool": pool})
+            for version, pool in sorted(pools.items())
+        ]
+        if external:
+            self._part(project, "router", "", {"external_network": external, "subnets": subnets})
+
+    def _part(self, project: str, kind: str, family: str, spec: Values) -> str:
+        scene, part_id = self._scene, _id(kind, project, family)
+        key, record = f"auto{family}[{project}]", None if self._remote else scene.records.get(part_id)
+        spec |= {"name": f"auto_allocated_{kind}{family}", "project": project}
+        held = self._brief.reviewed.get(part_id, record.values if record else None)
+        asker = self._askers[project].address
+        self._roster.wanted[kind].append(
+            Wanted(part_id, AUTOMATIC, kind, key, spec, held, scene.actual.get(part_id), asker)
+        )
+        self._roster.ids[kind][key] = part_id
+        return part_id
