@@ -12,7 +12,7 @@ from topoplan.planner.config.places import Origin, Outline
 from topoplan.planner.config.quoting import quoted
 from topoplan.planner.config.report import Document, Report
 from topoplan.planner.config.syntax import template_in
-from topoplan.planner.model.diagnostics import Diagnostic, TopoplanError, error
+from topoplan.planner.model.diagnostics import Diagnostic, TopoplanError, error, warning
 from topoplan.planner.model.wording import listed
 
 # Other tools' files, by top-level keys that no stack has.
@@ -46,19 +46,29 @@ class Shelf:
         everything = sorted((file for path in named for file in stack_files(path)), reverse=True)
         files = sorted({_identity(file): file for file in everything}.values())
         self._intake.expect(files)
-        documents = [each for file in files for each in self.file(file, may_be_pipe=file in named)]
+        pipes = set(named)  # one that merely lies in a directory would never be written to
+        documents = [each for file in files for each in self._file(file, may_be_pipe=file in pipes)]
         documents = [document for document in documents if not self._is_foreign(document)]
         if self.is_whole and not documents:
             self._refuse(
                 error(
                     "empty-stack",
-                    f"There is no YAML document in {listed([display_name(path) for path in named])}",
-                    "Name the stack's files, or start one with `topoplan init`; `topoplan destroy` deletes one",
+                    f"There is no YAML document in {listed([_called(path) for path in named])}",
+                    "Name the stack's files, or start a stack with `topoplan init`",
                 )
             )
         return documents
 
-    def file(self, path: Path, *, may_be_pipe: bool = True) -> list[Document]:
+    def variables(self, path: Path) -> list[Document]:
+        errors = self._report.errors
+        documents = self._file(path, may_be_pipe=True)
+        if not documents and self._report.errors == errors:
+            message = "The file of variables is empty, so it overrides nothing"
+            hint = "Check that it was written in full"
+            self._report.add(warning("empty-variable-file", message, hint, file=display_name(path)))
+        return documents
+
+    def _file(self, path: Path, *, may_be_pipe: bool) -> list[Document]:
         try:
             return self._documents(self._intake.source(path, may_be_pipe=may_be_pipe))
         except LimitPassed:
@@ -103,6 +113,11 @@ class Shelf:
     def _refuse(self, found: Diagnostic, origin: Origin | None = None) -> None:
         self.is_whole = False
         self._report.add(found, origin)
+
+
+def _called(path: Path) -> str:
+    name = display_name(path)
+    return "this directory" if name == "." else name
 
 
 def _identity(file: Path) -> str:

@@ -74,8 +74,9 @@ def _broken_rule(failure: ValidationError, it: str, it_which: str, trail: Trail)
             hint = f"Did you mean `{near}`?" if near else _odd_text(value) or "Write one of those"
             return error("invalid-value", message, hint, path=trail)
         case "minimum" | "maximum":
-            message = f"{it} must be from {schema['minimum']} to {schema['maximum']}, but it is {value}"
-            return error("invalid-value", message, "Write a number within those bounds", path=trail)
+            bound, change = ("least", "Raise") if failure.validator == "minimum" else ("most", "Lower")
+            message = f"{it} must be at {bound} {limit}, but it is {value}"
+            return error("invalid-value", message, f"{change} it", path=trail)
         case "minLength" | "minItems":
             return error("invalid-value", f"{it} is empty", _instead_of_nothing(trail), path=trail)
         case "maxLength" | "maxItems":
@@ -129,7 +130,8 @@ def _key_hint(key: str, value: Any, meant: str | None, allowed: Schema, trail: T
         return "Only ports, servers and floating IPs take `count`"
     if key in SECTIONS and len(trail) == 2 and isinstance(value, dict):
         return f"`{key}` is a section; start it at the left margin"
-    if meant:
+    is_a_setting = not trail and isinstance(value, str)  # and so no misspelt section
+    if meant and not (is_a_setting and meant in (*SECTIONS, "site", "variables")):
         return f"Did you mean `{meant}`?"
     if not trail:
         return (
@@ -168,7 +170,7 @@ def _odd_text(value: Any) -> str | None:
 def _type_hint(value: Any, wanted: str, schema: Schema) -> str:
     if value is None:
         return "Give it a value, or remove it"
-    if wanted == "object":
+    if wanted == "object" and schema["type"] == "object":
         keys = [f"{key}: ..." for key in schema.get("properties", ["key"]) if key not in ("name", "project")]
         needed = [f"{key}: ..." for key in schema.get("else", schema).get("required", ())]
         return f"Write it as {{{', '.join(needed or keys[:2])}}}, with a space after each colon"

@@ -59,8 +59,10 @@ class Header:
                 self._agree(key, sound[key], document)
         if "provider" in sound:
             self._agree("provider", _provider(sound["provider"]), document)
-        if "site" in sound:
-            self._agree("site", read_site(sound["site"], document, self._attachments), document)
+        if isinstance(typed.get("site"), dict):
+            site = read_site(typed["site"], document, self._attachments)
+            if document.is_sound(("site",)):
+                self._agree("site", site, document)
         if "forget" in sound:
             self._forget.update(sound["forget"])
             self._note("forget", document)

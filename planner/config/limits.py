@@ -1,6 +1,6 @@
 """What a stack may cost to read. `docs/format.md` states these figures."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from topoplan.planner.model.diagnostics import TopoplanError, error
 
@@ -18,15 +18,11 @@ class LimitPassed(TopoplanError):
     """Reading stops at once: whatever follows could only cost more."""
 
 
-def too_deep(**place: Any) -> LimitPassed:
-    return LimitPassed(
-        error(
-            "too-deep",
-            f"Values are nested more than {MAX_DEPTH} deep",
-            "No stack needs that; look for brackets that are never closed",
-            **place,
-        )
-    )
+TOO_DEEP = error(
+    "too-deep",
+    f"Values are nested more than {MAX_DEPTH} deep",
+    "No stack needs that; look for brackets that are never closed, or a long chain of aliases or variables",
+)
 
 
 class Size(NamedTuple):
@@ -47,14 +43,14 @@ class Budget:
         """Pay for one more use of a value, `depth` levels down."""
         size = self._measure(value)
         if depth + size.depth > MAX_DEPTH:
-            raise too_deep()
+            raise LimitPassed(TOO_DEEP)
         self._values += size.values
         self._characters += size.characters
         _require(self._values, MAX_EXPANDED_VALUES, "values")
         _require(self._characters, MAX_EXPANDED_CHARACTERS, "characters")
 
-    def join(self, pieces: list[str]) -> str:
-        self._joined += sum(map(len, pieces))
+    def join(self, pieces: list[str], instead_of: str) -> str:
+        self._joined += sum(map(len, pieces)) - len(instead_of)
         _require(self._joined, MAX_JOINED_CHARACTERS, "characters of new text")
         return "".join(pieces)
 

@@ -14,12 +14,13 @@ from yaml import AliasEvent, MappingEndEvent, MappingStartEvent, ScalarEvent, Se
 
 from topoplan.planner.config import syntax
 from topoplan.planner.config.files import Source
-from topoplan.planner.config.limits import MAX_DEPTH, Budget, LimitPassed, too_deep
+from topoplan.planner.config.limits import MAX_DEPTH, TOO_DEEP, Budget, LimitPassed
 from topoplan.planner.config.quoting import quoted
 from topoplan.planner.model.diagnostics import Diagnostic, TopoplanError, error
 
 MERGE = "<<"
 NULLS = frozenset(("", "~", "null", "Null", "NULL"))
+_BLOCK_TEXT = r"(?m)[|>][-+0-9]{0,2}[ \t]*(#|$)"
 _CORE = "tag:yaml.org,2002:"
 _HARMLESS_TAGS = {
     None,
@@ -30,8 +31,11 @@ _HARMLESS_TAGS = {
 
 def events(text: str) -> Callable[[], Any]:
     """A function that gives the next event."""
-    if "\t" in text:  # libyaml refuses a tab even on a line that is blank or a comment
-        text = re.sub(r"(?m)^\t[ \t]*(?=#|$)", "", text)
+    if "\t" in text:
+        # libyaml refuses a tab even on a line that is blank or a comment. After spaces, though, it may
+        # be a part of a block of text.
+        spaces = "" if re.search(_BLOCK_TEXT, text) else " *"
+        text = re.sub(rf"(?m)^{spaces}\t[ \t]*(?=#|$)", "", text)
     parser = yaml.CBaseLoader(text) if yaml.__with_libyaml__ else yaml.BaseLoader(text)
     return parser.get_event
 
@@ -48,7 +52,6 @@ class Loader:
         self.repeats_a_key = False  # `places` can say which, and where
         self._source = source
         self._budget = budget
-        self._next = events(source.text)
         self._anchors: dict[str, Any] = {}
         # Text that has passed the checks. Sharing it also halves the memory of a large stack.
         self._keys: dict[str, str] = {}
@@ -59,6 +62,7 @@ class Loader:
             raise TopoplanError(found)
         documents = []
         try:
+            self._next = events(self._source.text)
             for event in iter(self._next, None):
                 if type(event) is yaml.DocumentStartEvent:
                     self._anchors.clear()
@@ -82,7 +86,7 @@ class Loader:
         if kind is ScalarEvent:
             value = self._scalar(event)
         elif depth >= MAX_DEPTH:
-            raise LimitPassed(self._at(event, too_deep().diagnostics[0]))
+            raise LimitPassed(self._at(event, TOO_DEEP))
         elif kind is MappingStartEvent:
             value = self._mapping(depth + 1)
             if MERGE in value:

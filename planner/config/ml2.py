@@ -25,7 +25,7 @@ _OPTIONS = {
 }
 _TUNNEL_OPTIONS = {"vxlan": "vni_ranges", "geneve": "vni_ranges", "gre": "tunnel_id_ranges"}
 _TYPES = (*SEGMENT_LIMITS, "local", "flat")
-_MAX_MTU = 65535
+_MIN_MTU, _MAX_MTU = 68, 65535
 
 
 class _Line(NamedTuple):
@@ -52,7 +52,7 @@ def read_ml2(source: Source, report: Report) -> Site:
         physical_networks=None if says_nothing else tuple(sorted(named)),
         flat_networks=None if says_nothing else ("*",) if is_open else tuple(sorted(set(flat or ()))),
         default_ranges=tuple(ranges),
-        mtu=ini.number("default", "global_physnet_mtu") or Site.mtu,
+        mtu=ini.number("default", "global_physnet_mtu", least=_MIN_MTU) or Site.mtu,
         path_mtu=ini.number("ml2", "path_mtu") or None,
         physical_network_mtus=dict(
             sorted(dict(ini.items("ml2", "physical_network_mtus", _mtu) or ()).items())
@@ -71,14 +71,11 @@ class _Ini:
         self._sections: list[str] = []
         if found := syntax.conflict_marker(source):
             report.add(found)
-            return
-        errors = report.errors
-        self._parse()
-        if report.errors == errors and not any(name.startswith("ml2") for name in self._sections):
+        elif re.search(r"(?i)\[ ?ml2", source.text):
+            self._parse()
+        else:  # its lines are not quoted back, since the wrong file may hold secrets
             message = "The file has no [ml2] or [ml2_type_...] section, so it is not an ml2_conf.ini"
-            self._complain(
-                error("invalid-ml2-conf", message, "Point `ml2_conf` at Neutron's ML2 settings"), 1
-            )
+            report.add(error("invalid-ml2-conf", message, "Point `ml2_conf` at that file", file=source.name))
 
     def _parse(self) -> None:
         continued: list[_Line] | None = None
@@ -122,11 +119,11 @@ class _Ini:
             return None
         return [value for line in lines for value in self._parsed(option, line, parse)]
 
-    def number(self, section: str, option: str) -> int | None:
+    def number(self, section: str, option: str, least: int = 0) -> int | None:
         lines = self._options.get((section, option), [])
         text = " ".join(line.text for line in lines).strip(" \"'")
         try:
-            return _number(text, 0, _MAX_MTU) if text else None
+            return _number(text, least, _MAX_MTU) if text else None
         except ValueError as failure:
             self._refuse(option, text, str(failure), lines[0].number)
             return None
@@ -205,4 +202,4 @@ def _mtu(text: str) -> tuple[str, int]:
     name, colon, mtu = text.partition(":")
     if not colon:
         raise ValueError("Write NAME:MTU, such as physnet1:9000")
-    return _physical_network(name), _number(mtu, 68, _MAX_MTU)
+    return _physical_network(name), _number(mtu, _MIN_MTU, _MAX_MTU)

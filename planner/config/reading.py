@@ -33,7 +33,7 @@ def read_stack(
     try:
         shelf, attachments = Shelf(intake, budget, report), Attachments(intake)
         documents = shelf.stack(paths)
-        overrides = [document for path in var_files for document in shelf.file(Path(path))]
+        overrides = [document for path in var_files for document in shelf.variables(Path(path))]
         _substitute(Variables(budget, report, is_whole=shelf.is_whole), documents, overrides, variables)
         header = Header(documents, attachments, locator)
         header.fill(desired)

@@ -71,7 +71,8 @@ class References:
         return False
 
     def _unknown(self, kind: str, written: str, trail: Trail, document: Document) -> Diagnostic:
-        message = f"{subject(trail)} refers to the {kind.replace('_', ' ')} {quoted(written)}, which is not declared"
+        noun = kind.replace("_", " ")
+        message = f"{subject(trail)} refers to the {noun} {quoted(written)}, which is not declared"
         hint = None if document.report.is_full else self._hint(kind, written)
         return error("unknown-reference", message, hint, path=trail)
 

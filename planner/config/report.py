@@ -76,7 +76,8 @@ class Document:
         """Whether the value is known to have passed every check so far."""
         if not self._flawed:
             return True
-        return trail not in self._flawed and not self.report.is_full
+        is_inside_refused = any(trail[:length] in self._refused for length in range(len(trail)))
+        return not (trail in self._flawed or is_inside_refused or self.report.is_full)
 
     def describe(self, trail: Trail) -> str:
         return self.origin.describe(trail) if self.origin else "another place"

@@ -7,7 +7,7 @@ as a file, so that an edited plan can hand the engine nothing that a file could 
 from base64 import b64decode, b64encode
 from dataclasses import asdict, replace
 from operator import attrgetter
-from typing import Any, NoReturn
+from typing import Any
 
 import orjson
 
@@ -18,6 +18,7 @@ from topoplan.planner.config.header import Header
 from topoplan.planner.config.limits import MAX_USER_DATA_BYTES
 from topoplan.planner.config.places import Locator
 from topoplan.planner.config.report import Document, Report
+from topoplan.planner.model.address import split_index
 from topoplan.planner.model.desired import IF_ANY, ORDINARY, Declaration, Desired
 from topoplan.planner.model.diagnostics import TopoplanError, error
 from topoplan.planner.model.kinds import KINDS
@@ -66,11 +67,11 @@ def desired_from_json(saved: dict[str, Any]) -> Desired:
     try:
         text = orjson.dumps(saved)  # the validators take only what is JSON, and not too deep
     except orjson.JSONEncodeError:
-        _refuse("It is not plain JSON")
+        raise _invalid("It is not plain JSON") from None
     if not isinstance(saved, dict) or not saved.get("version") or "variables" in saved:
-        _refuse("It is not a stack")
+        raise _invalid("It is not a stack")
     if b"\\u0000" in text.replace(b"\\\\", b""):
-        _refuse("It holds a NUL character")
+        raise _invalid("It holds a NUL character")
     report, attachments, locator, desired = Report(), Attachments(Intake()), Locator(), Desired()
     documents = [Document(dict(saved), None, report)]
     header = Header(documents, attachments, locator)
@@ -79,7 +80,7 @@ def desired_from_json(saved: dict[str, Any]) -> Desired:
         desired.declarations = Declarer(desired.version, attachments, locator).declare(documents)
     if report.errors:
         first = next(found for found in report.diagnostics() if found.severity == "error")
-        _refuse(f"{first.address}: {first.message}" if first.address else first.message)
+        raise _invalid(f"{first.address}: {first.message}" if first.address else first.message)
     _check_instances(desired.declarations)
     _restore_binary(desired.declarations, saved.get(_BINARY, {}))
     if desired.site:
@@ -90,11 +91,13 @@ def desired_from_json(saved: dict[str, Any]) -> Desired:
 def _check_instances(declarations: list[Declaration]) -> None:
     addresses = {each.address for each in declarations}
     if len(addresses) != len(declarations):
-        _refuse("It holds a resource twice")
+        raise _invalid("It holds a resource twice")
     for each in declarations:
-        if each.key.endswith("]"):
-            if not KINDS[each.kind].countable or each.address.rpartition("[")[0] in addresses:
-                _refuse(f"{each.address} is no instance of a `count`")
+        if not each.key.endswith("]"):
+            continue
+        key, index = split_index(each.key)
+        if index is None or not KINDS[each.kind].countable or f"{each.kind}.{key}" in addresses:
+            raise _invalid(f"{each.address} is no instance of a `count`")
 
 
 def _restore_binary(declarations: list[Declaration], encoded: Any) -> None:
@@ -108,7 +111,7 @@ def _restore_binary(declarations: list[Declaration], encoded: Any) -> None:
                 raise ValueError
             servers[key]["user_data_base64"] = b64encode(data).decode()
     except (AttributeError, KeyError, TypeError, ValueError):
-        _refuse("Its binary user data is damaged")
+        raise _invalid("Its binary user data is damaged") from None
 
 
 def _with_ml2(site: Site, saved: Any) -> Site:
@@ -128,11 +131,11 @@ def _with_ml2(site: Site, saved: Any) -> Site:
                     physical_network_mtus=mtus,
                     geneve_header_size=header_size,
                 )
-    _refuse("Its site is damaged")
+    raise _invalid("Its site is damaged")
 
 
-def _refuse(cause: str) -> NoReturn:
+def _invalid(cause: str) -> TopoplanError:
     message = f"The stack inside the saved plan is not valid. {cause}"
-    raise TopoplanError(
+    return TopoplanError(
         error("invalid-saved-stack", message, "The file has been edited; make the plan again")
     )

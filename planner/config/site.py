@@ -13,24 +13,23 @@ from topoplan.planner.model.resources import Values
 from topoplan.planner.model.site import SEGMENT_LIMITS, DefaultRange, Site
 
 
-def read_site(written: Values, document: Document, attachments: Attachments) -> Site:
-    """`written` has passed the schema. Its keys win over those of ml2_conf.ini."""
+def read_site(typed: Values, document: Document, attachments: Attachments) -> Site:
+    """From the parts that have passed the schema. Its keys win over those of ml2_conf.ini."""
+    written = {key: value for key, value in typed.items() if document.is_sound(("site", key))}
     site = _from_ml2(written["ml2_conf"], document, attachments) if "ml2_conf" in written else Site()
-    stated = {key: written[key] for key in ("mtu", "dhcp_addresses", "ipam") if key in written}
+    stated: Values = {key: written[key] for key in written.keys() & {"mtu", "dhcp_addresses", "ipam"}}
     if "project_network_types" in written:
         stated["project_network_types"] = tuple(dict.fromkeys(written["project_network_types"]))
     if "physical_networks" in written:
-        stated |= {
-            "physical_networks": tuple(sorted(set(written["physical_networks"]))),
-            "flat_networks": None,
-        }
+        stated["physical_networks"] = tuple(sorted(set(written["physical_networks"])))
+        stated["flat_networks"] = None
     if stated.get("ipam", "").lower() in ("sequential", "hashed"):
         stated["ipam"] = stated["ipam"].lower()
     ranges = site.default_ranges
-    if "default_ranges" in written:
+    if isinstance(spans := typed.get("default_ranges"), list):
+        trails = ((("site", "default_ranges", position), span) for position, span in enumerate(spans))
         ranges = tuple(
-            _default_range(span, ("site", "default_ranges", position), document)
-            for position, span in enumerate(written["default_ranges"])
+            _default_range(span, trail, document) for trail, span in trails if document.is_sound(trail)
         )
     return replace(site, default_ranges=_merged(ranges), **stated)
 
@@ -47,7 +46,7 @@ def _from_ml2(name: str, document: Document, attachments: Attachments) -> Site:
 
 
 def _default_range(written: Values, trail: Trail, document: Document) -> DefaultRange:
-    span = DefaultRange(**{"physical_network": None} | written)
+    span = DefaultRange._make(map(written.get, DefaultRange._fields))
     limit = SEGMENT_LIMITS[span.network_type]
 
     def refuse(key: str, message: str, hint: str) -> None:

@@ -30,7 +30,8 @@ def take_lifecycle(body: Values) -> Lifecycle:
     """Removes the lifecycle keys from a body."""
     fields = {key: body.pop(key) for key in LIFECYCLE_KEYS if key in body}
     ignored = {name.removesuffix("_file") for name in fields.get("ignore_changes", ())}
-    return Lifecycle(**fields | {"ignore_changes": tuple(sorted(ignored))})
+    fields["ignore_changes"] = tuple(sorted(ignored))
+    return Lifecycle(**fields)
 
 
 def sort_set(body: Values, name: str) -> list[int]:

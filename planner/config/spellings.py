@@ -23,7 +23,8 @@ _NEIGHBOURS = {
     "end": "max maximum to last stop",
     "prefixes": "cidr cidrs prefix pool_prefix",
     "default_prefixlen": "prefixlen default_prefix_length",
-    "network": "network_id network_name net net_id net-id uuid name floating_network floating_network_id pool",
+    "network": "network_id network_name net net_id net-id uuid name floating_network "
+    "floating_network_id pool",
     "subnet": "subnet_id subnet_name",
     "cidr": "subnet_range range prefix",
     "subnet_pool": "subnetpool subnetpool_id pool",

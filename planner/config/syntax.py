@@ -6,7 +6,7 @@ import unicodedata
 from yaml import MarkedYAMLError
 
 from topoplan.planner.config.files import Source
-from topoplan.planner.config.limits import too_deep
+from topoplan.planner.config.limits import TOO_DEEP
 from topoplan.planner.config.quoting import quoted
 from topoplan.planner.model.diagnostics import Diagnostic, error
 
@@ -103,7 +103,7 @@ def explain_failure(source: Source, failure: MarkedYAMLError) -> Diagnostic:
     lines = [min(mark.line + 1, last) for mark in marks] or [1]
     problem = failure.problem or "it cannot be parsed"
     if "nesting depth" in problem:
-        return source.place(too_deep().diagnostics[0], lines[0])
+        return source.place(TOO_DEEP, lines[0])
     if found := conflict_marker(source):
         return found
     in_flow = "flow" in (failure.context or "") or "node" in (failure.context or "")
@@ -111,6 +111,11 @@ def explain_failure(source: Source, failure: MarkedYAMLError) -> Diagnostic:
     for line in (*lines, lines[0] - 1):
         if found := _cause(source.line(line), in_flow=in_flow, exact=line in lines):
             return source.place(found, line)
+    if "mapping values" in problem and re.fullmatch(r"\s*\w+(:\S|[ =])[^:]*", source.line(lines[0] - 1)):
+        found = error(
+            "invalid-yaml", "The line is not a `key: value`", "Put a colon and a space after the key"
+        )
+        return source.place(found, lines[0] - 1)
     started = f" ({failure.context} that starts on line {lines[-1]})" if lines[0] != lines[-1] else ""
     found = error("invalid-yaml", f"This is not valid YAML: {problem}{started}", _usual_fix(failure))
     return source.place(found, lines[-1] if "expected ':'" in problem else lines[0])
@@ -124,9 +129,11 @@ def _cause(line: str, *, in_flow: bool, exact: bool) -> Diagnostic | None:
         return found
     if not exact:
         return None
+    if line.lstrip().startswith(("```", "~~~")):
+        return error("invalid-yaml", "The line is a Markdown code fence, pasted with the YAML", "Remove it")
     if re.match(r"[ -]*\t", line):
         return error("tab-indentation", "The line is indented with a tab, which YAML forbids", "Use spaces")
-    if match := re.search(f"[{_OPENING}].*[{_CLOSING}]|[{_CLOSING}]", bare):
+    if match := re.search(f"(?<!\\w)[{_OPENING}].*[{_CLOSING}]", bare):
         return _smart_quotes(match[0])
     for pattern, where in _NEEDS_QUOTES:
         if (in_flow or "inside" not in where) and (match := re.search(pattern, bare)):

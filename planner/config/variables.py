@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from topoplan.planner.config.limits import MAX_DEPTH, Budget, LimitPassed, too_deep
+from topoplan.planner.config.limits import MAX_DEPTH, TOO_DEEP, Budget, LimitPassed
 from topoplan.planner.config.loader import normal
 from topoplan.planner.config.quoting import Trail, quoted
 from topoplan.planner.config.report import Document, Report
@@ -43,7 +43,7 @@ class Variables:
         self._given: dict[str, _Definition] = {}
         self._values: dict[str, Any] = {}
         self._failed: set[str] = set()
-        self._resolving: list[str] = []
+        self._resolving: dict[str, int] = {}  # each with how deep its reference stands
         self._joined: dict[str, str] = {}
         self._speller = Speller(self._defaults)
 
@@ -61,7 +61,8 @@ class Variables:
         """Later files win over earlier ones, and `given` wins over them all."""
         for document in files:
             for name, value in document.body.items():
-                self._give(name, _Definition(value, document, (name,)))
+                if name in self._defaults or not name.startswith("x-"):
+                    self._give(name, _Definition(value, document, (name,)))
         for name, value in sorted(given.items(), key=lambda item: str(item[0])):
             document = Document({}, None, self._report)
             try:
@@ -93,10 +94,13 @@ class Variables:
         """A copy of the value with references replaced. One that cannot be stays as it is."""
         if isinstance(value, str):
             return self._text(value, document, trail) if _MARK in value else value
-        if self._resolving and len(trail) + len(self._resolving) > MAX_DEPTH:
-            raise too_deep()
         if isinstance(value, dict):
-            return {key: self.substitute(item, document, (*trail, key)) for key, item in value.items()}
+            return {
+                key: item
+                if type(item) is str and _MARK not in item
+                else self.substitute(item, document, (*trail, key))
+                for key, item in value.items()
+            }
         if isinstance(value, list):
             return [self.substitute(item, document, (*trail, at)) for at, item in enumerate(value)]
         return value
@@ -133,7 +137,7 @@ class Variables:
                 raise _Unresolved
             pieces += [text[end : match.start()], value]
             end = match.end()
-        return self._budget.join([*pieces, text[end:]])
+        return self._budget.join([*pieces, text[end:]], instead_of=text)
 
     def _referred(self, match: re.Match[str], document: Document, trail: Trail) -> Any:
         name = normal(match[2])
@@ -144,30 +148,30 @@ class Variables:
         elif name not in self._defaults:
             self._report_unknown(name, document, trail)
         elif name in self._resolving:
-            others = [quoted(other) for other in self._resolving[self._resolving.index(name) + 1 :]]
+            chain = list(self._resolving)
+            others = [quoted(other) for other in chain[chain.index(name) + 1 :]]
             message = (
                 f"The variable {quoted(name)} refers to itself{' through ' * bool(others)}{listed(others)}"
             )
             document.complain(error("variable-cycle", message, "Give one of them a plain value", path=trail))
         else:
-            return self._value(name)
+            return self._value(name, levels=max(1, len(trail) - 1))
         raise _Unresolved
 
-    def _value(self, name: str) -> Any:
+    def _value(self, name: str, levels: int = 0) -> Any:
         if name in self._failed:
             raise _Unresolved
         if name not in self._values:
-            if len(self._resolving) >= MAX_DEPTH:
-                message = f"Variables refer to each other more than {MAX_DEPTH} deep"
-                raise LimitPassed(error("too-deep", message, "Give one of them a plain value"))
-            self._resolving.append(name)
+            if sum(self._resolving.values()) + levels > MAX_DEPTH:
+                raise LimitPassed(TOO_DEEP)
+            self._resolving[name] = levels
             try:
                 self._values[name] = self._work_out(name)
             except _Unresolved:
                 self._failed.add(name)
                 raise
             finally:
-                self._resolving.pop()
+                del self._resolving[name]
         return self._values[name]
 
     def _work_out(self, name: str) -> Any:
@@ -186,6 +190,8 @@ class Variables:
             return
         near = None if self._report.is_full else self._speller.nearest(name)
         hint = f"Did you mean {quoted(near)}?" if near else "Declare it under `variables`"
+        if trail == ("variables",):
+            hint = "A file of variables is a flat mapping: write `name: value` at the left margin"
         found = error("unknown-variable", f"The stack declares no variable {quoted(name)}", hint, path=trail)
         if trail:
             document.complain(found)
@@ -196,7 +202,7 @@ class Variables:
 def may_hold_references(document: Document) -> bool:
     """A quick look that spares most large files the walk. An escape could spell the mark."""
     text = document.origin.outline.source.text if document.origin else ""
-    return _MARK in text or "\\" in text
+    return _MARK in text or ("\\" in text and re.search(r"\\[xuU\n]", text) is not None)
 
 
 def _as_written(value: object, depth: int = 0) -> Any:
