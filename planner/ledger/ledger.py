@@ -3,7 +3,7 @@
 import os
 import stat
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -17,7 +17,7 @@ from topoplan.planner.ledger.location import Server, parse_location
 from topoplan.planner.model.diagnostics import TopoplanError, error
 
 if TYPE_CHECKING:
-    from topoplan.planner.ledger.database import Backend
+    from topoplan.planner.ledger.database import Backend, Database
     from topoplan.planner.ledger.snapshot import StoredSnapshot
     from topoplan.planner.ledger.transaction import StoredTransaction
 
@@ -64,7 +64,7 @@ class Ledger:
             message = f"{self.display} is an export, which is read-only"
             hint = "Give --state the ledger itself, or make one from the export with `topoplan state import`"
             raise TopoplanError(error("ledger-is-export", message, hint))
-        self._is_absent()
+        self._is_absent()  # refuses a directory or a device
         holder = f"stack {stack} ({Author.current()}, pid {os.getpid()})"
         with self._backend.writing(holder, lock_timeout) as database, self._decoding():
             schema.prepare(database)
@@ -79,12 +79,19 @@ class Ledger:
         from topoplan.planner.ledger import schema
         from topoplan.planner.ledger.snapshot import StoredSnapshot
 
-        with self._backend.reading() as database, self._decoding():
+        with self._reading() as database, self._decoding():
             if database.has_ledger():
                 schema.require_current(database)
                 yield StoredSnapshot(database)
             else:
                 yield None
+
+    def _reading(self) -> AbstractContextManager["Database"]:
+        if not self.is_export:
+            return self._backend.reading()
+        from topoplan.planner.ledger.export_file import opened_export
+
+        return opened_export(Path(self.display))
 
     def _is_absent(self) -> bool:
         """Whether it is a file that is not there. Anything else that is no regular file is refused."""

@@ -1,0 +1,127 @@
+"""Reading history: who applied what, and who held a value when."""
+
+import ipaddress
+import re
+from collections.abc import Iterator
+
+from sqlalchemy import ColumnElement, Subquery, null, or_, select, union_all
+
+from topoplan.planner.ledger.database import Database, from_json
+from topoplan.planner.ledger.storing import REMEMBERED, claim_from
+from topoplan.planner.ledger.tables import NUMBER_BYTES, applies, changes, claims, released, resources
+from topoplan.planner.model.address import split_address, twin
+from topoplan.planner.model.claims import describe_claim
+from topoplan.planner.model.diagnostics import TopoplanError, error
+from topoplan.planner.model.ip import mac_number
+from topoplan.planner.model.resources import Values
+from topoplan.planner.model.site import SEGMENT_LIMITS
+
+_APPLY = ("number", "stack", "serial", "time", "user", "host", "commit", "version")
+_CHANGE = ("apply", "position", "address", "action", "moved_from", "because")
+
+_MAC = re.compile(r"([0-9a-f]{2}[:-]){5}[0-9a-f]{2}", re.IGNORECASE)
+_SEGMENT = re.compile(rf"(?:({'|'.join(SEGMENT_LIMITS)})[: ](?:(.+):)?)?([0-9]{{1,10}})", re.IGNORECASE)
+
+
+def all_applies(database: Database, *conditions: ColumnElement[bool]) -> Iterator[Values]:
+    for row in database.rows(select(applies).where(*conditions).order_by(applies.c.number)):
+        yield dict(zip(_APPLY, row, strict=True))
+
+
+def all_changes(database: Database, *conditions: ColumnElement[bool]) -> Iterator[Values]:
+    query = select(changes).where(*conditions).order_by(changes.c.apply, changes.c.position)
+    for *plain, before, after in database.rows(query):
+        yield dict(zip(_CHANGE, plain, strict=True), before=from_json(before), after=from_json(after))
+
+
+def all_holdings(database: Database) -> Iterator[Values]:
+    holdings = _holdings()
+    query = select(holdings).order_by(*holdings.c["space", "low", "since", "high", "stack", "address"])
+    for space, low, high, stack, address, since, until in database.rows(
+        query.order_by(holdings.c.until.nulls_last())
+    ):
+        what = {"space": space, "low": f"{int.from_bytes(low):x}", "high": f"{int.from_bytes(high):x}"}
+        yield what | {"stack": stack, "address": address, "since": since, "until": until}
+
+
+def find_applies(
+    database: Database, stack: str | None, address: str | None, limit: int | None
+) -> list[Values]:
+    """Oldest first, each with its changes. `limit` keeps the latest."""
+    of_address = [_concerns(address)] if address else []
+    wanted = [applies.c.number.in_(select(changes.c.apply).where(*of_address))] if address else []
+    wanted += [applies.c.stack == stack] if stack else []
+    numbers = select(applies.c.number).where(*wanted).order_by(applies.c.number.desc()).limit(limit)
+    found = {
+        each["number"]: each | {"changes": []}
+        for each in all_applies(database, applies.c.number.in_(numbers))
+    }
+    for change in all_changes(database, changes.c.apply.in_(numbers), *of_address):
+        del change["position"]
+        found[change.pop("apply")]["changes"].append(change)
+    return list(found.values())
+
+
+def find_holders(database: Database, value: str, stack: str | None) -> list[Values]:
+    """Oldest first. A CIDR finds every subnet that overlapped it."""
+    prefix, first, last = _parse_value(value.strip())
+    holdings = _holdings()
+    query = select(holdings).where(
+        holdings.c.low <= last.to_bytes(NUMBER_BYTES),
+        holdings.c.high >= first.to_bytes(NUMBER_BYTES),
+        *([holdings.c.stack == stack] if stack else []),
+    )
+    rows = database.rows(
+        query.order_by(holdings.c.since, holdings.c.until.nulls_last(), *holdings.c["space", "low"])
+    )
+    return [
+        {
+            "value": _describe(space, low, high),
+            "stack": owner,
+            "address": address,
+            "since": since,
+            "until": until,
+        }
+        for space, low, high, owner, address, since, until in rows
+        if f"{space}:".startswith(prefix)
+    ]
+
+
+def _describe(space: str, low: bytes, high: bytes) -> str:
+    return describe_claim(claim_from(space, low, high))
+
+
+def _holdings() -> Subquery:
+    """Claims past and present."""
+    address = resources.c.kind + "." + resources.c["key"]
+    present = (
+        select(*claims.c["space", "low", "high"], resources.c.stack, address, claims.c.since, null())
+        .join_from(claims, resources, claims.c.holder == resources.c.id)
+        .where(or_(*(claims.c.space.startswith(prefix) for prefix in REMEMBERED)))
+    )
+    return union_all(select(released), present).subquery()
+
+
+def _concerns(address: str) -> ColumnElement[bool]:
+    """A bare key stands for its instances too."""
+    kind, key = split_address(address)
+    spellings = [f"{kind}.{each}" for each in (key, twin(key)) if each]
+    instance = changes.c.address.between(f"{address}[0", f"{address}[:")
+    return or_(changes.c.address.in_(spellings), changes.c.moved_from.in_(spellings), instance)
+
+
+def _parse_value(text: str) -> tuple[str, int, int]:
+    """How the names of its spaces start, and its first and last number."""
+    if _MAC.fullmatch(text):
+        number = mac_number(text.replace("-", ":"))
+        return "mac ", number, number
+    if segment := _SEGMENT.fullmatch(text):
+        scope = "".join(f"{part}:" for part in (segment[1] and segment[1].lower(), segment[2]) if part)
+        return f"segment {scope}", int(segment[3]), int(segment[3])
+    try:
+        block = ipaddress.ip_network(text, strict=False)
+    except ValueError:
+        message = f"{text!r} is not an address, a CIDR, a MAC or a segment id"
+        hint = "Write it as 10.0.0.7, 10.0.0.0/24, fa:16:3e:00:00:01, 100 or vlan:physnet1:100"
+        raise TopoplanError(error("history-value", message, hint)) from None
+    return f"cidr{block.version} " if "/" in text else "ip ", int(block[0]), int(block[-1])

@@ -1,0 +1,32 @@
+"""Which resources a plan of one stack can come to depend on."""
+
+from collections.abc import Sequence
+
+from topoplan.planner.model.kinds import KINDS, references
+from topoplan.planner.model.resources import Resource
+
+
+def resources_for(stack: str, everything: Sequence[Resource]) -> list[Resource]:
+    """All that its world loads; of the crowd, whoever uses anything within its reach; and what those need."""
+    by_id = {resource.id: resource for resource in everything}
+    targets = {resource.id: references(resource) & by_id.keys() for resource in everything}
+    reach = _within_reach(stack, everything)
+    reach.update(*(targets[resource.id] for resource in everything if resource.stack == stack))
+    todo = [r.id for r in everything if not KINDS[r.kind].numerous or r.id in reach or targets[r.id] & reach]
+    chosen = set(todo)
+    while todo:
+        needed = targets[todo.pop()] - chosen
+        chosen |= needed
+        todo += needed
+    return [resource for resource in everything if resource.id in chosen]
+
+
+def _within_reach(stack: str, everything: Sequence[Resource]) -> set[str]:
+    """Its own resources, and the networks that an edit to its files could put an address on."""
+    own = [resource for resource in everything if resource.stack == stack]
+    projects = {resource.values["project"] for resource in own}
+    networks = (resource for resource in everything if resource.kind == "network")
+    usable = (
+        n for n in networks if n.values["shared"] or n.values["external"] or n.values["project"] in projects
+    )
+    return {resource.id for resource in (*own, *usable)}

@@ -1,0 +1,125 @@
+"""Checking JSON that came from outside. A shape returns its value, with keys in the shape's own order."""
+
+import re
+from collections.abc import Callable
+from typing import Any
+
+from topoplan.planner.model.ip import BITS, Block, ip_number, ip_text, ip_version
+
+Shape = Callable[[Any], Any]
+
+MAX_DEPTH = 64
+
+
+class Misshapen(Exception):
+    def __init__(self, problem: str) -> None:
+        self.problem = problem
+        self.path: list[str | int] = []
+
+    def __str__(self) -> str:
+        where = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in self.path)
+        return f"{where.removeprefix('.')} {self.problem}".strip()
+
+
+def _unexpected(expected: str, value: Any) -> Misshapen:
+    nested = {dict: "a mapping", list: "a list", type(None): "null"}.get(type(value))
+    return Misshapen(f"should be {expected}, not {nested or repr(value)[:60]}")
+
+
+def _inside(step: str | int, shape: Shape, value: Any) -> Any:
+    try:
+        return shape(value)
+    except Misshapen as misshapen:
+        misshapen.path.insert(0, step)
+        raise
+
+
+def _scalar(expected: str, sort: type, is_valid: Callable[[Any], object] = lambda value: True) -> Shape:
+    def shape(value: Any) -> Any:
+        if type(value) is sort and is_valid(value):
+            return value
+        raise _unexpected(expected, value)
+
+    return shape
+
+
+def matching(pattern: str, expected: str) -> Shape:
+    return _scalar(expected, str, re.compile(pattern).fullmatch)
+
+
+def one_of(*words: str) -> Shape:
+    return _scalar(f"one of {', '.join(words)}", str, words.__contains__)
+
+
+def integer(low: int = 0, high: int = 2**62) -> Shape:
+    return _scalar(f"an integer from {low} to {high}", int, lambda value: low <= value <= high)
+
+
+def optional(shape: Shape) -> Shape:
+    return lambda value: None if value is None else shape(value)
+
+
+def list_of(item: Shape) -> Shape:
+    def shape(value: Any) -> list[Any]:
+        if type(value) is not list:
+            raise _unexpected("a list", value)
+        return [_inside(position, item, each) for position, each in enumerate(value)]
+
+    return shape
+
+
+def mapping_of(item: Shape, key: Shape = str) -> Shape:
+    def shape(value: Any) -> dict[str, Any]:
+        if type(value) is not dict:
+            raise _unexpected("a mapping", value)
+        return {key(name): _inside(name, item, each) for name, each in value.items()}
+
+    return shape
+
+
+def record(**fields: Shape) -> Shape:
+    def shape(value: Any) -> dict[str, Any]:
+        if type(value) is not dict:
+            raise _unexpected("a mapping", value)
+        if value.keys() != fields.keys():
+            odd = min(value.keys() ^ fields.keys())
+            raise Misshapen(f"lacks the key {odd}" if odd in fields else f"has the unknown key {odd[:60]!r}")
+        return {name: _inside(name, field, value[name]) for name, field in fields.items()}
+
+    return shape
+
+
+def _free_form(value: Any) -> Any:
+    level = [value]
+    for _ in range(MAX_DEPTH):
+        containers = (each for each in level if isinstance(each, dict | list))
+        level = [part for each in containers for part in (each.values() if isinstance(each, dict) else each)]
+        if not level:
+            return value
+    raise Misshapen(f"is nested more than {MAX_DEPTH} deep")
+
+
+def _is_address(text: str) -> bool:
+    try:
+        return ip_text(ip_number(text), ip_version(text)) == text
+    except (OSError, ValueError):
+        return False
+
+
+def _is_cidr(text: str) -> bool:
+    address, _, length = text.partition("/")
+    if not (_is_address(address) and re.fullmatch("[0-9]{1,3}", length)):
+        return False
+    return int(length) <= BITS[ip_version(address)] and str(Block.around(address, int(length))) == text
+
+
+TEXT = _scalar("text", str)
+# For columns of their own: PostgreSQL can neither store a NUL nor index a long text.
+LINE = _scalar("text without a NUL", str, lambda text: "\0" not in text)
+NAME = _scalar("a name", str, lambda text: 0 < len(text.encode()) <= 2000 and "\0" not in text)
+BOOLEAN = _scalar("true or false", bool)
+ADDRESS = _scalar("an IP address in canonical form", str, _is_address)
+CIDR = _scalar("a CIDR in canonical form", str, _is_cidr)
+MAC = matching("([0-9a-f]{2}:){5}[0-9a-f]{2}", "a MAC in lower case")
+IP_VERSION = _scalar("4 or 6", int, BITS.__contains__)
+NOTES = optional(mapping_of(_free_form))  # whatever a provider chose to keep
