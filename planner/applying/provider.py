@@ -16,10 +16,16 @@ class Provider(Protocol):
     def __init__(self, desired: Desired) -> None: ...
 
     def survey(self, world: World, refresh: bool) -> Survey:
-        """What exists and what this login may do. It writes nothing; without `refresh` it asks nobody."""
+        """What exists and what this login may do. It writes nothing; without `refresh` it asks nobody.
+
+        For a remote provider, `world.resources` also has other stacks' ports, servers and floating IPs.
+        """
 
     def review(self, plan: Plan) -> list[Diagnostic]:
         """Checks that the engine cannot make, such as quotas. It follows `survey` and writes nothing."""
+
+    def tidy(self) -> None:
+        """Clears up after a lost reply or an interrupted apply: what the last `survey` found and kept quiet."""
 
     def batches(self, wave: Sequence[Step]) -> list[Sequence[Step]]:
         """Groups a wave's steps into those that one call to `carry_out` should take together."""

@@ -1,0 +1,149 @@
+"""What an apply on a cloud writes to the ledger, and when.
+
+Before the first call, all that it means to build becomes pending. That reserves the claims, and lets
+the next apply know a half-made object by its mark. Results are stored as they come in.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from topoplan.planner.applying.comparing import departures, differs
+from topoplan.planner.applying.lease import Lease, has_code
+from topoplan.planner.ledger import Author, Transaction
+from topoplan.planner.model.diagnostics import Diagnostic, TopoplanError
+from topoplan.planner.model.plan import Outcome, Plan, Step
+from topoplan.planner.model.resources import AUTOMATIC, Resource
+from topoplan.planner.model.world import Survey, World
+
+
+class Journal:
+    def __init__(self, lease: Lease, author: Author, world: World, survey: Survey, plan: Plan) -> None:
+        assert plan.outcome, "only an accepted plan is applied"
+        self._lease, self._author, self._plan, self._outcome = lease, author, plan, plan.outcome
+        self._old, self._name = world.stack, world.stack.name
+        self._inherited = world.pending.get(self._name, [])
+        self._stepped = {step.after.id for step in plan.steps if step.after}
+        self._done: set[int] = set()
+        self._has_written = False
+        # By id, as each resource was last seen; None once it is gone. It starts with the half-made.
+        self._latest: dict[str, Resource | None] = {
+            record.id: found
+            for record in self._inherited
+            if (found := survey.observed.get(record.id)) and _is_news(found, world.resources.get(record.id))
+        }
+        self._unstored = set(self._latest)
+
+    def reserve(self, transaction: Transaction) -> None:
+        """An earlier attempt's records stay until the end, since its marks may still be in the cloud."""
+        intended = [resource for resource in self._outcome.put if resource.id in self._stepped]
+        renewed = {(resource.id, resource.key) for resource in intended}
+        earlier = [record for record in self._inherited if (record.id, record.key) not in renewed]
+        if intended:
+            transaction.set_pending(self._name, earlier + intended)
+
+    def withdraw(self) -> None:
+        """Undoes `reserve`, where the cloud was never touched."""
+        if self._stepped:
+            with self._lease.write() as transaction:
+                transaction.set_pending(self._name, self._inherited)
+
+    def record_without_steps(self) -> None:
+        put = {each.id: each for each in (*self._latest.values(), *self._outcome.put) if each}
+        outcome = replace(
+            self._outcome, put=[each for each in put.values() if each.id not in self._outcome.drop]
+        )
+        with self._lease.write() as transaction:
+            transaction.record(outcome, self._plan.changes, self._author)
+            if self._inherited:
+                transaction.set_pending(self._name, [])
+
+    def begin(self) -> None:
+        """Binds the stack to its cloud before anything is built there."""
+        stack = replace(self._outcome.stack, site=self._old.site, aliases=self._old.aliases)
+        with self._lease.write() as transaction:
+            transaction.record(Outcome(stack), [], self._author)
+        self.flush()
+
+    def note(self, step: Step, result: Resource | None) -> None:
+        subject = step.after or step.before
+        assert subject
+        self._latest[subject.id] = result
+        self._unstored.add(subject.id)
+        self._done.add(id(step))
+
+    def flush(self) -> None:
+        """Results wait while they clash with a record that is yet to change, as in a swap of keys."""
+        if not self._unstored:
+            return
+        results = {resource_id: self._latest[resource_id] for resource_id in sorted(self._unstored)}
+        put, drop = (
+            list(filter(None, results.values())),
+            [key for key, result in results.items() if not result],
+        )
+        stack = replace(self._outcome.stack, aliases=self._old.aliases | self._outcome.stack.aliases)
+        try:
+            with self._lease.write() as transaction:
+                self._write(transaction, Outcome(stack, put, drop))
+        except TopoplanError as failure:
+            if not has_code(failure, "ledger-conflict"):
+                raise
+        else:
+            self._has_written = True
+            self._unstored.clear()
+
+    def _write(self, transaction: Transaction, outcome: Outcome) -> None:
+        """The stack's serial rises once for the whole apply."""
+        if self._has_written:
+            transaction.record(outcome, [], self._author)
+        else:
+            transaction.store(outcome.stack, outcome.put, outcome.drop)
+
+    def abandon(self) -> None:
+        """Keeps what was done. What was meant stays pending, for the next apply."""
+        self.flush()
+        started = {step.address for step in self._plan.steps if id(step) in self._done}
+        unfinished = {step.address for step in self._plan.steps if id(step) not in self._done}
+        if changes := [change for change in self._plan.changes if change.address in started - unfinished]:
+            with self._lease.write() as transaction:
+                transaction.add_history(self._outcome.stack, changes, self._author)
+
+    def complete(self) -> None:
+        """Records the plan's outcome, with the ids and values that the cloud gave."""
+        put = {key: result for key in self._unstored if (result := self._latest[key])}
+        put |= {planned.id: self._as_built(planned) for planned in self._outcome.put}
+        drop = set(self._outcome.drop) | {key for key in self._unstored if key not in put}
+        outcome = Outcome(self._outcome.stack, [put[key] for key in put if key not in drop], sorted(drop))
+        with self._lease.write() as transaction:
+            self._write(transaction, outcome)
+            transaction.add_history(outcome.stack, self._plan.changes, self._author)
+
+    def _as_built(self, planned: Resource) -> Resource:
+        if not (result := self._latest.get(planned.id)):
+            return planned
+        values = planned.values if departures(planned, result) else result.values
+        return replace(planned, values=values, cloud=result.cloud)
+
+    def close(self, world: World, survey: Survey) -> Sequence[Diagnostic]:
+        """Takes in a last look at the cloud, and returns what in it is not as planned.
+
+        Such a resource keeps its planned values, so that the next plan sees drift and puts it right.
+        """
+        put, problems = [], []
+        for record in world.resources.values():
+            if record.stack not in (self._name, AUTOMATIC) or record.id not in survey.observed:
+                continue
+            actual = survey.observed[record.id]
+            names = departures(record, actual) if actual else []
+            if actual is None or names:
+                problems += [differs(record, actual, names)] if record.id in self._stepped else []
+            elif actual != record:
+                put.append(actual)
+        with self._lease.write() as transaction:
+            transaction.record(Outcome(replace(world.stack, memory=survey.memory), put), [], self._author)
+            transaction.set_pending(self._name, [])
+        return problems
+
+
+def _is_news(found: Resource, record: Resource | None) -> bool:
+    """Whether it is another object than the one that the ledger has under its id."""
+    return record is None or (record.cloud or {}).get("id") != (found.cloud or {}).get("id")

@@ -1,0 +1,101 @@
+"""One cloud: its services, each contacted only when needed, and the things it knows by name."""
+
+from collections import Counter
+from functools import cached_property
+
+from topoplan.planner.model.desired import ProviderChoice
+from topoplan.planner.model.diagnostics import TopoplanError, error
+from topoplan.planner.model.wording import listed, nearest
+from topoplan.providers.openstack.failures import CloudError
+from topoplan.providers.openstack.login import Login
+from topoplan.providers.openstack.neutron import Neutron
+from topoplan.providers.openstack.nova import Nova
+from topoplan.providers.openstack.service import Json
+
+
+class Names:
+    """Things that a file may call by name or by id."""
+
+    def __init__(self, noun: str, things: list[Json]) -> None:
+        self._noun = noun
+        self._by_id = {thing["id"]: thing for thing in things}
+        self._uses = Counter(thing["name"] for thing in things)
+        self._by_name = {thing["name"]: thing for thing in things if self._uses[thing["name"]] == 1}
+
+    def prefer(self, uuid: str) -> None:
+        """Lets one thing keep its name, whatever else is called the same."""
+        self._by_name[self._by_id[uuid]["name"]] = self._by_id[uuid]
+
+    def get(self, text: str) -> Json | None:
+        return self._by_id.get(text) or self._by_name.get(text)
+
+    def __getitem__(self, text: str) -> Json:
+        if thing := self.get(text):
+            return thing
+        if self._uses[text]:
+            ids = listed(sorted(uuid for uuid, thing in self._by_id.items() if thing["name"] == text))
+            message = f"The cloud has more than one {self._noun} named {text!r}: {ids}"
+            raise TopoplanError(error("ambiguous-in-cloud", message, "Write the id of the one you mean"))
+        names = sorted(filter(None, self._uses))
+        hint = f"It has {listed(names)}" if names else "This login sees none at all"
+        if near := nearest(text, names):
+            hint = f"Did you mean {near!r}?"
+        raise TopoplanError(error("not-in-cloud", f"The cloud has no {self._noun} {text!r}", hint))
+
+    def name(self, uuid: str) -> str:
+        """The id itself, where no name would lead back to it."""
+        thing = self._by_id.get(uuid)
+        return thing["name"] if thing and thing["name"] and self.get(thing["name"]) is thing else uuid
+
+
+class Cloud:
+    def __init__(self, choice: ProviderChoice) -> None:
+        self.login = Login(choice)
+        self.neutron = Neutron(self.login.service("Neutron", "network"))
+
+    @cached_property
+    def nova(self) -> Nova:
+        return Nova(self.login)
+
+    @cached_property
+    def flavors(self) -> Names:
+        return Names("flavor", self.nova.flavors)
+
+    @cached_property
+    def images(self) -> Names:
+        glance = self.login.service("Glance", "image")
+        glance.url = glance.url.removesuffix("/v2") + "/v2"
+        return Names("image", glance.pages("/images", "images", status="active"))
+
+    def image_id(self, text: str) -> str:
+        """Hidden and community images are not listed, but may be named by their id."""
+        if not self.images.get(text) and text.replace("-", "").isalnum() and len(text) == 36:
+            glance = self.login.service("Glance", "image")
+            image = glance.find("GET", ("" if glance.url.endswith("/v2") else "/v2") + f"/images/{text}")
+            if image and image["status"] == "active":
+                return text
+        return str(self.images[text]["id"])
+
+    @cached_property
+    def projects(self) -> Names:
+        own = {"id": self.login.project_id, "name": self.login.project_name}
+        others = [project for project in self._listed_projects() if project["id"] != own["id"]]
+        names = Names("project", [own, *others])
+        names.prefer(own["id"])
+        return names
+
+    def _listed_projects(self) -> list[Json]:
+        if not self.login.admin:
+            return []
+        try:
+            return list(self.login.keystone().call("GET", "/projects")["projects"])
+        except CloudError as failure:
+            if failure.status != 403:
+                raise
+            return []
+
+    def project_id(self, text: str) -> str:
+        """An id passes unchecked: a login that cannot list projects may still know one."""
+        if len(text) == 32 and set(text) <= set("0123456789abcdef") and not self.projects.get(text):
+            return text
+        return str(self.projects[text]["id"])

@@ -1,0 +1,110 @@
+"""The cloud's objects as last seen, and which resource each of them is."""
+
+from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor
+from threading import Lock
+
+from topoplan.planner.model.kinds import KINDS
+from topoplan.providers.openstack.cloud import Cloud
+from topoplan.providers.openstack.marks import mark_on
+from topoplan.providers.openstack.neutron import COLLECTIONS
+from topoplan.providers.openstack.service import Json
+
+ROUTER_INTERFACES = (
+    "network:router_interface",
+    "network:router_interface_distributed",
+    "network:ha_router_replicated_interface",
+)
+# Ports that Neutron's agents make and delete by themselves. They hold addresses and block nothing.
+AGENTS = (
+    "network:dhcp",
+    "network:distributed",
+    "network:floatingip_agent_gateway",
+    "network:router_centralized_snat",
+)
+
+
+def is_auto_address(subnet: Json) -> bool:
+    return bool({subnet["ipv6_address_mode"], subnet["ipv6_ra_mode"]} & {"slaac", "dhcpv6-stateless"})
+
+
+def project_of(thing: Json) -> str:
+    return str(thing.get("project_id") or thing.get("tenant_id") or "")
+
+
+class Inventory:
+    """Steps in several threads keep it up to date with what their calls return."""
+
+    def __init__(self) -> None:
+        self.objects: dict[str, dict[str, Json]] = {kind: {} for kind in KINDS}
+        self.listed: set[str] = set()  # the kinds of which nothing visible is missing
+        self.ids: dict[str, str] = {}  # resource ids, by the cloud's
+        self.uuids: dict[str, str] = {}  # the cloud's ids, by resource id
+        self._groups: dict[tuple[str, str, str], dict[str, Json]] = defaultdict(dict)
+        self._lock = Lock()
+
+    @classmethod
+    def take(cls, cloud: Cloud) -> "Inventory":
+        """Lists all that Neutron shows this login, with one paged call for each kind."""
+        neutron, inventory = cloud.neutron, cls()
+        kinds = [k for k in COLLECTIONS if neutron.offers(k) and (cloud.login.admin or k != "segment_range")]
+        with ThreadPoolExecutor(4) as pool:
+            for kind, things in zip(kinds, pool.map(neutron.all, kinds), strict=True):
+                inventory.add_all(kind, things)
+        return inventory
+
+    def add_all(self, kind: str, things: list[Json]) -> None:
+        self.listed.add(kind)
+        for thing in things:
+            self.put(kind, thing)
+
+    def put(self, kind: str, thing: Json) -> Json:
+        with self._lock:
+            self._ungroup(kind, thing["id"])
+            self.objects[kind][thing["id"]] = thing
+            for group in _groups_of(kind, thing):
+                self._groups[group][thing["id"]] = thing
+        return thing
+
+    def remove(self, kind: str, uuid: str) -> None:
+        with self._lock:
+            self._ungroup(kind, uuid)
+            self.objects[kind].pop(uuid, None)
+            if resource_id := self.ids.pop(uuid, None):
+                del self.uuids[resource_id]
+
+    def _ungroup(self, kind: str, uuid: str) -> None:
+        if old := self.objects[kind].get(uuid):
+            for group in _groups_of(kind, old):
+                del self._groups[group][uuid]
+
+    def identify(self, uuid: str, resource_id: str) -> None:
+        self.ids[uuid] = resource_id
+        self.uuids[resource_id] = uuid
+
+    def of(self, kind: str, resource_id: str) -> Json | None:
+        return self.objects[kind].get(self.uuids.get(resource_id, ""))
+
+    def _group(self, *group: str) -> list[Json]:
+        with self._lock:
+            things = list(self._groups.get((group[0], group[1], group[2]), {}).values())
+        return sorted(
+            things, key=lambda thing: (thing.get("created_at") or thing.get("created", ""), thing["id"])
+        )
+
+    def ports_of(self, device: str) -> list[Json]:
+        """Oldest first, like every list here."""
+        return self._group("port", "device", device)
+
+    def marked(self, kind: str, digits: str) -> list[Json]:
+        return self._group(kind, "mark", digits)
+
+    def interfaces_of(self, router: str) -> dict[str, str]:
+        """The router's address on each subnet that it is attached to, by the cloud's id."""
+        ports = [port for port in self.ports_of(router) if port["device_owner"] in ROUTER_INTERFACES]
+        return {each["subnet_id"]: each["ip_address"] for port in ports for each in port["fixed_ips"]}
+
+
+def _groups_of(kind: str, thing: Json) -> list[tuple[str, str, str]]:
+    groups = [(kind, "device", thing["device_id"])] if thing.get("device_id") else []
+    return [*groups, (kind, "mark", mark.digits)] if (mark := mark_on(thing)) else groups

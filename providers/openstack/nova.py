@@ -1,0 +1,115 @@
+"""Nova's calls, at the highest microversion that both sides know."""
+
+import re
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cached_property
+from typing import NamedTuple
+
+from topoplan.planner.model.diagnostics import TopoplanError, error
+from topoplan.providers.openstack.login import Login
+from topoplan.providers.openstack.service import Json, Service, patiently
+
+
+class Microversion(NamedTuple):
+    major: int
+    minor: int
+
+    @classmethod
+    def parse(cls, text: str) -> "Microversion":
+        return cls(*map(int, text.split(".")))
+
+    def __str__(self) -> str:
+        return f"{self.major}.{self.minor}"
+
+
+BASE = Microversion(2, 1)
+DESCRIPTIONS = Microversion(2, 19)
+TAGS = Microversion(2, 26)
+NO_NETWORK = Microversion(2, 37)
+HIGHEST = Microversion(2, 104)
+
+_PATIENCE = 1800  # seconds for a server to be built, resized or deleted
+_WORKING = ("BUILD", "RESIZE", "REVERT_RESIZE", "MIGRATING")
+_GONE = ("DELETED", "SOFT_DELETED")
+
+
+def negotiate(document: Json) -> Microversion:
+    """Chooses from a version document, which may describe one version or all of them."""
+    offered = document.get("versions") or [document.get("version") or {}]
+    ranges = [(each["min_version"], each["version"]) for each in offered if each.get("version")]
+    if not ranges:
+        return BASE
+    lowest, highest = map(Microversion.parse, ranges[0])
+    if lowest > HIGHEST:
+        message = f"Nova speaks microversions {lowest} to {highest}, and topoplan {BASE} to {HIGHEST}"
+        raise TopoplanError(error("microversion", message, "Upgrade topoplan"))
+    return min(highest, HIGHEST)
+
+
+def is_busy(server: Json) -> bool:
+    working = server["status"] in _WORKING or server.get("OS-EXT-STS:task_state")
+    return bool(working) and server["status"] != "ERROR"
+
+
+def fault_of(server: Json) -> str:
+    return " ".join(str(server.get("fault", {}).get("message") or "no fault given").split()).rstrip(".")
+
+
+class Nova:
+    def __init__(self, login: Login) -> None:
+        self._login = login
+        service = login.service("Nova", "compute")
+        # Older catalogs put the project's id after the version.
+        root = replace(service, url=re.sub(r"(/v2(\.1)?)/[^/]+$", r"\1", service.url))
+        self.version = negotiate(root.call("GET", "/"))
+        self._service = self._versioned(service)
+        self.call = self._service.call
+        self.find = self._service.find
+
+    def _versioned(self, service: Service) -> Service:
+        headers = {
+            "OpenStack-API-Version": f"compute {self.version}",
+            "X-OpenStack-Nova-API-Version": str(self.version),  # the only one read before 2.27
+        }
+        return replace(service, headers=headers)
+
+    def within(self, project_id: str) -> Service:
+        """Nova builds a server only in the project that the token is for."""
+        return self._versioned(self._login.service("Nova", "compute", project_id))
+
+    def servers(self) -> list[Json]:
+        scope = {"all_tenants": True} if self._login.admin else {}
+        found = self._service.pages("/servers/detail", "servers", **scope)
+        if any(server["status"] == "UNKNOWN" and "name" not in server for server in found):
+            message = "Nova lists servers of a cell that it cannot reach, so their state is unknown"
+            raise TopoplanError(error("cloud-unreachable", message, "Run again when the cell is back"))
+        return [server for server in found if server["status"] not in _GONE]
+
+    def server(self, uuid: str) -> Json | None:
+        reply = self.find("GET", f"/servers/{uuid}")
+        return reply["server"] if reply and reply["server"]["status"] not in _GONE else None
+
+    def wait(
+        self, uuid: str, done: Callable[[Json], bool] = lambda server: not is_busy(server)
+    ) -> Json | None:
+        """The server once it is `done`, or None once it is gone."""
+        for _ in patiently(_PATIENCE):
+            if (server := self.server(uuid)) is None or done(server):
+                return server
+        message = f"Nova is still working on server {uuid} after {_PATIENCE // 60} minutes"
+        raise TopoplanError(error("server-timeout", message, "Apply again once it has finished"))
+
+    @cached_property
+    def flavors(self) -> list[Json]:
+        scope = {"is_public": "None"} if self._login.admin else {}
+        return self._service.pages("/flavors/detail", "flavors", **scope)
+
+    @cached_property
+    def key_pairs(self) -> list[str]:
+        return [each["keypair"]["name"] for each in self.call("GET", "/os-keypairs")["keypairs"]]
+
+    @cached_property
+    def zones(self) -> list[str]:
+        zones = self.call("GET", "/os-availability-zone")["availabilityZoneInfo"]
+        return [zone["zoneName"] for zone in zones if zone["zoneState"]["available"]]

@@ -1,0 +1,71 @@
+"""The provider `openstack`."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+from topoplan.planner.model.desired import Desired
+from topoplan.planner.model.diagnostics import Diagnostic, error, warning
+from topoplan.planner.model.plan import Plan, Step
+from topoplan.planner.model.resources import Resource
+from topoplan.planner.model.world import Survey, World
+from topoplan.providers.openstack import memory, steps, topology
+from topoplan.providers.openstack.cloud import Cloud
+from topoplan.providers.openstack.marks import mark_on
+from topoplan.providers.openstack.refresh import Refresh
+from topoplan.providers.openstack.review import Review
+
+
+class OpenStackProvider:
+    def __init__(self, desired: Desired) -> None:
+        self._desired = desired
+        self._builder: steps.Builder | None = None  # until the cloud has been seen
+
+    @cached_property
+    def _cloud(self) -> Cloud:
+        return Cloud(self._desired.provider)
+
+    def survey(self, world: World, refresh: bool) -> Survey:
+        if not refresh:
+            return memory.recall(self._desired, world)
+        binding = self._cloud.login.binding()
+        if world.stack.binding not in (None, binding):
+            return Survey(binding)  # the planner refuses it; nothing here is the stack's
+        seen = Refresh(self._desired, world, self._cloud)
+        survey = seen.survey()
+        survey.memory = memory.remember(survey, world)
+        self._builder = steps.Builder(self._desired, seen)
+        return survey
+
+    def review(self, plan: Plan) -> list[Diagnostic]:
+        if self._builder:
+            return list(map(self._desired.locate, Review(self._cloud, plan).run()))
+        message = "Quotas, images, flavors and what else only the cloud knows were not checked"
+        return [warning("not-checked", message, "Plan without --no-refresh")] if plan.steps else []
+
+    def tidy(self) -> None:
+        assert self._builder
+        self._builder.tidy()
+
+    def batches(self, wave: Sequence[Step]) -> list[Sequence[Step]]:
+        return steps.batches(wave)
+
+    def carry_out(self, steps: Sequence[Step]) -> list[Resource | None]:
+        assert self._builder
+        return self._builder.carry_out(steps)
+
+    def negotiated(self) -> dict[str, str]:
+        return {"compute": str(self._cloud.nova.version)}
+
+    def check_topology(self, project: str) -> list[Diagnostic]:
+        if topology.EXTENSION in self._cloud.neutron.extensions:
+            return topology.dry_run(self._cloud, project)
+        message = (
+            f"This Neutron lacks the extension {topology.EXTENSION}, which is needed for `networks: auto`"
+        )
+        return [error("missing-extension", message, "Declare a network for the project")]
+
+    def discover(self, world: World) -> tuple[Survey, dict[str, str]]:
+        """A survey with servers in it, and the labels of the marks on unmanaged objects, by id."""
+        seen = Refresh(self._desired, world, self._cloud, with_servers=True)
+        marks = {seen.inventory.ids[thing["id"]]: mark_on(thing) for _, thing in seen.matching.unmanaged}
+        return seen.survey(), {key: mark.label or "" for key, mark in marks.items() if mark}

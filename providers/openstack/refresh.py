@@ -1,0 +1,186 @@
+"""The survey: what the cloud has now, in the form of the ledger's records."""
+
+from collections import defaultdict
+
+from topoplan.planner.model.desired import Desired
+from topoplan.planner.model.diagnostics import Diagnostic, error
+from topoplan.planner.model.ip import ip_order
+from topoplan.planner.model.kinds import KINDS
+from topoplan.planner.model.resources import AUTOMATIC, SITE, Resource
+from topoplan.planner.model.wording import counted, listed
+from topoplan.planner.model.world import Capabilities, Survey, World
+from topoplan.providers.openstack import topology
+from topoplan.providers.openstack.cloud import Cloud
+from topoplan.providers.openstack.inventory import AGENTS, Inventory, is_auto_address
+from topoplan.providers.openstack.marks import Mark, mark_on
+from topoplan.providers.openstack.matching import Matching
+from topoplan.providers.openstack.nova import fault_of
+from topoplan.providers.openstack.reading import Reader
+from topoplan.providers.openstack.server_reading import ServerReader
+from topoplan.providers.openstack.service import Json, patiently
+
+# Where no DHCP port can be seen. Three agents for each network is the most that is common.
+DHCP_ADDRESSES = 3
+_TOPOLOGY_PATIENCE = 30
+
+
+class Refresh:
+    """One look at the cloud. It writes nothing."""
+
+    def __init__(self, desired: Desired, world: World, cloud: Cloud, with_servers: bool = False) -> None:
+        self._world, self._cloud = world, cloud
+        self._stack = world.stack.name
+        self._owner = Mark.of(cloud.login.project_id, self._stack, "").owner
+        self._adopters = {d.lifecycle.adopt: d for d in desired.declarations if d.lifecycle.adopt}
+        self.inventory = self._take_inventory()
+        if with_servers or self._concerns_servers(desired):
+            self.inventory.add_all("server", cloud.nova.servers())
+        self.matching = Matching(desired, world, cloud, self.inventory)
+        self.reader = Reader(cloud, self.inventory)
+        self.reader.lent = self._lent_interfaces()
+        self.servers = ServerReader(self.reader)
+
+    def _take_inventory(self) -> Inventory:
+        """An interrupted apply may have left Neutron building a topology, which is down until it is whole."""
+        building = any(record.stack == AUTOMATIC for record in self._world.pending.get(self._stack, ()))
+        for _ in patiently(_TOPOLOGY_PATIENCE):
+            inventory = Inventory.take(self._cloud)
+            if not building or all(network["admin_state_up"] for network in topology.networks(inventory)):
+                break
+        return inventory
+
+    def _concerns_servers(self, desired: Desired) -> bool:
+        """A stack of networks alone needs no Nova. Servers' ports then count as ports like any other."""
+        records = (*self._world.resources.values(), *self._world.pending.get(self._stack, ()))
+        kinds = {r.kind for r in records if r.stack == self._stack} | {d.kind for d in desired.declarations}
+        attached = (port for port in self.inventory.objects["port"].values() if port["device_id"])
+        return "server" in kinds or any(
+            self._is_marked(port)
+            for port in attached
+            if not port["name"] and port["device_owner"].startswith("compute:")
+        )
+
+    def _is_marked(self, thing: Json) -> bool:
+        mark = mark_on(thing)
+        return mark is not None and mark.owner == self._owner
+
+    def _lent_interfaces(self) -> set[tuple[str, str]]:
+        uuids, records = self.inventory.uuids, self._world.resources.values()
+        subnets = [r for r in (*records, *self.matching.pending) if r.kind == "subnet"]
+        lent = {(subnet.values["router"], subnet.id) for subnet in subnets}
+        lent -= {(r.id, subnet) for r in records if r.kind == "router" for subnet in r.values["subnets"]}
+        found = {
+            (uuids[router], uuids[subnet]) for router, subnet in lent if {router, subnet} <= uuids.keys()
+        }
+        # A subnet that is adopted with a `router` brings its interface, unless the router comes too.
+        adopted = [uuid for uuid, d in self._adopters.items() if d.kind == "subnet" and d.spec.get("router")]
+        own = {uuids.get(r.id) for r in records if r.stack == self._stack} | self._adopters.keys()
+        foreign = self.inventory.objects["router"].keys() - own
+        return found | {(router, subnet) for router in foreign for subnet in adopted}
+
+    def read(self, thing: Json, known: Resource) -> Resource:
+        return (self.servers if known.kind == "server" else self.reader).resource(thing, known)
+
+    def survey(self) -> Survey:
+        login, dhcp = self._cloud.login, self._dhcp_addresses()
+        survey = Survey(
+            binding=login.binding(),
+            capabilities=Capabilities(True, login.admin, login.project_name, self._dhcp_count(dhcp)),
+            default_ranges=self._default_ranges(),
+            dhcp=dhcp,
+        )
+        self._observe_records(survey)
+        for key, (kind, thing) in self.matching.topologies:
+            found = self._unrecorded(kind, thing, dhcp)
+            survey.observed[found.id] = Resource(found.id, AUTOMATIC, kind, key, found.values, found.cloud)
+        survey.unmanaged = [self._unrecorded(kind, thing, dhcp) for kind, thing in self.matching.unmanaged]
+        survey.unmanaged.sort(key=lambda resource: resource.id)
+        survey.diagnostics += self._strays()
+        return survey
+
+    def _observe_records(self, survey: Survey) -> None:
+        unseen = []
+        for record in (self._world.resources | self.matching.records).values():
+            own = record.stack == self._stack
+            if KINDS[record.kind].numerous and not own:
+                continue
+            if thing := self.inventory.of(record.kind, record.id):
+                survey.observed[record.id] = self.read(thing, record)
+                if record.kind == "server" and (reason := _ruin(thing)):
+                    survey.broken[record.id] = reason
+            elif record.cloud and self._would_see(record):
+                survey.observed[record.id] = None
+            elif record.cloud and own:
+                unseen.append(record.address)
+        if unseen:
+            message = f"This login cannot see {listed(sorted(unseen))}, which may or may not still exist"
+            hint = "Use a login with the roles that the stack was applied with"
+            survey.diagnostics.append(error("cloud-hidden", message, hint))
+
+    def _would_see(self, record: Resource) -> bool:
+        """Whether absence from the lists means that it is gone."""
+        login, stack = self._cloud.login, self._world.stack
+        project = record.values["project"]
+        mine = project in (login.project_name, login.project_id)
+        # A member's stack can hold nothing but its own project's, whatever that was called then.
+        renamed = record.stack == stack.name and (stack.memory or {}).get("admin") is False
+        return record.kind in self.inventory.listed and (login.admin or mine or renamed)
+
+    def _unrecorded(self, kind: str, thing: Json, dhcp: dict[str, list[str]]) -> Resource:
+        if kind == "server":
+            return self.servers.unmanaged(thing, self._adopters.get(thing["id"]))
+        resource = self.reader.unmanaged(kind, thing)
+        if kind == "subnet":
+            return resource.with_values(resource.values | {"dhcp_addresses": dhcp.get(resource.id, [])})
+        return resource
+
+    def _dhcp_addresses(self) -> dict[str, list[str]]:
+        found: dict[str, list[str]] = defaultdict(list)
+        for port in self.inventory.objects["port"].values():
+            if port["device_owner"] in AGENTS and port["id"] not in self.inventory.ids:
+                for each in self.reader.fixed_ips(port["fixed_ips"]):
+                    subnet = self.inventory.of("subnet", each["subnet"])
+                    if subnet and not is_auto_address(subnet):
+                        found[each["subnet"]].append(each["ip_address"])
+        return {subnet: sorted(addresses, key=ip_order) for subnet, addresses in sorted(found.items())}
+
+    def _dhcp_count(self, dhcp: dict[str, list[str]]) -> int:
+        served = [uuid for uuid in dhcp if (self.inventory.of("subnet", uuid) or {})["enable_dhcp"]]
+        return max((len(dhcp[subnet]) for subnet in served), default=DHCP_ADDRESSES)
+
+    def _default_ranges(self) -> list[Resource] | None:
+        if "segment_range" not in self.inventory.listed:
+            return None
+        ranges = []
+        for thing in self.inventory.objects["segment_range"].values():
+            if thing["default"]:
+                values = self.reader.values("segment_range", thing, None)
+                parts = (values["network_type"], values["physical_network"], values["minimum"])
+                key = f"default[{':'.join(str(part) for part in parts if part)}]"
+                values["name"] = key
+                ranges.append(Resource(f"{SITE}/segment_range.{key}", SITE, "segment_range", key, values))
+        return sorted(ranges, key=lambda resource: resource.id)
+
+    def _strays(self) -> list[Diagnostic]:
+        """What carries this stack's mark and is not in the ledger, so that nothing is built twice."""
+        strays = sorted(
+            f"{kind.replace('_', ' ')} {thing.get('name') or thing['id']}"
+            for kind, thing in self.matching.unmanaged
+            if self._is_marked(thing) and thing["id"] not in self._adopters
+        )
+        if not strays:
+            return []
+        message = (
+            f"The cloud has {counted(len(strays), 'object')} with the mark of stack {self._stack} "
+            f"that the ledger does not know: {listed(strays)}"
+        )
+        hint = (
+            f"Give --state the stack's ledger; if that is lost, run `topoplan import --stack {self._stack}`"
+        )
+        return [error("unknown-to-ledger", message, hint)]
+
+
+def _ruin(server: Json) -> str | None:
+    if server["status"] == "ERROR":
+        return f"it is in ERROR: {fault_of(server)}"
+    return "it is being deleted" if server.get("OS-EXT-STS:task_state") == "deleting" else None

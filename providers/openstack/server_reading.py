@@ -1,0 +1,136 @@
+"""Reading servers, whose state is spread over Nova and Neutron."""
+
+from topoplan.planner.model.desired import Declaration
+from topoplan.planner.model.resources import BUILT_IN_GROUP, UNMANAGED, Resource, Values
+from topoplan.providers.openstack.marks import mark_on, metadata_of
+from topoplan.providers.openstack.reading import Reader
+from topoplan.providers.openstack.service import Json
+
+
+class ServerReader:
+    """A port of a server that is no resource in its own right is the server's own."""
+
+    def __init__(self, reader: Reader) -> None:
+        self._reader = reader
+        self._cloud = reader.cloud
+        self._inventory = reader.inventory
+
+    def resource(self, server: Json, known: Resource) -> Resource:
+        values, notes = known.values, known.cloud or {}
+        ports = self.ports(server, known)
+        # No API shows the order of interfaces, so the known ones keep theirs.
+        paired = [port for port in self.pair(values["interfaces"], ports) if port]
+        ports = paired + [port for port in ports if port not in paired]
+        read = {name: values[name] for name in ("image", "user_data", "availability_zone")}
+        if notes.get("image", _image_id(server)) != _image_id(server):  # somebody has rebuilt it
+            read["image"] = self._image(server, values["image"]) or _image_id(server)
+        # A flavor may be written by its id and deleted later, so the pairing is noted.
+        same_flavor = notes.get("flavor") == [values["flavor"], _flavor_token(server)]
+        read["flavor"] = values["flavor"] if same_flavor else self._flavor(server, values["flavor"])
+        return self._assembled(server, known, ports, read)
+
+    def unmanaged(self, server: Json, adopter: Declaration | None) -> Resource:
+        """Where the files adopt it, it is spelt as they spell it."""
+        written = adopter.spec if adopter else {}
+        zone = server.get("OS-EXT-AZ:availability_zone") or None
+        read = {
+            "image": self._image(server, written.get("image")),
+            "flavor": self._flavor(server, written.get("flavor")),
+            "availability_zone": zone if "availability_zone" in written else None,
+        }
+        blank = Resource(self._inventory.ids[server["id"]], UNMANAGED, "server", server["name"], {})
+        return self._assembled(server, blank, self._inventory.ports_of(server["id"]), read)
+
+    def _assembled(self, server: Json, known: Resource, ports: list[Json], read: Values) -> Resource:
+        own = [port for port in ports if self.is_own(port)]
+        values = (
+            self._reader.common("server", server, known.values)
+            | read
+            | {
+                "interfaces": [self._interface(port) for port in ports],
+                "key_name": server["key_name"],
+                "metadata": metadata_of(server),
+                "security_groups": self._groups(own, known.values.get("security_groups")),
+            }
+        )
+        return self._reader.noted(
+            server,
+            known.with_values(values),
+            ports=[port["id"] for port in own],
+            image=_image_id(server),
+            flavor=[values["flavor"], _flavor_token(server)],
+        )
+
+    def is_own(self, port: Json) -> bool:
+        return port["id"] not in self._inventory.ids
+
+    def ports(self, server: Json, known: Resource) -> list[Json]:
+        """Those attached, and those that Nova was given but has not bound, or never will."""
+        ports = self._inventory.ports_of(server["id"])
+        if server["status"] in ("BUILD", "ERROR"):
+            mark = mark_on(server)
+            given = [self._inventory.of("port", i["port"]) for i in known.values["interfaces"] if i["port"]]
+            given += self._inventory.marked("port", mark.digits) if mark else []
+            ports += [port for port in given if port and not port["device_id"]]
+        return ports
+
+    def pair(self, interfaces: list[Values], ports: list[Json]) -> list[Json | None]:
+        """The port of each interface, if it has one. Those whose MAC is known choose first."""
+        free = list(ports)
+        paired: list[Json | None] = [None] * len(interfaces)
+        for position, interface in sorted(enumerate(interfaces), key=lambda each: not each[1]["mac_address"]):
+            if port := next((port for port in free if self._fits(interface, port)), None):
+                paired[position] = port
+                free.remove(port)
+        return paired
+
+    def _fits(self, interface: Values, port: Json) -> bool:
+        if interface["port"] or not self.is_own(port):
+            return bool(interface["port"] == self._reader.id_of(port["id"]))
+        subnets = {each["subnet"] for each in interface["fixed_ips"]} - {None}
+        held = {each["subnet"] for each in self._reader.fixed_ips(port["fixed_ips"])}
+        if interface["network"] != self._reader.id_of(port["network_id"]):
+            return False
+        if interface["mac_address"]:
+            return bool(interface["mac_address"] == port["mac_address"])
+        return subnets <= held
+
+    def _interface(self, port: Json) -> Values:
+        return {
+            "network": self._reader.id_of(port["network_id"]),
+            "port": self._reader.id_of(port["id"]),
+            "mac_address": port["mac_address"],
+            "fixed_ips": self._reader.fixed_ips(port["fixed_ips"]),
+        }
+
+    def _groups(self, own: list[Json], known: list[str] | None) -> list[str]:
+        """A server's groups are those of its own ports. If one port differs, that is what shows."""
+        found = [self._reader.groups_of(port) for port in own if port.get("port_security_enabled", True)]
+        expected = [BUILT_IN_GROUP] if known is None else known
+        return next((groups for groups in found if groups != expected), expected)
+
+    def _image(self, server: Json, written: str | None) -> str | None:
+        """None for a server that boots from a volume, or whose image can no longer be named."""
+        uuid, images = _image_id(server), self._cloud.images
+        if not uuid or not images.get(uuid):
+            return None
+        return uuid if written == uuid else images.name(uuid)
+
+    def _flavor(self, server: Json, written: str | None) -> str:
+        token = _flavor_token(server)
+        if written == token or (written and self.has_flavor(server, written)):
+            return written
+        return self._cloud.flavors.name(token) if "id" in server["flavor"] else token
+
+    def has_flavor(self, server: Json, written: str) -> bool:
+        flavor = self._cloud.flavors.get(written) or {}
+        return flavor.get("id" if "id" in server["flavor"] else "name") == _flavor_token(server)
+
+
+def _image_id(server: Json) -> str | None:
+    return server["image"]["id"] if server["image"] else None
+
+
+def _flavor_token(server: Json) -> str:
+    """Its id before microversion 2.47, and its name from then on."""
+    return str(server["flavor"].get("id") or server["flavor"]["original_name"])

@@ -1,0 +1,244 @@
+"""Bringing servers to the state that a step asks for.
+
+Their ports are made here and not by Nova, which could not give them the planned addresses and owner.
+"""
+
+from base64 import b64encode
+
+from topoplan.planner.model.diagnostics import TopoplanError, error
+from topoplan.planner.model.kinds import KINDS
+from topoplan.planner.model.resources import Resource, Values
+from topoplan.providers.openstack import nova
+from topoplan.providers.openstack.failures import CloudError
+from topoplan.providers.openstack.marks import METADATA_KEY, description_of, mark_on, metadata_of
+from topoplan.providers.openstack.refresh import Refresh
+from topoplan.providers.openstack.service import Json, patiently
+from topoplan.providers.openstack.writing import Writer, marked_as
+
+_DETACHING = 300  # seconds for Nova to let go of a port
+
+
+class ServerWriter:
+    def __init__(self, refresh: Refresh, writer: Writer) -> None:
+        self._writer = writer
+        self._reader = refresh.reader
+        self._servers = refresh.servers
+        self._inventory = refresh.inventory
+        self._cloud = refresh.reader.cloud
+
+    def create(self, wanted: Resource) -> None:
+        values, mark = wanted.values, self._writer.mark(wanted)
+        ports = self._ports_for(wanted, values["interfaces"])
+        body = self._new_server(wanted) | self._networks(ports)
+        known = set(self._inventory.objects["server"].copy())
+
+        def landed() -> Json | None:
+            new = (server for server in self._cloud.nova.servers() if server["id"] not in known)
+            return next(({"server": s} for s in new if (on := mark_on(s)) and on.digits == mark.digits), None)
+
+        service = self._cloud.nova.within(self._cloud.project_id(values["project"]))
+        uuid = service.call("POST", "/servers", {"server": body}, landed=landed)["server"]["id"]
+        self._inventory.identify(uuid, wanted.id)
+        self.wait(uuid)
+        for port in ports:
+            self._writer.reread("port", port)
+        self.settle(wanted)
+
+    def _new_server(self, wanted: Resource) -> Json:
+        values, written = wanted.values, self._writer.written(wanted)
+        description, metadata = self._labels(wanted)
+        user_data = (
+            written.get("user_data_base64") or b64encode(written.get("user_data", "").encode()).decode()
+        )
+        optional = {name: values[name] for name in ("key_name", "availability_zone")}
+        optional |= {"description": description, "metadata": metadata, "user_data": user_data}
+        return {name: value for name, value in optional.items() if value} | {
+            "name": values["name"],
+            "imageRef": self._cloud.image_id(values["image"]),
+            "flavorRef": self._cloud.flavors[values["flavor"]]["id"],
+        }
+
+    def _networks(self, ports: list[Json]) -> Json:
+        if ports:
+            return {"networks": [{"port": port["id"]} for port in ports]}
+        return {"networks": "none"} if self._cloud.nova.version >= nova.NO_NETWORK else {}
+
+    def _labels(self, wanted: Resource) -> tuple[str | None, dict[str, str]]:
+        """The description and the metadata, one of which holds the mark."""
+        values, mark = wanted.values, self._writer.mark(wanted)
+        if self._cloud.nova.version >= nova.DESCRIPTIONS:
+            return mark.after(values["description"]), values["metadata"]
+        return None, values["metadata"] | {METADATA_KEY: mark.after("")}
+
+    def _ports_for(self, server: Resource, interfaces: list[Values]) -> list[Json]:
+        """The declared ports as they are, and the server's own made with one call."""
+        description = {"description": self._writer.mark(server).after("")}
+        bodies = [
+            self._writer.bodies.to_create("port", self._own_port(server, interface), {}) | description
+            for interface in interfaces
+            if not interface["port"]
+        ]
+        made = iter(self._writer.post("port", bodies) if bodies else ())
+        declared = self._inventory.objects["port"]
+        return [
+            declared[self._writer.bodies.uuid(i["port"])] if i["port"] else next(made) for i in interfaces
+        ]
+
+    def _own_port(self, server: Resource, interface: Values, port: Json | None = None) -> Values:
+        """The interface as a port's values. Whether it has port security is its network's choice."""
+        values = server.values
+        network = self._inventory.objects["network"][self._writer.bodies.uuid(interface["network"])]
+        secured = (port or network).get("port_security_enabled", True)
+        return KINDS["port"].defaults | {
+            **{name: interface[name] for name in ("network", "mac_address", "fixed_ips")},
+            "project": values["project"],
+            "device_owner": port["device_owner"]
+            if port
+            else f"compute:{values['availability_zone'] or 'nova'}",
+            "security_groups": values["security_groups"] if secured else [],
+            "port_security_enabled": secured,
+        }
+
+    def wait(self, uuid: str) -> Json:
+        server = self._cloud.nova.wait(uuid)
+        if server is None:
+            message = "Somebody deleted the server while this apply was running"
+            raise TopoplanError(error("changed-meanwhile", message, "Apply again to build it anew"))
+        self._inventory.put("server", server)
+        if server["status"] == "ERROR":
+            message = f"Nova put server {server['name']} in ERROR: {nova.fault_of(server)}"
+            raise TopoplanError(
+                error("server-failed", message, "Remove the cause; the next apply replaces it")
+            )
+        return server
+
+    def finish(self, uuid: str) -> Json:
+        """Sees through what an interrupted apply had asked of Nova."""
+        server = self.wait(uuid)
+        if server["status"] == "VERIFY_RESIZE":
+            self._act(server, {"confirmResize": None}, "VERIFY_RESIZE")
+            self._cloud.nova.wait(uuid, lambda seen: seen["status"] != "VERIFY_RESIZE")
+            server = self.wait(uuid)
+        return server
+
+    def _act(self, server: Json, action: Json, status: str) -> None:
+        def landed() -> Json | None:
+            seen = self._cloud.nova.server(server["id"])
+            return None if seen and seen["status"] == status and not nova.is_busy(seen) else {}
+
+        self._cloud.nova.call("POST", f"/servers/{server['id']}/action", action, landed=landed)
+
+    def settle(self, wanted: Resource, resize: bool = False) -> None:
+        server = self._writer.thing(wanted)
+        self._settle_interfaces(wanted, server)
+        self._relabel(server, wanted.values["name"], *self._labels(wanted), wanted.values["tags"])
+        if resize and not self._servers.has_flavor(server, wanted.values["flavor"]):
+            self._resize(server, wanted.values["flavor"])
+
+    def _settle_interfaces(self, wanted: Resource, server: Json) -> None:
+        interfaces, ports = wanted.values["interfaces"], self._inventory.ports_of(server["id"])
+        paired = self._servers.pair(interfaces, ports)
+        for unwanted in (port for port in ports if port not in paired):
+            self._detach(server, unwanted)
+        for interface, port in zip(interfaces, paired, strict=True):
+            if port is None:
+                self._attach(server, self._ports_for(wanted, [interface])[0])
+            elif not interface["port"]:
+                self._settle_own_port(wanted, interface, port)
+
+    def _settle_own_port(self, server: Resource, interface: Values, port: Json) -> None:
+        values = self._own_port(server, interface, port)
+
+        def changes(thing: Json) -> Json:
+            seen = self._reader.values("port", thing, values)
+            body = self._writer.bodies.to_update("port", thing, seen, values)
+            return body | marked_as(self._writer.mark(server), thing)
+
+        self._writer.update("port", port, changes)
+
+    def _attach(self, server: Json, port: Json) -> None:
+        def landed() -> Json | None:
+            return {} if self._writer.reread("port", port)["device_id"] == server["id"] else None
+
+        body = {"interfaceAttachment": {"port_id": port["id"]}}
+        self._cloud.nova.call("POST", f"/servers/{server['id']}/os-interface", body, landed=landed)
+        self._writer.reread("port", port)
+
+    def _detach(self, server: Json, port: Json) -> None:
+        self._cloud.nova.find("DELETE", f"/servers/{server['id']}/os-interface/{port['id']}")
+        self._release(server, port)
+
+    def _release(self, server: Json, port: Json) -> None:
+        """Waits until Nova has let go of a port. An own port is then deleted; a declared one stays."""
+        for _ in patiently(_DETACHING):
+            try:
+                freed = self._writer.reread("port", port)
+            except CloudError as failure:
+                if failure.status != 404:
+                    raise
+                self._inventory.remove("port", port["id"])  # Nova deletes the ports that it made
+                return
+            if freed["device_id"] != server["id"]:
+                if self._servers.is_own(port):
+                    self._writer.delete("port", port)
+                elif owner := self._writer.owners.get(port["id"]):  # Nova has cleared it
+                    self._writer.update(
+                        "port", freed, lambda seen: {} if seen["device_owner"] else {"device_owner": owner}
+                    )
+                return
+        message = f"Nova has not detached port {port['id']} after {_DETACHING // 60} minutes"
+        raise TopoplanError(error("server-timeout", message, "Look at the server's events, then apply again"))
+
+    def _relabel(
+        self, server: Json, name: str, description: str | None, metadata: dict[str, str], tags: list[str]
+    ) -> None:
+        call, path = self._cloud.nova.call, f"/servers/{server['id']}"
+        fields = {"name": name} | ({} if description is None else {"description": description})
+        writes: list[tuple[str, Json]] = []
+        if any(value != (server[field] or "") for field, value in fields.items()):
+            writes.append(("", {"server": fields}))
+        if metadata != server["metadata"]:
+            writes.append(("/metadata", {"metadata": metadata}))
+        if tags != sorted(server.get("tags", ())):
+            writes.append(("/tags", {"tags": tags}))
+        for part, body in writes:
+            call("PUT", path + part, body)
+        if writes:
+            self.wait(server["id"])
+
+    def _resize(self, server: Json, flavor: str) -> None:
+        self._act(server, {"resize": {"flavorRef": self._cloud.flavors[flavor]["id"]}}, server["status"])
+        if not self._servers.has_flavor(self.finish(server["id"]), flavor):
+            message = f"Nova gave up resizing server {server['name']} to {flavor}, and left it as it was"
+            raise TopoplanError(
+                error("server-failed", message, "The server's events say why, such as no room")
+            )
+
+    def delete(self, server: Json, known: Resource | None) -> None:
+        ports = self._servers.ports(server, known) if known else []
+        self._cloud.nova.find("DELETE", f"/servers/{server['id']}")
+        since = server["updated"]
+        left = self._cloud.nova.wait(server["id"], lambda seen: _failed_anew(seen, since))
+        if left:
+            message = f"Nova could not delete server {server['name']}: {nova.fault_of(left)}"
+            raise TopoplanError(error("server-failed", message, "Remove the cause, then apply again"))
+        for port in ports:
+            if self._servers.is_own(port):
+                self._writer.delete("port", port)
+            else:
+                self._release(server, port)
+        self._inventory.remove("server", server["id"])
+
+    def unmark(self, server: Json) -> None:
+        for port in filter(self._servers.is_own, self._inventory.ports_of(server["id"])):
+            self._writer.unmark("port", port)
+        description = description_of(server) if "description" in server else None
+        self._relabel(
+            server, server["name"], description, metadata_of(server), sorted(server.get("tags", ()))
+        )
+
+
+def _failed_anew(server: Json, since: str) -> bool:
+    return (
+        server["status"] == "ERROR" and not server.get("OS-EXT-STS:task_state") and server["updated"] > since
+    )

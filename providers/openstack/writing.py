@@ -1,0 +1,260 @@
+"""Bringing Neutron's objects to the state that a step asks for.
+
+Every write is worked out from what the object is, not from what the step says it was. So a step can
+be repeated, and a create that Neutron does only in part is finished like any update.
+"""
+
+from collections.abc import Callable, Sequence
+
+from topoplan.planner.model.desired import Desired
+from topoplan.planner.model.diagnostics import TopoplanError, error
+from topoplan.planner.model.resources import AUTOMATIC, Resource, Values
+from topoplan.planner.model.wording import listed
+from topoplan.providers.openstack.bodies import Bodies
+from topoplan.providers.openstack.failures import CloudError
+from topoplan.providers.openstack.inventory import is_auto_address, project_of
+from topoplan.providers.openstack.marks import Mark, description_of, mark_on
+from topoplan.providers.openstack.refresh import Refresh
+from topoplan.providers.openstack.rules import all_rules, meaning
+from topoplan.providers.openstack.service import Json
+
+_REVISIONS = 10  # attempts at an update, while only other parts of the object keep changing
+
+
+class Writer:
+    def __init__(self, desired: Desired, refresh: Refresh) -> None:
+        self._reader = refresh.reader
+        self._inventory = refresh.inventory
+        self._neutron = refresh.reader.cloud.neutron
+        self.mark = refresh.matching.mark
+        self.bodies = Bodies(refresh.reader.cloud, refresh.inventory)
+        # The device owner that each declared port is meant to have, by the cloud's id.
+        ports = [record for record in refresh.matching.records.values() if record.kind == "port"]
+        self.owners = {self.bodies.uuid(port.id): port.values["device_owner"] for port in ports}
+        self._written = {declaration.address: declaration.spec for declaration in desired.declarations}
+
+    def written(self, resource: Resource) -> Values:
+        return self._written.get(resource.address, {})
+
+    def thing(self, resource: Resource) -> Json:
+        return self._inventory.objects[resource.kind][self.bodies.uuid(resource.id)]
+
+    def _description(self, resource: Resource) -> str:
+        """Parts of a topology are shared by stacks, so they carry no stack's mark."""
+        text: str = resource.values["description"]
+        return text if resource.stack == AUTOMATIC else self.mark(resource).after(text)
+
+    def create(self, resources: Sequence[Resource]) -> None:
+        kind = resources[0].kind
+        bodies = [
+            self.bodies.to_create(kind, each.values, self.written(each))
+            | {"description": self._description(each)}
+            for each in resources
+        ]
+        for resource, thing in zip(resources, self.post(kind, bodies), strict=True):
+            self._inventory.identify(thing["id"], resource.id)
+            if kind == "subnet" and is_auto_address(thing):
+                self._reread_ports(network_id=thing["network_id"])
+        for resource in resources:
+            self.settle(resource)
+
+    def post(self, kind: str, bodies: list[Json]) -> list[Json]:
+        def landed() -> list[Json] | None:
+            narrowing = {
+                name: bodies[0][name] for name in ("network_id",) if len(bodies) == 1 and name in bodies[0]
+            }
+            known = self._inventory.objects[kind]
+            new = [thing for thing in self._neutron.all(kind, **narrowing) if thing["id"] not in known]
+            found = []
+            for body in bodies:
+                if not (twin := next((thing for thing in new if _made_from(thing, body)), None)):
+                    return None
+                new.remove(twin)
+                found.append(twin)
+            return found
+
+        return [self._inventory.put(kind, thing) for thing in self._neutron.create(kind, bodies, landed)]
+
+    def delete(self, kind: str, thing: Json) -> None:
+        self._neutron.delete(kind, thing["id"])
+        self._inventory.remove(kind, thing["id"])
+        if kind == "subnet" and is_auto_address(thing):
+            self._reread_ports(network_id=thing["network_id"])
+
+    def unmark(self, kind: str, thing: Json) -> None:
+        self.update(kind, thing, lambda seen: {"description": description_of(seen)} if mark_on(seen) else {})
+
+    def settle(self, wanted: Resource) -> None:
+        kind, values = wanted.kind, wanted.values
+        if kind == "subnet_pool":
+            self._shrink_pool(self.thing(wanted), values["prefixes"])
+        if kind == "router":
+            self._settle_interfaces(wanted)
+        if kind == "port":  # subnets are chosen by the owner that the port had before the call
+            self.owners[self.bodies.uuid(wanted.id)] = values["device_owner"]
+            self.update(
+                kind, self.thing(wanted), lambda seen: _only(self._changes(wanted, seen), "device_owner")
+            )
+        self.update(kind, self.thing(wanted), lambda seen: self._changes(wanted, seen))
+        if kind == "subnet":
+            self._settle_lender(wanted)
+        if kind == "security_group":
+            self._settle_rules(self.thing(wanted), values)
+        if sorted((thing := self.thing(wanted)).get("tags", ())) != values["tags"]:
+            self._neutron.set_tags(kind, thing["id"], values["tags"])
+            self.reread(kind, thing)
+
+    def _changes(self, wanted: Resource, thing: Json) -> Json:
+        seen = self._reader.values(wanted.kind, thing, wanted.values)
+        body = self.bodies.to_update(wanted.kind, thing, seen, wanted.values)
+        description = self._description(wanted)
+        return body if description == (thing["description"] or "") else body | {"description": description}
+
+    def update(self, kind: str, thing: Json, changes: Callable[[Json], Json]) -> None:
+        """Sends the `changes` that the object needs, unless somebody has changed those very fields.
+
+        A newer revision alone proves nothing: tags, subnets and Nova raise it too, as does our own
+        call when its reply is lost.
+        """
+        planned_from = thing
+        for _ in range(_REVISIONS):
+            if not (body := changes(thing)):
+                return
+            if touched := [name for name in body if _content(thing, name) != _content(planned_from, name)]:
+                raise _overtaken(listed(touched))
+            try:
+                self._inventory.put(kind, self._neutron.update(kind, thing, body))
+                return
+            except CloudError as failure:
+                if failure.status != 412:
+                    raise
+            thing = self.reread(kind, thing)
+        raise _overtaken("revision")
+
+    def reread(self, kind: str, thing: Json) -> Json:
+        return self._inventory.put(kind, self._neutron.get(kind, thing["id"]))
+
+    def _reread_ports(self, **filters: str) -> None:
+        found = {port["id"]: port for port in self._neutron.all("port", **filters)}
+        for port in self._inventory.ports_of(filters.get("device_id", "")):
+            if port["id"] not in found:
+                self._inventory.remove("port", port["id"])
+        for port in found.values():
+            # The others may be the result of a create whose reply was lost, which `post` must find.
+            if "device_id" in filters or port["id"] in self._inventory.objects["port"]:
+                self._inventory.put("port", port)
+
+    def _shrink_pool(self, pool: Json, prefixes: list[str]) -> None:
+        """An ordinary update may only add prefixes. They are added first, so that the pool is never empty."""
+        from netaddr import IPSet
+
+        def surplus(seen: Json) -> list[str]:
+            return [str(cidr) for cidr in (IPSet(seen["prefixes"]) - IPSet(prefixes)).iter_cidrs()]
+
+        def grown(seen: Json) -> Json:
+            return (
+                {}
+                if IPSet(prefixes) <= IPSet(seen["prefixes"])
+                else {"prefixes": seen["prefixes"] + prefixes}
+            )
+
+        if unwanted := surplus(pool):
+            self.update("subnet_pool", pool, grown)
+            self._neutron.call(
+                "PUT",
+                f"/subnetpools/{pool['id']}/remove_prefixes",
+                {"prefixes": unwanted},
+                landed=lambda: None if surplus(self.reread("subnet_pool", pool)) else {},
+            )
+            self.reread("subnet_pool", pool)
+
+    def _settle_interfaces(self, router: Resource) -> None:
+        thing = self.thing(router)
+        attached = set(self._reader.values("router", thing, router.values)["subnets"])
+        for subnet in sorted(
+            attached.symmetric_difference(router.values["subnets"]), key=lambda s: s not in attached
+        ):
+            self._reader.lent.discard((thing["id"], self.bodies.uuid(subnet)))
+            self._connect(thing["id"], self.bodies.uuid(subnet), subnet not in attached)
+
+    def _settle_lender(self, subnet: Resource) -> None:
+        thing, wanted = self.thing(subnet), subnet.values["router"]
+        current = self._reader.values("subnet", thing, subnet.values)["router"]
+        if current and current != wanted:
+            self._connect(self.bodies.uuid(current), thing["id"], False)
+        if wanted and current != wanted:
+            self._reader.lent.add((self.bodies.uuid(wanted), thing["id"]))
+            self._connect(self.bodies.uuid(wanted), thing["id"], True)
+
+    def _connect(self, router: str, subnet: str, connected: bool) -> None:
+        def landed() -> Json | None:
+            self._reread_ports(device_id=router)
+            return {} if (subnet in self._inventory.interfaces_of(router)) == connected else None
+
+        if (subnet in self._inventory.interfaces_of(router)) != connected:
+            path = f"/routers/{router}/{'add' if connected else 'remove'}_router_interface"
+            self._neutron.call("PUT", path, {"subnet_id": subnet}, landed=landed)
+            self._reread_ports(device_id=router)
+
+    def _settle_rules(self, group: Json, values: Values) -> None:
+        """New rules come before old ones go, so that a changed rule cuts nobody off."""
+        wanted = all_rules(values)
+
+        def missing(seen: Json) -> list[Values]:
+            held = {meaning(rule) for rule in self._reader.rules_of(seen).values()}
+            return [rule for key, rule in wanted.items() if key not in held]
+
+        surplus = [uuid for uuid, rule in self._reader.rules_of(group).items() if meaning(rule) not in wanted]
+        if new := [self._rule_body(group, rule) for rule in missing(group)]:
+            self._neutron.call(
+                "POST",
+                "/security-group-rules",
+                {"security_group_rules": new},
+                landed=lambda: None if missing(self.reread("security_group", group)) else {},
+            )
+        for uuid in surplus:
+            self._neutron.find("DELETE", f"/security-group-rules/{uuid}")
+        if new or surplus:
+            self.reread("security_group", group)
+
+    def _rule_body(self, group: Json, rule: Values) -> Json:
+        body = {name: value for name, value in rule.items() if value is not None}
+        if remote := body.pop("remote_group", None):
+            body["remote_group_id"] = self.bodies.group(remote, project_of(group))
+        return body | {"security_group_id": group["id"], "project_id": project_of(group)}
+
+
+def marked_as(mark: Mark, thing: Json) -> Json:
+    """The change that gives an object this mark, and leaves the rest of its description alone."""
+    description = mark.after(description_of(thing))
+    return {} if description == thing["description"] else {"description": description}
+
+
+def _made_from(thing: Json, body: Json) -> bool:
+    """A server's ports share one mark, so more than the description must agree."""
+    same = all(
+        thing.get(name) == body[name]
+        for name in ("name", "description", "network_id", "mac_address")
+        if name in body
+    )
+    subnets = {each["subnet_id"] for each in thing.get("fixed_ips", ())}
+    return same and all(
+        each["subnet_id"] in subnets for each in body.get("fixed_ips", ()) if "subnet_id" in each
+    )
+
+
+def _only(body: Json, name: str) -> Json:
+    return {name: body[name]} if name in body else {}
+
+
+def _content(thing: Json, name: str) -> object:
+    """Neutron returns lists in any order."""
+    value = thing.get(name)
+    if isinstance(value, dict):
+        return {key: _content(value, key) for key in value}
+    return sorted(map(repr, value)) if isinstance(value, list) else value
+
+
+def _overtaken(what: str) -> TopoplanError:
+    message = f"Somebody else changed its {what} in the cloud while this apply was running"
+    return TopoplanError(error("changed-meanwhile", message, "Plan again to see their change as drift"))

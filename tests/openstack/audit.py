@@ -1,0 +1,156 @@
+"""Reads the lab with plain API calls, and holds it against what a plan or `show` says."""
+
+import re
+
+from tests.openstack.lab import COLLECTIONS
+
+_LABEL = re.compile(r" ?\[topoplan [^/]+/(.+) [0-9a-f-]{21}\]$")
+_PLAIN = {
+    "segment_range": ("network_type", "minimum", "maximum", "shared"),
+    "subnet_pool": ("shared", "is_default"),
+    "network": ("mtu", "shared", "port_security_enabled"),
+    "subnet": ("cidr", "gateway_ip", "enable_dhcp", "dns_nameservers", "ipv6_address_mode", "ipv6_ra_mode"),
+    "port": ("mac_address", "port_security_enabled"),
+    "server": ("key_name",),
+    "floating_ip": ("floating_ip_address", "fixed_ip_address"),
+}
+_RULE = ("direction", "ethertype", "port_range_min", "port_range_max", "remote_ip_prefix")
+
+
+def _unordered(items):
+    return sorted(repr(sorted(item.items()) if isinstance(item, dict) else item) for item in items)
+
+
+def _addresses(fixed_ips):
+    return sorted(each["ip_address"] for each in fixed_ips)
+
+
+def address_of(thing):
+    """What its mark calls it."""
+    match = _LABEL.search(thing.get("description") or thing.get("metadata", {}).get("topoplan", ""))
+    return match and match[1]
+
+
+class Audit:
+    def __init__(self, admin):
+        self._projects = {uuid: name for name, uuid in admin.project_ids.items()}
+        self._all = {kind: admin.all(kind) for kind in (*COLLECTIONS, "server")}
+        self._by_id = {thing["id"]: thing for things in self._all.values() for thing in things}
+        marked = [(address_of(thing), thing, kind) for kind, things in self._all.items() for thing in things]
+        marked = [
+            (address, thing) for address, thing, kind in marked if address and address.startswith(kind + ".")
+        ]
+        self.marked = dict(marked)
+        assert len(self.marked) == len(marked), f"built twice: {sorted(address for address, _ in marked)}"
+
+    def check(self, resources):
+        """`resources` are attributes by address. The cloud must have these of ours, and no others."""
+        ours = {
+            address: shown
+            for address, shown in resources.items()
+            if not re.search(r"\.auto(_v.)?\[", address)
+        }
+        assert sorted(self.marked) == sorted(ours)
+        for address, shown in ours.items():
+            kind, thing = address.partition(".")[0], self.marked[address]
+            found = self._common(kind, thing) | getattr(self, "_" + kind)(thing, shown)
+            expected = {name: shown[name] for name in found}
+            for name in found:
+                if isinstance(found[name], set):
+                    found[name], expected[name] = sorted(found[name]), sorted(set(_unordered(expected[name])))
+            assert found == expected, f"{address}: the cloud has {found}, not {expected}"
+        for port in self._all["port"]:
+            if (address_of(port) or "").startswith("server."):
+                assert port["device_id"] == self.marked[address_of(port)]["id"], (
+                    "a server's port is an orphan"
+                )
+
+    def _key(self, uuid):
+        thing = self._by_id.get(uuid)
+        return thing and ((address_of(thing) or "").partition(".")[2] or thing["name"])
+
+    def _ports_of(self, device):
+        return [port for port in self._all["port"] if port["device_id"] == device["id"]]
+
+    def _common(self, kind, thing):
+        found = {name: thing[name] for name in _PLAIN.get(kind, ())}
+        found["description"] = _LABEL.sub("", thing["description"] or "")
+        found["tags"] = sorted(thing["tags"])
+        found["project"] = self._projects.get(thing.get("project_id") or thing.get("tenant_id"))
+        return found if kind == "floating_ip" else found | {"name": thing["name"]}
+
+    def _segment_range(self, thing, shown):
+        return {"physical_network": thing["physical_network"] or None}
+
+    def _subnet_pool(self, thing, shown):
+        lengths = {name: int(thing[name]) for name in ("min_prefixlen", "default_prefixlen", "max_prefixlen")}
+        return lengths | {
+            "prefixes": set(_unordered(thing["prefixes"])),
+            "default_quota": thing["default_quota"] or None,
+        }
+
+    def _network(self, thing, shown):
+        segment = ("network_type", "physical_network", "segmentation_id") if shown["network_type"] else ()
+        flags = {"external": thing["router:external"], "is_default": thing.get("is_default", False)}
+        return flags | {name: thing[f"provider:{name}"] for name in segment}
+
+    def _subnet(self, thing, shown):
+        lists = {
+            name: set(_unordered(thing[name]))
+            for name in ("allocation_pools", "host_routes", "service_types")
+        }
+        return lists | {
+            "network": self._key(thing["network_id"]),
+            "subnet_pool": self._key(thing["subnetpool_id"]),
+        }
+
+    def _security_group(self, thing, shown):
+        wanted = [(*(rule[name] for name in _RULE), rule["remote_group"]) for rule in shown["rules"]]
+        wanted += [("egress", family, *[None] * 4) for family in ("IPv4", "IPv6") if shown["default_egress"]]
+        rules = thing["security_group_rules"]
+        found = [(*(rule[name] for name in _RULE), self._key(rule["remote_group_id"])) for rule in rules]
+        assert _unordered(found) == _unordered(wanted)
+        return {}
+
+    def _router(self, thing, shown):
+        gateway = thing["external_gateway_info"] or {}
+        inner = [port for port in self._ports_of(thing) if port["device_owner"] == "network:router_interface"]
+        return {
+            "external_network": self._key(gateway.get("network_id")),
+            "enable_snat": gateway.get("enable_snat"),
+            "addresses": set(_unordered(_addresses(gateway.get("external_fixed_ips", ())))),
+            "subnets": set(
+                _unordered(self._key(each["subnet_id"]) for port in inner for each in port["fixed_ips"])
+            ),
+        }
+
+    def _port(self, thing, shown):
+        if shown["allowed_address_pairs"] is not None:
+            assert _addresses(thing["allowed_address_pairs"]) == _addresses(shown["allowed_address_pairs"])
+        return ({} if thing["device_id"] else {"device_owner": thing["device_owner"]}) | {
+            "network": self._key(thing["network_id"]),
+            "addresses": set(_unordered(_addresses(thing["fixed_ips"]))),
+            "security_groups": set(_unordered(map(self._key, thing["security_groups"]))),
+        }
+
+    def _server(self, thing, shown):
+        assert thing["status"] == "ACTIVE"
+        ports = self._ports_of(thing)
+        found = sorted((port["mac_address"], _addresses(port["fixed_ips"])) for port in ports)
+        assert found == sorted(
+            (each["mac_address"], _addresses(each["fixed_ips"])) for each in shown["interfaces"]
+        )
+        for port in ports:
+            if address_of(port) == address_of(thing) and port["port_security_enabled"]:
+                assert sorted(map(self._key, port["security_groups"])) == sorted(shown["security_groups"])
+        metadata = {key: value for key, value in thing["metadata"].items() if key != "topoplan"}
+        return {"flavor": thing["flavor"]["original_name"], "metadata": metadata}
+
+    def _floating_ip(self, thing, shown):
+        port = self._by_id.get(thing["port_id"], {})
+        target = (
+            {"server": self._key(port.get("device_id"))}
+            if shown["server"]
+            else {"port": self._key(port.get("id"))}
+        )
+        return target | {"network": self._key(thing["floating_network_id"])}

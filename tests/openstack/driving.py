@@ -1,0 +1,80 @@
+"""Driving one stack through the command line."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import yaml
+
+from tests.openstack.audit import Audit
+
+
+def codes(document, severity="error"):
+    return [found["code"] for found in document["diagnostics"] if found["severity"] == severity]
+
+
+def actions(plan):
+    return {change["address"]: change["action"] for change in plan["changes"]}
+
+
+@dataclass
+class Stack:
+    cli: object
+    directory: Path
+    name: str
+    user: str | None  # None for the local provider
+    admin: object = None  # to audit the lab with
+
+    def write(self, body):
+        """`body` is YAML or its data, less the header."""
+        provider = {"name": "openstack", "cloud": self.user} if self.user else "local"
+        header = {"version": "1.1", "stack": self.name, "provider": provider}
+        document = header | ((yaml.safe_load(body) if isinstance(body, str) else body) or {})
+        self.directory.mkdir(exist_ok=True)
+        (self.directory / "main.yaml").write_text(yaml.safe_dump(document))
+        return self
+
+    @property
+    def state(self):
+        return self.directory.parent / "state.db"
+
+    def run(self, command, *options):
+        return self.cli(command, self.directory, "--state", self.state, "--format", "json", *options)
+
+    def plan(self, *options):
+        return self.run("plan", "--allow-mass-delete", *options).json
+
+    def try_apply(self, *options):
+        return self.run("apply", "--auto-approve", "--allow-mass-delete", *options)
+
+    def apply(self, *options):
+        result = self.try_apply(*options)
+        assert result.exit_code == 0, result.stdout + result.stderr
+
+    def destroy(self):
+        result = self.run("destroy", "--auto-approve")
+        assert result.exit_code == 0, result.stdout + result.stderr
+
+    def show(self):
+        return self.cli("show", "--stack", self.name, "--state", self.state, "--format", "json").json
+
+    def converge(self, body=None, *options):
+        """Plans and applies. The planned values must then be in the ledger and the cloud."""
+        if body is not None:
+            self.write(body)
+        plan = self.plan(*options)
+        assert plan["ok"], plan["diagnostics"]
+        self.apply(*options)
+        shown = self.assert_settled()
+        for change in plan["changes"]:
+            for name, value in (change["after"] or {}).items():
+                if name not in change["unknown"]:
+                    assert shown[change["address"]][name] == value, f"{name} of {change['address']}"
+        return plan
+
+    def assert_settled(self):
+        again = self.plan()
+        assert (codes(again), again["changes"], again["drift"]) == ([], [], [])
+        shown = self.show()["resources"]
+        if self.admin:
+            Audit(self.admin).check(shown)
+        return shown

@@ -1,0 +1,151 @@
+"""The OpenStack lab as the tests reach it: with plain API calls, and none of the provider's code."""
+
+import os
+import subprocess
+import time
+from functools import cached_property
+from pathlib import Path
+
+import requests
+
+SCRIPT = Path(__file__).parent.parent / "lab" / "openstack-lab"
+PASSWORD = "lab-password"
+PROJECTS = {"admin": "admin", "alice": "alpha", "bob": "beta"}
+
+_BASE = int(os.environ.get("LAB_PORT_BASE", "25000"))
+PORTS = {"identity": _BASE, "network": _BASE + 1, "compute": _BASE + 2, "image": _BASE + 4}
+_PREFIXES = {"identity": "/v3", "network": "/v2.0", "compute": "/v2.1", "image": "/v2"}
+
+# Each kind's path, and its key in a body.
+COLLECTIONS = {
+    "segment_range": ("network_segment_ranges", "network_segment_range"),
+    "subnet_pool": ("subnetpools", "subnetpool"),
+    "network": ("networks", "network"),
+    "subnet": ("subnets", "subnet"),
+    "security_group": ("security-groups", "security_group"),
+    "router": ("routers", "router"),
+    "port": ("ports", "port"),
+    "floating_ip": ("floatingips", "floatingip"),
+}
+
+
+class Refused(Exception):
+    pass
+
+
+def reset(bare=False):
+    subprocess.run([SCRIPT, "reset", *(["--bare"] if bare else [])], check=True)
+
+
+def cloud_entry(user, auth_url=f"http://127.0.0.1:{_BASE}/v3"):
+    """A user's entry for `clouds.yaml`."""
+    auth = {"auth_url": auth_url, "username": user, "password": PASSWORD, "project_name": PROJECTS[user]}
+    domains = {"user_domain_id": "default", "project_domain_id": "default"}
+    return {"auth_type": "v3password", "region_name": "RegionOne", "auth": auth | domains}
+
+
+class Api:
+    def __init__(self, user):
+        self.user = user
+        self._http = requests.Session()
+        self._http.trust_env = False
+
+    @cached_property
+    def _token(self):
+        domain = {"domain": {"id": "default"}}
+        identity = {
+            "methods": ["password"],
+            "password": {"user": {"name": self.user, "password": PASSWORD, **domain}},
+        }
+        body = {"auth": {"identity": identity, "scope": {"project": {"name": PROJECTS[self.user], **domain}}}}
+        reply = self._http.post(f"http://127.0.0.1:{_BASE}/v3/auth/tokens", json=body, timeout=300)
+        return reply.headers["X-Subject-Token"]
+
+    def call(self, method, path, body=None, service="network", data=None, **query):
+        headers = {"X-Auth-Token": self._token, "OpenStack-API-Version": "compute 2.79"}
+        headers |= {"Content-Type": "application/octet-stream"} if data else {}
+        url = f"http://127.0.0.1:{PORTS[service]}{_PREFIXES[service]}/{path}"
+        reply = self._http.request(
+            method, url, json=body, data=data, params=query, headers=headers, timeout=300
+        )
+        if not reply.ok:
+            raise Refused(f"{reply.status_code} {reply.text}")
+        return reply.json() if reply.content else None
+
+    def all(self, kind, **filters):
+        if kind == "server":
+            scope = {"all_tenants": 1} if self.user == "admin" else {}
+            found = self.call("GET", "servers/detail", service="compute", **scope)["servers"]
+            return [server for server in found if filters.items() <= server.items()]
+        path, key = COLLECTIONS[kind]
+        return self.call("GET", path, **filters)[key + "s"]
+
+    def one(self, kind, name):
+        (found,) = self.all(kind, name=name)
+        return found
+
+    def create(self, kind, **fields):
+        path, key = COLLECTIONS[kind]
+        return self.call("POST", path, {key: fields})[key]
+
+    def update(self, kind, thing, **fields):
+        path, key = COLLECTIONS[kind]
+        return self.call("PUT", f"{path}/{thing['id']}", {key: fields})[key]
+
+    def delete(self, kind, thing):
+        if kind != "server":
+            self.call("DELETE", f"{COLLECTIONS[kind][0]}/{thing['id']}")
+            return
+        self.call("DELETE", f"servers/{thing['id']}", service="compute")
+        wait_until(lambda: not self.all("server", id=thing["id"]))
+
+    def lan(self, name, cidr, **fields):
+        """A network with one subnet, both of that name."""
+        network = self.create("network", name=name, **fields)
+        return network, self.create("subnet", name=name, network_id=network["id"], cidr=cidr, ip_version=4)
+
+    def boot(self, name, networks, **fields):
+        image = self.call("GET", "images", service="image", name="cirros")["images"][0]["id"]
+        body = {"name": name, "imageRef": image, "flavorRef": "1", "networks": networks, **fields}
+        self.call("POST", "servers", {"server": body}, service="compute")
+        wait_until(lambda: self.one("server", name)["status"] == "ACTIVE")
+        return self.one("server", name)
+
+    def add_flavor(self, name, vcpus=2):
+        self.call(
+            "POST", "flavors", {"flavor": {"name": name, "vcpus": vcpus, "ram": 512, "disk": 1}}, "compute"
+        )
+
+    def add_image(self, name):
+        fields = {"name": name, "visibility": "public", "disk_format": "raw", "container_format": "bare"}
+        image = self.call("POST", "images", fields, "image")
+        self.call("PUT", f"images/{image['id']}/file", service="image", data=bytes(512))
+        return image
+
+    @cached_property
+    def project_ids(self):
+        return {
+            each["name"]: each["id"] for each in self.call("GET", "projects", service="identity")["projects"]
+        }
+
+    def grant(self, user, project, role="member"):
+        (who,) = self.call("GET", "users", service="identity", name=user)["users"]
+        (what,) = self.call("GET", "roles", service="identity", name=role)["roles"]
+        path = f"projects/{self.project_ids[project]}/users/{who['id']}/roles/{what['id']}"
+        self.call("PUT", path, service="identity")
+
+    def census(self):
+        """The id of everything there is, but for the groups that Neutron makes by itself."""
+        return {
+            (kind, thing["id"])
+            for kind in (*COLLECTIONS, "server")
+            for thing in self.all(kind, **({"fields": "id"} if kind == "segment_range" else {}))
+            if (kind, thing.get("name")) != ("security_group", "default")
+        }
+
+
+def wait_until(condition, seconds=300):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "the lab took too long"
+        time.sleep(0.2)

@@ -1,0 +1,121 @@
+"""A loopback proxy in front of the lab, which counts requests and misbehaves on demand."""
+
+import http.client
+import json
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from threading import Thread
+
+from tests.openstack import lab
+
+
+@dataclass
+class Reply:
+    status: int
+    body: bytes = b""
+    headers: dict = field(default_factory=dict)
+
+    def edited(self, edit):
+        """The same reply, with `edit` applied to its JSON in place."""
+        document = json.loads(self.body)
+        edit(document)
+        return Reply(self.status, json.dumps(document).encode(), self.headers)
+
+
+@dataclass
+class Request:
+    method: str
+    service: str
+    target: str  # the path and the query
+    headers: dict
+    body: bytes
+
+    @property
+    def path(self):
+        return self.target.partition("?")[0]
+
+    @property
+    def is_write(self):
+        builds_topology = "auto-allocated-topology" in self.target and "dry-run" not in self.target
+        return self.service != "identity" and (self.method != "GET" or builds_topology)
+
+    def forward(self):
+        upstream = http.client.HTTPConnection("127.0.0.1", lab.PORTS[self.service], timeout=300)
+        try:
+            upstream.request(self.method, self.target, self.body or None, self.headers)
+            reply = upstream.getresponse()
+            kept = {k: v for k, v in reply.getheaders() if k.lower() in ("content-type", "x-subject-token")}
+            return Reply(reply.status, reply.read(), kept)
+        finally:
+            upstream.close()
+
+
+class Proxy(ThreadingHTTPServer):
+    request_queue_size = 128
+
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), _Handler)
+        self.requests: list[Request] = []
+        # What to do with each request. It returns the reply, or None to hang up without one.
+        self.behaviour: Callable[[Request], Reply | None] = Request.forward
+        Thread(target=self.serve_forever, args=(0.05,), daemon=True).start()
+
+    def __exit__(self, *failure):
+        self.shutdown()
+        self.server_close()
+
+    @property
+    def writes(self):
+        return [request for request in self.requests if request.is_write]
+
+    def cloud_entry(self, user):
+        url = f"http://127.0.0.1:{self.server_port}"
+        return lab.cloud_entry(user, f"{url}/identity/v3") | {
+            "network_endpoint_override": f"{url}/network",
+            "compute_endpoint_override": f"{url}/compute/v2.1",
+            "image_endpoint_override": f"{url}/image",
+        }
+
+    def on(self, method, ending, behaviour, times=None):
+        """Treats such requests so, that many times or for good, and the others as before."""
+        usual, left = self.behaviour, iter(range(times or 10**9))
+
+        def choose(request):
+            fits = request.method == method and request.path.endswith(ending)
+            return (behaviour if fits and next(left, None) is not None else usual)(request)
+
+        self.behaviour = choose
+
+    def heal(self):
+        self.behaviour = Request.forward
+
+
+class _Handler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+
+    def relay(self):
+        _, service, target = self.path.split("/", 2)
+        headers = {name: value for name, value in self.headers.items() if name.lower() != "host"}
+        body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        request = Request(self.command, service, "/" + target, headers, body)
+        self.server.requests.append(request)
+        if (reply := self.server.behaviour(request)) is None:
+            self.close_connection = True
+            return
+        self.send_response(reply.status)
+        for name, value in (reply.headers | {"Content-Length": len(reply.body)}).items():
+            self.send_header(name, value)
+        self.end_headers()
+        self.wfile.write(reply.body)
+
+    do_GET = do_POST = do_PUT = do_DELETE = relay
+
+    def handle(self):
+        with suppress(ConnectionError):  # the client has timed out, or was killed
+            super().handle()
+
+    def log_message(self, *arguments):
+        pass
