@@ -1,0 +1,55 @@
+"""One server's network configuration, in cloud-init's version 2. Every address is static."""
+
+from topoplan.planner.model.diagnostics import TopoplanError, error
+from topoplan.planner.model.ip import Block, ip_version
+from topoplan.planner.model.resources import Resource, Values
+from topoplan.planner.render.exports.inventory import Export, Inventory
+from topoplan.planner.render.exports.yaml_text import yaml_text
+
+_EVERYWHERE = {4: "0.0.0.0/0", 6: "::/0"}
+
+
+def cloud_init(inventory: Inventory, server: Resource) -> Export:
+    if not server.values["interfaces"]:
+        message = f"{server.address} has no interface, so there is no network to configure"
+        raise TopoplanError(error("export-no-interface", message, "Give it `networks`, and apply"))
+    routed: set[str] = set()
+    ethernets = {
+        f"eth{number}": _ethernet(f"eth{number}", interface, inventory, routed)
+        for number, interface in enumerate(server.values["interfaces"])
+    }
+    return Export(yaml_text({"network": {"version": 2, "ethernets": ethernets}}))
+
+
+def _ethernet(name: str, interface: Values, inventory: Inventory, routed: set[str]) -> Values:
+    """`routed` has the destinations that earlier interfaces reach: the first route to each wins."""
+    pairs = [(each["ip_address"], inventory.values(each["subnet"])) for each in interface["fixed_ips"]]
+    known = [(address, subnet) for address, subnet in pairs if address and subnet]
+    subnets = [subnet for _, subnet in known]
+    servers = list(dict.fromkeys(server for subnet in subnets for server in subnet["dns_nameservers"]))
+    # Of a subnet that only a cloud knows, the ledger lacks the prefix and the gateway.
+    asked = {ip_version(address) for address, subnet in pairs if address and not subnet}
+    settings = {
+        "match": {"macaddress": interface["mac_address"]},
+        "set-name": name,
+        "mtu": inventory.values(interface["network"]).get("mtu"),
+        "dhcp4": 4 in asked,
+        "dhcp6": 6 in asked,
+        "addresses": [f"{address}/{Block.parse(subnet['cidr']).prefixlen}" for address, subnet in known],
+        "routes": [route for subnet in subnets for route in _routes(subnet, routed)],
+        "nameservers": servers and {"addresses": servers},
+    }
+    return {key: value for key, value in settings.items() if value}
+
+
+def _routes(subnet: Values, routed: set[str]) -> list[Values]:
+    block = Block.parse(subnet["cidr"])
+    hops = [(route["destination"], route["nexthop"]) for route in subnet["host_routes"]]
+    routes = []
+    for destination, nexthop in [*hops, (_EVERYWHERE[block.version], subnet["gateway_ip"])]:
+        if nexthop and destination not in routed:
+            routed.add(destination)
+            routes.append(
+                {"to": destination, "via": nexthop} | ({} if block.holds(nexthop) else {"on-link": True})
+            )
+    return routes

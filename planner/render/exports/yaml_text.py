@@ -1,0 +1,27 @@
+"""YAML that reads the same under version 1.1 and 1.2, and that Ansible takes as text."""
+
+import re
+
+import yaml
+
+from topoplan.planner.model.resources import Values
+
+_TEMPLATE = re.compile(r"\{[{%#]|^#jinja2:")
+
+
+class _Dumper(yaml.CSafeDumper):
+    def ignore_aliases(self, data: object) -> bool:
+        return True
+
+
+def _text(dumper: _Dumper, text: str) -> yaml.ScalarNode:
+    # Ansible runs any string that looks like a template, lookups included, unless it is marked.
+    tag = "!unsafe" if _TEMPLATE.search(text) else "tag:yaml.org,2002:str"
+    return dumper.represent_scalar(tag, text, style="'" if text[:1].isdigit() else None)
+
+
+_Dumper.add_representer(str, _text)
+
+
+def yaml_text(document: Values) -> str:
+    return yaml.dump(document, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=1 << 20)

@@ -1,0 +1,103 @@
+"""A graph in Mermaid and in Graphviz's DOT. A change shows in words as well as in colour."""
+
+import re
+from typing import NamedTuple
+
+from topoplan.planner.render.graph import Graph, Node
+from topoplan.planner.render.safe import printable
+
+
+class Look(NamedTuple):
+    fill: str
+    stroke: str
+    is_dashed: bool = False
+
+
+_INK = "#1c2330"
+_LOOKS = {
+    "unchanged": Look("#ffffff", "#5b6575"),
+    "foreign": Look("#eceff3", "#98a2b0"),
+    "create": Look("#dcf5e3", "#1f8a4c"),
+    "update": Look("#fff3cd", "#b7860b"),
+    "replace": Look("#f3e1fb", "#9a3fc4"),
+    "delete": Look("#fde2e2", "#d22f2f", is_dashed=True),
+    "move": Look("#dfecfd", "#2f74d0"),
+    "adopt": Look("#dfecfd", "#2f74d0"),
+    "forget": Look("#eceff3", "#5b6575", is_dashed=True),
+}
+
+_MERMAID_SHAPES = {
+    "network": "[[{}]]",
+    "subnet": "({})",
+    "router": "{{{{{}}}}}",
+    "port": "[/{}/]",
+    "server": "[{}]",
+    "floating_ip": "([{}])",
+}
+_DOT_SHAPES = {
+    "network": "box3d",
+    "subnet": "box",
+    "router": "octagon",
+    "port": "component",
+    "server": "box",
+    "floating_ip": "ellipse",
+}
+
+
+def _look_name(node: Node) -> str:
+    return node.action or ("foreign" if node.is_foreign else "unchanged")
+
+
+def _lines(node: Node) -> list[str]:
+    return [
+        printable(line) for line in (node.label, *node.details, node.action and f"to {node.action}") if line
+    ]
+
+
+def render_mermaid(graph: Graph) -> str:
+    lines = []
+    for node in graph.nodes:
+        label = "<br>".join(map(_mermaid_text, _lines(node)))
+        shape = _MERMAID_SHAPES[node.kind].format(f'"{label}"')
+        lines.append(f"{node.id}{shape}:::{_look_name(node)}")
+    lines += [f"{e.source} {'-.-' if e.action == 'delete' else '---'} {e.target}" for e in graph.edges]
+    for action in ("create", "delete"):
+        if numbers := [str(number) for number, edge in enumerate(graph.edges) if edge.action == action]:
+            lines.append(f"linkStyle {','.join(numbers)} stroke:{_LOOKS[action].stroke},stroke-width:2px")
+    for name in sorted({_look_name(node) for node in graph.nodes}):
+        look = _LOOKS[name]
+        dashes = ",stroke-dasharray:5 3" if look.is_dashed else ""
+        lines.append(f"classDef {name} fill:{look.fill},stroke:{look.stroke},color:{_INK}{dashes}")
+    return "\n  ".join(["flowchart TB", *lines])
+
+
+def _mermaid_text(text: str) -> str:
+    """Labels are read as Markdown, HTML, KaTeX and icon names; a character given by number is not."""
+    return re.sub(r"[^\w ./()\[\]…-]|(?<![^\W_])_|_(?![^\W_])", lambda match: f"#{ord(match[0])};", text)
+
+
+def render_dot(graph: Graph) -> str:
+    lines = [
+        f'node [fontname="Helvetica", fontsize=11, fontcolor="{_INK}"]',
+        f'edge [color="{_LOOKS["unchanged"].stroke}"]',
+        *map(_dot_node, graph.nodes),
+    ]
+    for edge in graph.edges:
+        look = edge.action and _LOOKS[edge.action]
+        style = f' [color="{look.stroke}", style={"dashed" if look.is_dashed else "bold"}]' if look else ""
+        lines.append(f"{edge.source} -- {edge.target}{style}")
+    return "\n  ".join(["graph topology {", *lines]) + "\n}"
+
+
+def _dot_node(node: Node) -> str:
+    look = _LOOKS[_look_name(node)]
+    label = r"\n".join(map(_dot_text, _lines(node)))
+    style = "filled" + ",rounded" * (node.kind == "subnet") + ",dashed" * look.is_dashed
+    return (
+        f'{node.id} [label="{label}", shape={_DOT_SHAPES[node.kind]}, style="{style}", '
+        f'fillcolor="{look.fill}", color="{look.stroke}"]'
+    )
+
+
+def _dot_text(text: str) -> str:
+    return text.replace("\\", "\\\\").replace('"', '\\"').replace("&", "&amp;")

@@ -1,0 +1,120 @@
+"""A plan as a comment on a pull request: what a reviewer must not miss comes first."""
+
+from collections.abc import Iterator
+
+from topoplan.planner.engine.capacity import space_of
+from topoplan.planner.model.claims import Claim, claims_of, describe_claim
+from topoplan.planner.model.diagnostics import Diagnostic
+from topoplan.planner.model.plan import Change, Headroom, Plan
+from topoplan.planner.model.resources import SITE, Resource
+from topoplan.planner.model.wording import counted, listed
+from topoplan.planner.render.amounts import in_best_unit, percentage
+from topoplan.planner.render.markdown_blocks import Block, code, fenced, fit, table
+from topoplan.planner.render.text import render_plan
+
+# GitHub takes 65,536 characters. The rest is for a mark or a line that a pipeline adds.
+LIMIT = 65_000
+
+
+def render_markdown(plan: Plan) -> str:
+    blocks = [
+        _diagnostics("Errors", plan.errors),
+        table("⚠️ Deleted or replaced", ("Resource", "Action", "Gives up", "Why"), _losses(plan)),
+        _diagnostics("Warnings", plan.warnings),
+        table("Changed outside topoplan", ("Resource", "What"), _drift(plan)),
+        table("Allocated", ("Resource", "Gets", "From"), _allocations(plan)),
+        table(
+            "Headroom", ("Of", "Used before", "Used after", "Free", "Size", "Full"), map(_room, plan.headroom)
+        ),
+        _details(plan),
+    ]
+    subject = f"Plan for {code(plan.stack)}" if plan.stack else "Plan"
+    return fit(f"### {subject}: {_summary(plan)}", blocks, LIMIT)
+
+
+def _summary(plan: Plan) -> str:
+    if not plan.ok:
+        return f"refused, with {counted(len(plan.errors), 'error')}"
+    parts = [f"{number:,} to {action}" for action, number in plan.summary.items() if number]
+    return ", ".join(parts + ["the site changes"] * bool(plan.site_change)) or "No changes"
+
+
+def _diagnostics(title: str, diagnostics: list[Diagnostic]) -> Block:
+    return Block(f"#### {title}\n", [_diagnostic(each) for each in diagnostics], noun="message")
+
+
+def _diagnostic(diagnostic: Diagnostic) -> str:
+    head = f"- **{diagnostic.code}**"
+    if diagnostic.address:
+        head += f" in {code(diagnostic.address)}"
+    if diagnostic.file:
+        head += f" at {code(diagnostic.file + (f':{diagnostic.line}' if diagnostic.line else ''))}"
+    fix = f"<br>Fix: {code(diagnostic.hint)}" if diagnostic.hint else ""
+    return f"{head}<br>{code(diagnostic.message)}{fix}"
+
+
+def _values(resource: Resource | None) -> list[Claim]:
+    """The segment ids, CIDRs and addresses that it holds. MACs and DHCP's share are in the details."""
+    if not resource:
+        return []
+    sorts = ("cidr4 ", "cidr6 ") if resource.kind == "subnet" else ("segment ", "ip ")
+    return [claim for claim in claims_of(resource) if claim[0].startswith(sorts)]
+
+
+def _only_in(resource: Resource | None, other: Resource | None) -> list[Claim]:
+    kept = set(_values(other))
+    return [claim for claim in _values(resource) if claim not in kept]
+
+
+def _losses(plan: Plan) -> Iterator[tuple[str, ...]]:
+    for change in plan.changes:
+        if change.action in ("delete", "replace"):
+            released = [code(describe_claim(claim)) for claim in _only_in(change.old, change.new)]
+            why = code(change.because) if change.because else ""
+            yield code(change.address), f"**{change.action}**", listed(released), why
+
+
+def _drift(plan: Plan) -> Iterator[tuple[str, ...]]:
+    for address, before, after in plan.drift:
+        changed = [code(name) for name, value in (after or {}).items() if before.get(name) != value]
+        yield code(address), "gone" if after is None else listed(changed)
+
+
+def _allocations(plan: Plan) -> Iterator[tuple[str, ...]]:
+    ranges = [each for each in plan.outlook.values() if each.kind == "segment_range"]
+    for change in plan.changes:
+        for claim in _only_in(change.new, change.old):
+            source = _source(change, claim, ranges)
+            yield code(change.address), code(describe_claim(claim)), code(source) if source else ""
+        if change.unknown:
+            yield code(change.address), listed([code(name) for name in change.unknown]), "the cloud's choice"
+
+
+def _source(change: Change, claim: Claim, ranges: list[Resource]) -> str | None:
+    """The address of the subnet, pool or range that the value lies in."""
+    assert change.new
+    key, values = change.views.after.key, change.new.values
+    if change.kind == "subnet":
+        return f"subnet_pool.{key(values['subnet_pool'])}" if values["subnet_pool"] else None
+    if change.kind != "network":
+        return f"subnet.{key(claim[0].removeprefix('ip '))}"
+    around = [
+        each
+        for each in ranges
+        if space_of(each) == claim[0] and each.values["minimum"] <= claim[1] <= each.values["maximum"]
+    ]
+    # A declared range may lie over a default one, and is then the one that was drawn on.
+    return min(around, key=lambda each: each.stack == SITE).describe(change.new.stack) if around else None
+
+
+def _room(room: Headroom) -> tuple[str, ...]:
+    free = room.capacity - room.used_after
+    unit, (whole, *parts) = in_best_unit(room.unit, room.capacity, room.used_before, room.used_after, free)
+    full = percentage(room.used_after, room.capacity).replace("<", "&lt;")
+    is_tight = 10 * room.used_after > 9 * room.capacity
+    return code(room.address), *parts, f"{whole} {unit}", f"**{full}** ⚠️" if is_tight else full
+
+
+def _details(plan: Plan) -> Block:
+    lines = render_plan(plan, colour=False).splitlines() if plan.ok and plan.has_changes else []
+    return fenced("<details><summary>Details</summary>", "diff", lines, "</details>")

@@ -1,0 +1,127 @@
+"""Usage as text and as JSON, and the words that the HTML page shares with them."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+from topoplan.planner.engine.usage import Holding, Usage
+from topoplan.planner.model.address import split_index
+from topoplan.planner.model.ip import BITS, Block, ip_text
+from topoplan.planner.model.resources import Resource
+from topoplan.planner.model.wording import listed
+from topoplan.planner.render.amounts import percentage, used_of
+from topoplan.planner.render.safe import printable
+
+HEADINGS = {"subnet": "Subnets", "subnet_pool": "Subnet pools", "segment_range": "Segment ranges"}
+NOTHING = "The ledger holds no subnet, subnet pool or segment range."
+
+_BAR_WIDTH = 20
+_COLOURS = {"roomy": "32", "filling": "33", "tight": "31"}
+
+
+def level(usage: Usage) -> str:
+    return "tight" if usage.percent > 90 else "filling" if usage.percent > 75 else "roomy"
+
+
+def extent(resource: Resource) -> str:
+    """`10.0.0.0/24`, or `vlan 100-105 on physnet1`."""
+    values = resource.values
+    if resource.kind == "subnet":
+        return str(values["cidr"])
+    if resource.kind == "subnet_pool":
+        return listed(values["prefixes"], most=3)
+    place = f" on {values['physical_network']}" if values["physical_network"] else ""
+    return f"{values['network_type']} {values['minimum']}-{values['maximum']}{place}"
+
+
+def value_text(usage: Usage, number: int) -> str:
+    """An address or a segment id."""
+    version = usage.resource.values.get("ip_version")
+    return ip_text(number, version) if version else str(number)
+
+
+def held_text(usage: Usage, holding: Holding) -> str:
+    if usage.resource.kind != "subnet_pool":
+        return value_text(usage, holding.first)
+    version = usage.resource.values["ip_version"]
+    return str(Block(version, holding.first, BITS[version] - (holding.last - holding.first).bit_length()))
+
+
+def role(usage: Usage, holding: Holding) -> str:
+    """The holder's kind. A subnet holds addresses of its own for DHCP, and for another stack's router."""
+    if holding.holder is not usage.resource:
+        return holding.holder.kind
+    return "dhcp" if value_text(usage, holding.first) in usage.resource.values["dhcp_addresses"] else "router"
+
+
+def holder_text(usage: Usage, holding: Holding, *, fold: bool = False) -> str:
+    """With `fold`, the instances of a `count` all read alike."""
+    holder = holding.holder
+    if holder is usage.resource:
+        return "DHCP" if role(usage, holding) == "dhcp" else "its router"
+    if fold:
+        holder = Resource(holder.id, holder.stack, holder.kind, split_index(holder.key)[0], holder.values)
+    return holder.describe(usage.resource.stack)
+
+
+def biggest_holders(usage: Usage) -> str:
+    """`server.web (40), router.edge and DHCP`."""
+    counts = Counter(holder_text(usage, holding, fold=True) for holding in usage.holdings)
+    return listed([name if count == 1 else f"{name} ({count:,})" for name, count in counts.most_common()])
+
+
+def render_usage(usages: Sequence[Usage], *, bars: bool = False, colour: bool = False) -> str:
+    if not usages:
+        return NOTHING
+    rows = [_cells(usage) for usage in usages]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    sections: dict[str, list[str]] = {}
+    for usage, row in zip(usages, rows, strict=True):
+        lines = sections.setdefault(usage.resource.kind, [HEADINGS[usage.resource.kind]])
+        gauge = f"{percentage(usage.used, usage.capacity):>4}"
+        gauge = f"{_bar(usage, colour)} {gauge}" if bars else gauge
+        lines.append("  ".join(["", gauge, *map(str.ljust, row, widths)]).rstrip())
+        if usage.holdings:
+            indent = " " * (10 + bars * (_BAR_WIDTH + 1))
+            lines.append(f"{indent}held by {printable(biggest_holders(usage))}")
+    return "\n\n".join("\n".join(lines) for lines in sections.values())
+
+
+def _cells(usage: Usage) -> list[str]:
+    resource = usage.resource
+    cells = (
+        resource.stack,
+        resource.address,
+        used_of(usage.used, usage.capacity, usage.unit),
+        extent(resource),
+    )
+    return [printable(cell) for cell in cells]
+
+
+def _bar(usage: Usage, colour: bool) -> str:
+    filled = max(int(usage.percent * _BAR_WIDTH / 100), usage.used > 0)
+    bar = "█" * filled + "░" * (_BAR_WIDTH - filled)
+    return f"\x1b[{_COLOURS[level(usage)]}m{bar}\x1b[0m" if colour else bar
+
+
+def usage_json(usage: Usage) -> dict[str, Any]:
+    return {
+        "stack": usage.resource.stack,
+        "address": usage.resource.address,
+        "project": usage.resource.values["project"],
+        "unit": usage.unit,
+        "capacity": usage.capacity,
+        "used": usage.used,
+        "free": usage.capacity - usage.used,
+        "percent": int(usage.percent * 100) / 100,
+        "holders": [
+            {
+                "value": held_text(usage, holding),
+                "role": role(usage, holding),
+                "stack": holding.holder.stack,
+                "address": holding.holder.address,
+                "project": holding.holder.values["project"],
+            }
+            for holding in usage.holdings
+        ],
+    }
