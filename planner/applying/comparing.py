@@ -50,6 +50,6 @@ def differs(planned: Resource, actual: Resource | None, names: list[str]) -> Dia
         return orjson.dumps(resource.values[name]).decode()
 
     told = [f"{name} {shown(actual, name)}, not {shown(planned, name)}" for name in names if actual]
-    message = f"The cloud has {'; '.join(told)}" if actual else "The cloud no longer has it"
-    hint = "Plan again to see what it takes to put this right"
+    message = f"the cloud has {'; '.join(told)}" if actual else "the cloud no longer has it"
+    hint = "plan again to see what it takes to put this right"
     return error("cloud-differs", message, hint, address=planned.address)

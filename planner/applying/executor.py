@@ -143,12 +143,12 @@ class _Run:
             self._progress(step, self._done, len(self._steps))
 
     def _stopped(self) -> Diagnostic:
-        message = f"The apply stopped after {self._done:,} of {counted(len(self._steps), 'step')}"
-        return error("apply-stopped", message, "Apply again once the cause is removed; it goes on from here")
+        message = f"the apply stopped after {self._done:,} of {counted(len(self._steps), 'step')}"
+        return error("apply-stopped", message, "apply again once the cause is removed; it goes on from here")
 
 
 def _blamed(diagnostic: Diagnostic, batch: Batch) -> Diagnostic:
     addresses = list(dict.fromkeys(step.address for step in batch))
     if len(addresses) == 1:
         return replace(diagnostic, address=addresses[0])
-    return replace(diagnostic, message=f"Creating {listed(addresses)} together: {diagnostic.message}")
+    return replace(diagnostic, message=f"creating {listed(addresses)} together: {diagnostic.message}")

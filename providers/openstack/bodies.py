@@ -42,8 +42,8 @@ class Bodies:
     def uuid(self, resource_id: str) -> str:
         if uuid := self._inventory.uuids.get(resource_id):
             return uuid
-        message = f"It needs {resource_id}, which this login does not find in this cloud"
-        raise TopoplanError(error("cloud-hidden", message, "Apply the stack that holds it to the same cloud"))
+        message = f"it needs {resource_id}, which this login does not find in this cloud"
+        raise TopoplanError(error("cloud-hidden", message, "apply the stack that holds it to the same cloud"))
 
     def group(self, resource_id: str, project_id: str) -> str:
         if resource_id != BUILT_IN_GROUP:
@@ -217,7 +217,7 @@ class Bodies:
             and wanted["fixed_ip_address"] in (None, each["ip_address"])
         ]
         if not fitting:
-            message = "What it is to point at has no IPv4 address such as the plan expected"
-            raise TopoplanError(error("cloud-differs", message, "Plan again to see what the cloud has"))
+            message = "what it is to point at has no IPv4 address such as the plan expected"
+            raise TopoplanError(error("cloud-differs", message, "plan again to see what the cloud has"))
         current = {name: thing[name] for name in fitting[0]}
         return {} if current in fitting else fitting[0]

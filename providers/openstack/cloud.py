@@ -34,13 +34,13 @@ class Names:
             return thing
         if self._uses[text]:
             ids = listed(sorted(uuid for uuid, thing in self._by_id.items() if thing["name"] == text))
-            message = f"The cloud has more than one {self._noun} named {text!r}: {ids}"
-            raise TopoplanError(error("ambiguous-in-cloud", message, "Write the id of the one you mean"))
+            message = f"the cloud has more than one {self._noun} named {text!r}: {ids}"
+            raise TopoplanError(error("ambiguous-in-cloud", message, "write the id of the one you mean"))
         names = sorted(filter(None, self._uses))
-        hint = f"It has {listed(names)}" if names else "This login sees none at all"
+        hint = f"it has {listed(names)}" if names else "this login sees none at all"
         if near := nearest(text, names):
-            hint = f"Did you mean {near!r}?"
-        raise TopoplanError(error("not-in-cloud", f"The cloud has no {self._noun} {text!r}", hint))
+            hint = f"did you mean {near!r}?"
+        raise TopoplanError(error("not-in-cloud", f"the cloud has no {self._noun} {text!r}", hint))
 
     def name(self, uuid: str) -> str:
         """The id itself, where no name would lead back to it."""

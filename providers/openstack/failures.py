@@ -26,7 +26,7 @@ class PassingError(CloudError):
     """A call that got no answer, or was told to come back later."""
 
     def __init__(self, call: str, what: str, status: int | None = None, wait: float = 0) -> None:
-        hint = "Check the endpoint and the network, then run again; api_timeout in clouds.yaml sets the wait"
+        hint = "check the endpoint and the network, then run again; api_timeout in clouds.yaml sets the wait"
         super().__init__(error("cloud-unreachable", f"{call} {what}", hint), status)
         self.wait = wait
 
@@ -44,12 +44,12 @@ def failure_of(call: str, response: "Response") -> CloudError:
         return PassingError(call, f"kept failing with {status}: {message}", status, _retry_after(response))
     answer = f"{call} was refused with {' '.join(filter(None, [str(status), name]))}: {message}"
     if status == 401:
-        hint = "Check the credentials and the project in clouds.yaml or the OS_* variables"
+        hint = "check the credentials and the project in clouds.yaml or the OS_* variables"
         return CloudError(error("cloud-login", answer, hint), status, name)
     if status == 403:
-        hint = "Use a login that may do this, or ask the cloud's operator"
+        hint = "use a login that may do this, or ask the cloud's operator"
         return CloudError(error("cloud-forbidden", answer, hint), status, name)
-    hint = "Plan again: the cloud may have changed, or may hold something that this login cannot see"
+    hint = "plan again: the cloud may have changed, or may hold something that this login cannot see"
     return CloudError(error("cloud-refused", answer, hint), status, name)
 
 

@@ -22,10 +22,10 @@ class Login:
     def __init__(self, choice: ProviderChoice) -> None:
         self._region, self._session = _configure(choice)
         plugin = self._region.get_auth()
-        self._access = persist("Logging in", lambda: plugin.get_access(self._session))
+        self._access = persist("logging in", lambda: plugin.get_access(self._session))
         if not self._access.project_id:
-            hint = "Set project_name in clouds.yaml, or OS_PROJECT_NAME"
-            raise TopoplanError(error("cloud-login", "The login is not scoped to a project", hint))
+            hint = "set project_name in clouds.yaml, or OS_PROJECT_NAME"
+            raise TopoplanError(error("cloud-login", "the login is not scoped to a project", hint))
         self.url: str = re.sub(r"(/v3)?/*$", "", plugin.auth_url)
         self.project_id: str = self._access.project_id
         self.project_name: str = self._access.project_name
@@ -58,8 +58,8 @@ class Login:
                 service_type, self._region.get_interface(service_type), region
             )
         except EndpointNotFound:
-            message = f"The cloud lists no endpoint for {name}" + (f" in region {region}" if region else "")
-            raise TopoplanError(error("cloud-service", message, "Check the region and interface")) from None
+            message = f"the cloud lists no endpoint for {name}" + (f" in region {region}" if region else "")
+            raise TopoplanError(error("cloud-service", message, "check the region and interface")) from None
         return Service(name, session, url.rstrip("/"))
 
     def _scoped_to(self, project_id: str | None) -> tuple["Session", Any]:
@@ -67,9 +67,9 @@ class Login:
         from keystoneauth1.session import Session
 
         own = self._session
-        plugin = Token(f"{self.url}/v3", persist("Logging in", own.get_token) or "", project_id=project_id)
+        plugin = Token(f"{self.url}/v3", persist("logging in", own.get_token) or "", project_id=project_id)
         session = Session(plugin, own.session, verify=own.verify, cert=own.cert, timeout=own.timeout)
-        return session, persist("Logging in", lambda: plugin.get_access(session))
+        return session, persist("logging in", lambda: plugin.get_access(session))
 
 
 def _configure(choice: ProviderChoice) -> tuple[Any, "Session"]:
@@ -79,13 +79,13 @@ def _configure(choice: ProviderChoice) -> tuple[Any, "Session"]:
         from openstack.config import OpenStackConfig
         from openstack.exceptions import SDKException
     except ImportError:
-        hint = "Install it with: pip install 'topoplan[openstack]'"
+        hint = "install it with: pip install 'topoplan[openstack]'"
         raise TopoplanError(
-            error("missing-extra", "The openstack provider needs openstacksdk", hint)
+            error("missing-extra", "the openstack provider needs openstacksdk", hint)
         ) from None
     from yaml import YAMLError
 
-    hint = "Name a cloud of clouds.yaml in provider.cloud or OS_CLOUD, or set the other OS_* variables"
+    hint = "name a cloud of clouds.yaml in provider.cloud or OS_CLOUD, or set the other OS_* variables"
     try:
         with warnings.catch_warnings(action="ignore"):  # the SDK's, about its own future
             where: Values = {"region_name": choice.region} if choice.region else {}
@@ -96,10 +96,10 @@ def _configure(choice: ProviderChoice) -> tuple[Any, "Session"]:
             error("cloud-login", "clouds.yaml or secure.yaml is not valid YAML", hint)
         ) from None
     except (SDKException, ClientException, OSError, TypeError, AttributeError) as failure:
-        message = f"No usable credentials for the cloud: {str(failure).rstrip('.')}"
+        message = f"no usable credentials for the cloud: {str(failure).rstrip('.')}"
         raise TopoplanError(error("cloud-login", message, hint)) from failure
     if not hasattr(session.auth, "get_access"):
-        raise TopoplanError(error("cloud-login", "The cloud's auth_type does not log in to Keystone", hint))
+        raise TopoplanError(error("cloud-login", "the cloud's auth_type does not log in to Keystone", hint))
     session.timeout = session.timeout or TIMEOUT
     for scheme in ("http://", "https://"):
         session.session.mount(scheme, TCPKeepAliveAdapter(pool_maxsize=_CONNECTIONS))

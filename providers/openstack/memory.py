@@ -26,9 +26,9 @@ def recall(desired: Desired, world: World) -> Survey:
     binding = stack.binding if stack.binding and stack.memory else {"provider": "openstack"}
     if not (memory := stack.memory):
         message = (
-            "The stack has never been applied, so this plan takes the cloud to be empty and you its admin"
+            "the stack has never been applied, so this plan takes the cloud to be empty and you its admin"
         )
-        note = warning("cloud-unseen", message, "Plan without --no-refresh to see what the cloud would get")
+        note = warning("cloud-unseen", message, "plan without --no-refresh to see what the cloud would get")
         return Survey(
             binding,
             Capabilities(True, True, desired.project or "default", DHCP_ADDRESSES),

@@ -43,7 +43,7 @@ def negotiate(document: Json) -> Microversion:
     lowest, highest = map(Microversion.parse, ranges[0])
     if lowest > HIGHEST:
         message = f"Nova speaks microversions {lowest} to {highest}, and topoplan {BASE} to {HIGHEST}"
-        raise TopoplanError(error("microversion", message, "Upgrade topoplan"))
+        raise TopoplanError(error("microversion", message, "upgrade topoplan"))
     return min(highest, HIGHEST)
 
 
@@ -83,7 +83,7 @@ class Nova:
         found = self._service.pages("/servers/detail", "servers", **scope)
         if any(server["status"] == "UNKNOWN" and "name" not in server for server in found):
             message = "Nova lists servers of a cell that it cannot reach, so their state is unknown"
-            raise TopoplanError(error("cloud-unreachable", message, "Run again when the cell is back"))
+            raise TopoplanError(error("cloud-unreachable", message, "run again when the cell is back"))
         return [server for server in found if server["status"] not in _GONE]
 
     def server(self, uuid: str) -> Json | None:
@@ -98,7 +98,7 @@ class Nova:
             if (server := self.server(uuid)) is None or done(server):
                 return server
         message = f"Nova is still working on server {uuid} after {_PATIENCE // 60} minutes"
-        raise TopoplanError(error("server-timeout", message, "Apply again once it has finished"))
+        raise TopoplanError(error("server-timeout", message, "apply again once it has finished"))
 
     @cached_property
     def flavors(self) -> list[Json]:

@@ -39,8 +39,8 @@ class OpenStackProvider:
     def review(self, plan: Plan) -> list[Diagnostic]:
         if self._builder:
             return list(map(self._desired.locate, Review(self._cloud, plan).run()))
-        message = "Quotas, images, flavors and what else only the cloud knows were not checked"
-        return [warning("not-checked", message, "Plan without --no-refresh")] if plan.steps else []
+        message = "quotas, images, flavors and what else only the cloud knows were not checked"
+        return [warning("not-checked", message, "plan without --no-refresh")] if plan.steps else []
 
     def tidy(self) -> None:
         assert self._builder
@@ -60,9 +60,9 @@ class OpenStackProvider:
         if topology.EXTENSION in self._cloud.neutron.extensions:
             return topology.dry_run(self._cloud, project)
         message = (
-            f"This Neutron lacks the extension {topology.EXTENSION}, which is needed for `networks: auto`"
+            f"this Neutron lacks the extension {topology.EXTENSION}, which is needed for `networks: auto`"
         )
-        return [error("missing-extension", message, "Declare a network for the project")]
+        return [error("missing-extension", message, "declare a network for the project")]
 
     def discover(self, world: World) -> tuple[Survey, dict[str, str]]:
         """A survey with servers in it, and the labels of the marks on unmanaged objects, by id."""

@@ -93,9 +93,9 @@ def excesses(project: str, needs: Counter[str], quota: Quota) -> Iterator[Diagno
     for name, (limit, used) in sorted(quota.items()):
         if needs[name] and 0 <= limit < used + needs[name]:
             message = (
-                f"Project {project} has used {used:,} of its {name} quota of {limit:,}, "
+                f"project {project} has used {used:,} of its {name} quota of {limit:,}, "
                 f"and this plan needs {needs[name]:,} more"
             )
             yield error(
-                "over-quota", message, f"Ask for less, or have the quota raised to {used + needs[name]:,}"
+                "over-quota", message, f"ask for less, or have the quota raised to {used + needs[name]:,}"
             )

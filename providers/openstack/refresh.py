@@ -113,8 +113,8 @@ class Refresh:
             elif record.cloud and own:
                 unseen.append(record.address)
         if unseen:
-            message = f"This login cannot see {listed(sorted(unseen))}, which may or may not still exist"
-            hint = "Use a login with the roles that the stack was applied with"
+            message = f"this login cannot see {listed(sorted(unseen))}, which may or may not still exist"
+            hint = "use a login with the roles that the stack was applied with"
             survey.diagnostics.append(error("cloud-hidden", message, hint))
 
     def _would_see(self, record: Resource) -> bool:
@@ -171,11 +171,11 @@ class Refresh:
         if not strays:
             return []
         message = (
-            f"The cloud has {counted(len(strays), 'object')} with the mark of stack {self._stack} "
+            f"the cloud has {counted(len(strays), 'object')} with the mark of stack {self._stack} "
             f"that the ledger does not know: {listed(strays)}"
         )
         hint = (
-            f"Give --state the stack's ledger; if that is lost, run `topoplan import --stack {self._stack}`"
+            f"give --state the stack's ledger; if that is lost, run `topoplan import --stack {self._stack}`"
         )
         return [error("unknown-to-ledger", message, hint)]
 

@@ -51,9 +51,9 @@ class Review:
 
     def run(self) -> list[Diagnostic]:
         if self._plan.steps and self._cloud.login.roles <= {"reader"}:
-            message = "This login may only read, so it cannot apply this plan"
+            message = "this login may only read, so it cannot apply this plan"
             self._found.append(
-                warning("read-only-login", message, "Apply with a member's or an admin's login")
+                warning("read-only-login", message, "apply with a member's or an admin's login")
             )
         for change in self._plan.changes:
             if change.new:
@@ -74,26 +74,26 @@ class Review:
         values, login = new.values, self._cloud.login
         if len(values["description"]) > LONGEST_DESCRIPTION:
             message = (
-                f"The description leaves no room for the mark: it has {len(values['description'])} characters"
+                f"the description leaves no room for the mark: it has {len(values['description'])} characters"
             )
-            hint = f"Shorten it to {LONGEST_DESCRIPTION}"
+            hint = f"shorten it to {LONGEST_DESCRIPTION}"
             yield error("description-too-long", message, hint, path=("description",))
         for name in ("name", "description"):
             if max(sent.get(name) or " ") > "\uffff":
                 message = (
-                    f"The {name} has a character beyond U+FFFF, which OpenStack's databases cannot store"
+                    f"the {name} has a character beyond U+FFFF, which OpenStack's databases cannot store"
                 )
-                yield error("not-storable", message, "Leave it out", path=(name,))
+                yield error("not-storable", message, "leave it out", path=(name,))
         for target in filter(None, map(self._plan.outlook.get, sorted(references(new)))):
             if target.cloud is None and target.stack not in (self._plan.stack, AUTOMATIC):
                 message = (
-                    f"It needs {target.describe(self._plan.stack)}, which is in the ledger but in no cloud"
+                    f"it needs {target.describe(self._plan.stack)}, which is in the ledger but in no cloud"
                 )
-                yield error("cloud-hidden", message, "Use something that this cloud has")
+                yield error("cloud-hidden", message, "use something that this cloud has")
         if new.kind == "segment_range" and sent.keys() & {"minimum", "maximum"}:
             yield from _range_problems(values)
         if new.kind == "security_group" and sent.get("name", "").lower() == "default":
-            hint = "Give it another name; `default` can be referred to without being declared"
+            hint = "give it another name; `default` can be referred to without being declared"
             yield error("reserved-name", "Neutron keeps the name default for its built-in group", hint)
         network = self._plan.outlook.get(values.get("network", ""))
         if (
@@ -119,8 +119,8 @@ class Review:
         needs |= {_EXTENSIONS[name]: name for name in sent if name in _EXTENSIONS and name != irrelevant}
         for extension, purpose in needs.items():
             if extension not in self._cloud.neutron.extensions and self._is_first(extension):
-                message = f"This Neutron lacks the extension {extension}, which is needed for {purpose}"
-                yield error("missing-extension", message, "Do without it, or ask the cloud's operator for it")
+                message = f"this Neutron lacks the extension {extension}, which is needed for {purpose}"
+                yield error("missing-extension", message, "do without it, or ask the cloud's operator for it")
 
     def _review_server(self, change: Change, values: Values, sent: Values) -> None:
         cloud = self._cloud
@@ -148,7 +148,7 @@ class Review:
             if failure.status not in (401, 403):
                 raise
             message = f"Nova builds a server only for a user with a role in its project, here {project}"
-            raise TopoplanError(error("no-role", message, f"Give the user a role in {project}")) from None
+            raise TopoplanError(error("no-role", message, f"give the user a role in {project}")) from None
 
     def _of_microversion(self, values: Values, sent: Values, is_built: bool) -> Problems:
         version = self._cloud.nova.version
@@ -158,14 +158,14 @@ class Review:
         for name, since in needs.items():
             if version < since:
                 what = "a server without a network" if name == "networks" else f"a server's {name}"
-                message = f"This Nova stops at microversion {version}, and {what} needs {since}"
-                yield error("microversion", message, "Do without it on this cloud", path=(name,))
+                message = f"this Nova stops at microversion {version}, and {what} needs {since}"
+                yield error("microversion", message, "do without it on this cloud", path=(name,))
         if version < nova.DESCRIPTIONS and METADATA_KEY in values["metadata"]:
-            message = f"On this Nova the metadata key {METADATA_KEY} holds the mark"
-            yield error("reserved-name", message, "Use another key", path=("metadata",))
+            message = f"on this Nova the metadata key {METADATA_KEY} holds the mark"
+            yield error("reserved-name", message, "use another key", path=("metadata",))
         for tag in sent.get("tags", ()):
             if len(tag) > _LONGEST_SERVER_TAG or "/" in tag or "," in tag:
-                hint = f"Use at most {_LONGEST_SERVER_TAG} characters, and neither / nor a comma"
+                hint = f"use at most {_LONGEST_SERVER_TAG} characters, and neither / nor a comma"
                 yield error("not-storable", f"Nova does not take the tag {tag!r}", hint, path=("tags",))
 
     def _has_a_network(self, project: str) -> bool:
@@ -207,8 +207,8 @@ class Review:
         except PassingError:
             raise
         except CloudError as failure:
-            message = f"Could not check {what}: {failure.diagnostics[0].message}"
-            return [warning("not-checked", message, "The apply stops if the cloud refuses it")]
+            message = f"could not check {what}: {failure.diagnostics[0].message}"
+            return [warning("not-checked", message, "the apply stops if the cloud refuses it")]
         except TopoplanError as failure:
             return list(failure.diagnostics)
 
@@ -227,10 +227,10 @@ def _shrinks(change: Change) -> bool:
 def _range_problems(values: Values) -> Problems:
     if (size := values["maximum"] - values["minimum"] + 1) > LARGEST_RANGE:
         message = f"Neutron would write a database row for each of the range's {size:,} ids"
-        yield error("range-too-large", message, f"Keep it to {LARGEST_RANGE:,} ids", path=("maximum",))
+        yield error("range-too-large", message, f"keep it to {LARGEST_RANGE:,} ids", path=("maximum",))
     elif values["maximum"] > _LARGEST_ID:
         message = f"Neutron cannot store an id above {_LARGEST_ID:,}"
-        yield error("range-too-large", message, "Lower the maximum", path=("maximum",))
+        yield error("range-too-large", message, "lower the maximum", path=("maximum",))
 
 
 def _guest_problems(values: Values, sent: Values, network: Resource) -> Problems:
@@ -241,5 +241,5 @@ def _guest_problems(values: Values, sent: Values, network: Resource) -> Problems
     if sent.get("device_owner", "").startswith("network:"):
         names.append("device_owner")
     if names := [name for name in names if sent[name] not in (None, [])]:
-        message = f"Only an admin or the owner of {network.address} may set {listed(names)} on its ports"
-        yield error("admin-only", message, "Leave it out, or apply with an admin's login", path=(names[0],))
+        message = f"only an admin or the owner of {network.address} may set {listed(names)} on its ports"
+        yield error("admin-only", message, "leave it out, or apply with an admin's login", path=(names[0],))

@@ -102,13 +102,13 @@ class ServerWriter:
     def wait(self, uuid: str) -> Json:
         server = self._cloud.nova.wait(uuid)
         if server is None:
-            message = "Somebody deleted the server while this apply was running"
-            raise TopoplanError(error("changed-meanwhile", message, "Apply again to build it anew"))
+            message = "somebody deleted the server while this apply was running"
+            raise TopoplanError(error("changed-meanwhile", message, "apply again to build it anew"))
         self._inventory.put("server", server)
         if server["status"] == "ERROR":
             message = f"Nova put server {server['name']} in ERROR: {nova.fault_of(server)}"
             raise TopoplanError(
-                error("server-failed", message, "Remove the cause; the next apply replaces it")
+                error("server-failed", message, "remove the cause; the next apply replaces it")
             )
         return server
 
@@ -187,7 +187,7 @@ class ServerWriter:
                     )
                 return
         message = f"Nova has not detached port {port['id']} after {_DETACHING // 60} minutes"
-        raise TopoplanError(error("server-timeout", message, "Look at the server's events, then apply again"))
+        raise TopoplanError(error("server-timeout", message, "look at the server's events, then apply again"))
 
     def _relabel(
         self, server: Json, name: str, description: str | None, metadata: dict[str, str], tags: list[str]
@@ -211,7 +211,7 @@ class ServerWriter:
         if not self._servers.has_flavor(self.finish(server["id"]), flavor):
             message = f"Nova gave up resizing server {server['name']} to {flavor}, and left it as it was"
             raise TopoplanError(
-                error("server-failed", message, "The server's events say why, such as no room")
+                error("server-failed", message, "the server's events say why, such as no room")
             )
 
     def delete(self, server: Json, known: Resource | None) -> None:
@@ -221,7 +221,7 @@ class ServerWriter:
         left = self._cloud.nova.wait(server["id"], lambda seen: _failed_anew(seen, since))
         if left:
             message = f"Nova could not delete server {server['name']}: {nova.fault_of(left)}"
-            raise TopoplanError(error("server-failed", message, "Remove the cause, then apply again"))
+            raise TopoplanError(error("server-failed", message, "remove the cause, then apply again"))
         for port in ports:
             if self._servers.is_own(port):
                 self._writer.delete("port", port)

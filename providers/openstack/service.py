@@ -48,7 +48,7 @@ def _translated(call: str, attempt: Callable[[], T]) -> T:
     try:
         return attempt()
     except exceptions.SSLError as failure:
-        hint = "Name the cloud's certificate authority as cacert in clouds.yaml, or in OS_CACERT"
+        hint = "name the cloud's certificate authority as cacert in clouds.yaml, or in OS_CACERT"
         raise CloudError(error("cloud-unreachable", f"{call} failed: {failure}", hint)) from failure
     except exceptions.ConnectTimeout as failure:
         raise PassingError(call, "timed out") from failure
@@ -56,9 +56,9 @@ def _translated(call: str, attempt: Callable[[], T]) -> T:
         raise PassingError(call, f"got no answer: {failure}") from failure
     except exceptions.ClientException as failure:  # from logging in, which any call may do
         if isinstance(failure, exceptions.HttpError) and failure.response is not None:
-            raise failure_of("Logging in", failure.response) from failure
-        hint = "Check the credentials in clouds.yaml or the OS_* variables"
-        raise CloudError(error("cloud-login", f"Logging in failed: {failure}", hint)) from failure
+            raise failure_of("logging in", failure.response) from failure
+        hint = "check the credentials in clouds.yaml or the OS_* variables"
+        raise CloudError(error("cloud-login", f"logging in failed: {failure}", hint)) from failure
 
 
 def patiently(seconds: float) -> Iterator[None]:

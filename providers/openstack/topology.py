@@ -44,7 +44,7 @@ def dry_run(cloud: Cloud, project: str) -> list[Diagnostic]:
     except CloudError as failure:
         if failure.status != 409:
             raise
-        hint = "An admin must provide a default external network and a shared default subnet pool"
+        hint = "an admin must provide a default external network and a shared default subnet pool"
         return [error("topology-refused", failure.diagnostics[0].message, hint)]
     return []
 
@@ -78,9 +78,9 @@ def remove(cloud: Cloud, inventory: Inventory, network: Json, project_id: str) -
         and (port["device_id"], port["network_id"]) != (router, network["id"])
     }
     if users:
-        message = f"The automatic topology was left whole: it has gained {counted(len(users), 'port')}"
+        message = f"the automatic topology was left whole: it has gained {counted(len(users), 'port')}"
         raise TopoplanError(
-            error("topology-in-use", message, "Plan again; it stays for as long as it is used")
+            error("topology-in-use", message, "plan again; it stays for as long as it is used")
         )
     neutron.call("DELETE", _PATH + project_id)
     for port in ports:

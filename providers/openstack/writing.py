@@ -256,5 +256,5 @@ def _content(thing: Json, name: str) -> object:
 
 
 def _overtaken(what: str) -> TopoplanError:
-    message = f"Somebody else changed its {what} in the cloud while this apply was running"
-    return TopoplanError(error("changed-meanwhile", message, "Plan again to see their change as drift"))
+    message = f"somebody else changed its {what} in the cloud while this apply was running"
+    return TopoplanError(error("changed-meanwhile", message, "plan again to see their change as drift"))
