@@ -2,6 +2,7 @@
 
 import re
 
+from topoplan.planner.config.quoting import VARIABLE_HINT
 from topoplan.planner.model.ip import BITS, Block, ip_number, ip_text, ip_version, mac_text
 
 _MAC = r"(?i)[0-9a-f]{2}([:-])(?:[0-9a-f]{2}\1){4}[0-9a-f]{2}|[0-9a-f]{4}(?:\.[0-9a-f]{4}){2}|[0-9a-f]{12}"
@@ -19,7 +20,7 @@ def parse_address(text: str) -> str:
     if "." in text and len(text) < 50 and _LEADING_ZERO.search(text):
         raise Malformed(
             "has leading zeros; some tools read those as octal, and others as decimal",
-            "Write each number of the address without zeros before it",
+            "write each number of the address without zeros before it",
         )
     try:
         return ip_text(ip_number(text), ip_version(text))
@@ -28,13 +29,15 @@ def parse_address(text: str) -> str:
 
 
 def _address_hint(text: str) -> str:
+    if text.startswith("$"):
+        return VARIABLE_HINT
     if "/" in text:
-        return "Write the address alone, without a prefix length"
+        return "write the address alone, without a prefix length"
     if re.fullmatch(r"[0-9a-fA-F.:]+ ?- ?[0-9a-fA-F.:]+", text[:100]):
-        return "Write one address; a pool is {start: FIRST, end: LAST}"
+        return "write one address; a pool is {start: FIRST, end: LAST}"
     if text.lower() in ("none", "false", "no"):
-        return "Leave the key out; for a subnet without a gateway, write `gateway_ip: null`"
-    return "Write an address such as 10.0.0.5 or 2001:db8::5, without spaces; a host name will not do"
+        return "leave the key out; for a subnet without a gateway, write `gateway_ip: null`"
+    return "write an address such as 10.0.0.5 or 2001:db8::5, without spaces; a host name will not do"
 
 
 def parse_cidr(text: str) -> tuple[str, bool]:
@@ -45,7 +48,8 @@ def parse_cidr(text: str) -> tuple[str, bool]:
     except Malformed as failure:
         if "leading zeros" in failure.cause:
             raise
-        raise Malformed("is not a CIDR", "Write it in full, such as 10.0.0.0/24 or 2001:db8::/64") from None
+        hint = "write it in full, such as 10.0.0.0/24 or 2001:db8::/64"
+        raise Malformed("is not a CIDR", VARIABLE_HINT if text.startswith("$") else hint) from None
     bits = BITS[ip_version(address)]
     block = Block.around(address, _prefix_length(length, bits) if slash else bits)
     return str(block), block.first != ip_number(address)
@@ -60,13 +64,13 @@ def _prefix_length(text: str, bits: int) -> int:
         mask = IPAddress(parse_address(text))
         if mask.is_netmask():
             return mask.netmask_bits()
-    raise Malformed("has no valid prefix length", f"After the slash, write a number from 0 to {bits}")
+    raise Malformed("has no valid prefix length", f"after the slash, write a number from 0 to {bits}")
 
 
 def parse_mac(text: str) -> str:
     if not re.fullmatch(_MAC, text):
-        raise Malformed("is not a MAC address", "Write six pairs of hex digits, such as fa:16:3e:12:34:56")
+        raise Malformed("is not a MAC address", "write six pairs of hex digits, such as fa:16:3e:12:34:56")
     number = int(re.sub("[:.-]", "", text), 16)
     if number in (0, 2**48 - 1):
-        raise Malformed("no interface can have", "Write another MAC address, or leave it out")
+        raise Malformed("no interface can have", "write another MAC address, or leave it out")
     return mac_text(number)

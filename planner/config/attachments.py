@@ -20,7 +20,7 @@ class Attachments:
     def read(self, name: str, most: int, trail: Trail, document: Document) -> tuple[Path, bytes] | None:
         """The path and the bytes of a file, named relative to the document's. None if it was refused."""
         if document.origin is None:
-            document.complain(error("invalid-value", "Only a stack's files may name other files", path=trail))
+            document.complain(error("invalid-value", "only a stack's files may name other files", path=trail))
             return None
         key = (document.origin.outline.source.path, name, most)
         if key not in self._read:

@@ -17,15 +17,17 @@ from topoplan.planner.config.loader import NULLS, Loader, normal
 from topoplan.planner.config.quoting import Trail, quoted
 from topoplan.planner.config.report import Document, subject
 from topoplan.planner.config.schema import DEFINED_AS, Schema, branches
-from topoplan.planner.config.syntax import template_in
+from topoplan.planner.config.syntax import BULLETS, template_in
 from topoplan.planner.config.variables import Argument
-from topoplan.planner.model.diagnostics import TopoplanError, error, warning
+from topoplan.planner.model.diagnostics import Diagnostic, TopoplanError, error, warning
 
 Coercer = Callable[[Any, Trail, Document], Any]
 
 _BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 # JSON Schema counts 100.0 as an integer. 1.000 might be a thousand, so it is refused.
-_INTEGER = re.compile(r" *([+-]?[0-9]{1,40})(?:\.0)? *")
+_INTEGER = re.compile(r" *([+-]?[0-9]{1,40})(?:\.00?)? *")
+# Items with commas and no brackets, with no space after their hyphens, or behind a word processor's dashes.
+_SEVERAL = rf",|^-\S+ -|^[{BULLETS}] "
 
 
 def coercer(schema: Schema) -> Coercer:
@@ -125,7 +127,17 @@ def _table(value: Any, trail: Trail, document: Document) -> Any:
             table[name] = item
         elif item is not None:
             table[name] = str(item)
+        else:
+            document.complain(_no_value(name, (*trail, name)))
     return table
+
+
+def _no_value(name: str, trail: Trail) -> Diagnostic:
+    message = f"the key {quoted(name)} of `{trail[-2]}` has no value"
+    if re.search(r"[:=]", name):
+        return error("wrong-type", message, "write `key: value`, with a space after the colon", path=trail)
+    hint = 'write "" for empty text; inside {...}, quote a value that holds a comma'
+    return warning("empty-value", f"{message}, so it is left out", hint, path=trail)
 
 
 def _list(schema: Schema) -> Coercer:
@@ -147,9 +159,9 @@ def _as_list(value: Any, trail: Trail, document: Document) -> list[Any]:
     """A single value stands for a list of one."""
     if isinstance(value, list):
         return value
-    if isinstance(value, str) and ("," in value or re.match(r"-\S+ -", value)):
+    if isinstance(value, str) and re.search(_SEVERAL, value):
         message = f"{subject(trail)} is {quoted(value)}, which could be one item or several"
-        hint = "Write a list: [a, b], or one `- item` to a line, with a space after the dash"
+        hint = "write a list: [a, b], or one `- item` to a line, with a plain hyphen and a space"
         document.complain(error("ambiguous-list", message, hint, path=trail))
         document.excuse((*trail, 0))
     return [value]
@@ -162,7 +174,7 @@ def _refuse_repeats(items: list[Any], trail: Trail, document: Document) -> None:
         if first != position:
             here = (*trail, position)
             message = f"{subject(here)} is {quoted(item)}, the same as item {first + 1}"
-            document.complain(error("duplicate-item", message, "Remove one of them", path=here))
+            document.complain(error("duplicate-item", message, "remove one of them", path=here))
 
 
 def _unpacked(value: Any, trail: Trail, document: Document) -> Any:
@@ -175,7 +187,7 @@ def _unpacked(value: Any, trail: Trail, document: Document) -> Any:
         return Loader(Source(Path("--var"), str(value)), Budget()).documents()[0]
     except TopoplanError as failure:
         cause = failure.diagnostics[0]
-        message = f"{subject(trail)} is given as {quoted(value)}. {cause.message}"
+        message = f"{subject(trail)} is given as {quoted(value)}: {cause.message}"
         document.complain(error("invalid-variable", message, cause.hint, path=trail))
         return []
 
@@ -203,14 +215,16 @@ def _cidr(text: str, trail: Trail, document: Document) -> str:
     cidr, had_host_bits = parse_cidr(text)
     if had_host_bits:
         message = f"{subject(trail)} is {text}, which has host bits set; it is read as {cidr}"
-        document.complain(warning("host-bits", message, f"Write {cidr}", path=trail))
+        document.complain(warning("host-bits", message, f"write {cidr}", path=trail))
     return cidr
 
 
 def _destination(text: str, trail: Trail, document: Document) -> str:
     cidr, had_host_bits = parse_cidr(text)
     if had_host_bits:
-        raise Malformed("has host bits set", f"Write {cidr}, or the address alone for a route to one host")
+        message = f"{subject(trail)} is {text}, which has host bits set; Neutron refuses that in a route"
+        hint = f"write {cidr}, or the address alone for a route to one host"
+        document.complain(error("route-host-bits", message, hint, path=trail))
     return cidr
 
 

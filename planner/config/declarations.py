@@ -84,8 +84,8 @@ class Declarer:
     def _refuse_repeat(self, kind: Kind, key: str, document: Document) -> None:
         trail = (kind.section, key)
         origin = None if document.report.is_full else self._locator.resources[kind.name][key]
-        message = f"The key {quoted(key)} is repeated; it is also at {origin and origin.describe(trail)}"
-        document.complain(error("duplicate-key", message, "Keep one of them, or change its key", path=trail))
+        message = f"the key {quoted(key)} is repeated; it is also at {origin and origin.describe(trail)}"
+        document.complain(error("duplicate-key", message, "keep one of them, or change its key", path=trail))
 
     def _fits(self) -> bool:
         """Whether the stack is within the limit on resources. Nothing is expanded before it is known."""
@@ -96,8 +96,8 @@ class Declarer:
             return True
         places = ((section, key) for section in self._sections for key in section.bodies)
         (kind, _, document), key = max(places, key=lambda at: self._counts[at[0].kind.name][at[1]] or 0)
-        message = f"The stack has {total:,} resources, and may have at most {MAX_RESOURCES:,}"
-        hint = "Lower `count`, or split the stack"
+        message = f"the stack has {total:,} resources, and may have at most {MAX_RESOURCES:,}"
+        hint = "lower `count`, or split the stack"
         document.complain(error("too-many-resources", message, hint, path=(kind.section, key, "count")))
         return False
 
@@ -144,7 +144,7 @@ def take_mapping(document: Document, name: str) -> dict[str, Any] | None:
     if value is None or isinstance(value, dict):
         return dict(value or {})  # an alias may share it
     message = f"`{name}` must be a mapping of keys, but it is {quoted(value)}"
-    hint = "Write each entry as `key:` with its body indented below, and no dash before it"
+    hint = "write each entry as `key:` with its body indented below, and no dash before it"
     document.complain(error("wrong-type", message, hint, path=(name,)))
     return None
 
@@ -155,11 +155,11 @@ def _check_count(model: Declaration, count: int, trail: Trail, document: Documen
     for name, value in names_one.items():
         if value and count > 1:
             message = f"{subject(trail)} has {count:,} instances, but `{name}` names one resource"
-            hint = "Write the key without an index" if name == "moved_from" else "Declare that one by itself"
+            hint = "write the key without an index" if name == "moved_from" else "declare that one by itself"
             document.complain(error("conflicting-keys", message, hint, path=(*trail, name)))
     if len(f"{model.spec.get('name', model.key)}-{count}") > _LONGEST_NAME:
-        message = f"With its number, the name of an instance has more than {_LONGEST_NAME} characters"
-        document.complain(error("invalid-value", message, "Write a shorter `name`", path=(*trail, "name")))
+        message = f"with its number, the name of an instance has more than {_LONGEST_NAME} characters"
+        document.complain(error("invalid-value", message, "write a shorter `name`", path=(*trail, "name")))
 
 
 def _instances(model: Declaration, count: int, paired: list[Trail]) -> Iterable[Declaration]:

@@ -7,7 +7,7 @@ from typing import Any
 
 from topoplan.planner.config.files import Intake, Source, display_name, stack_files
 from topoplan.planner.config.limits import Budget, LimitPassed
-from topoplan.planner.config.loader import Loader
+from topoplan.planner.config.loader import MERGE, Loader
 from topoplan.planner.config.places import Origin, Outline
 from topoplan.planner.config.quoting import quoted
 from topoplan.planner.config.report import Document, Report
@@ -28,7 +28,7 @@ _FOREIGN = (
     ({"services"}, "a Compose file"),
     ({"clouds"}, "an OpenStack clouds.yaml"),
 )
-_MOVE_IT = "Move it out of the stack's directory, or name the stack's files on the command line"
+_MOVE_IT = "move it out of the stack's directory, or name the stack's files on the command line"
 
 
 class Shelf:
@@ -53,8 +53,8 @@ class Shelf:
             self._refuse(
                 error(
                     "empty-stack",
-                    f"There is no YAML document in {listed([_called(path) for path in named])}",
-                    "Name the stack's files, or start a stack with `topoplan init`",
+                    f"there is no YAML document in {listed([_called(path) for path in named])}",
+                    "name the stack's files, or start a stack with `topoplan init`",
                 )
             )
         return documents
@@ -63,8 +63,8 @@ class Shelf:
         errors = self._report.errors
         documents = self._file(path, may_be_pipe=True)
         if not documents and self._report.errors == errors:
-            message = "The file of variables is empty, so it overrides nothing"
-            hint = "Check that it was written in full"
+            message = "the file of variables is empty, so it overrides nothing"
+            hint = "check that it was written in full"
             self._report.add(warning("empty-variable-file", message, hint, file=display_name(path)))
         return documents
 
@@ -94,8 +94,8 @@ class Shelf:
         for repeat in outline.repeats():
             found = error(
                 "duplicate-key",
-                f"The key {quoted(repeat.trail[-1])} is repeated; it is also on line {repeat.earlier}",
-                "Keep one of them, or join the two",
+                f"the key {quoted(repeat.trail[-1])} is repeated; it is also on line {repeat.earlier}",
+                "write `<<: [*a, *b]`" if repeat.trail[-1] == MERGE else "keep one of them, or join the two",
                 path=repeat.trail,
             )
             self._report.add(outline.source.place(found, repeat.later))
@@ -105,7 +105,7 @@ class Shelf:
     def _is_foreign(self, document: Document) -> bool:
         for keys, what in _FOREIGN:
             if keys <= document.body.keys():
-                message = f"This looks like {what}, not a part of a stack: it has {quoted(min(keys))}"
+                message = f"this looks like {what}, not a part of a stack: it has {quoted(min(keys))}"
                 self._refuse(error("foreign-file", message, _MOVE_IT, path=(min(keys),)), document.origin)
                 return True
         return False
@@ -128,9 +128,9 @@ def _not_a_mapping(body: Any) -> Diagnostic:
     if isinstance(body, str) and (found := template_in(body)):
         return found
     if isinstance(body, list) and any(isinstance(play, dict) and "hosts" in play for play in body):
-        return error("foreign-file", "This looks like an Ansible playbook, not a part of a stack", _MOVE_IT)
+        return error("foreign-file", "this looks like an Ansible playbook, not a part of a stack", _MOVE_IT)
     return error(
         "wrong-type",
-        f"The document must be a mapping, but it is {quoted(body)}",
-        "Write `key: value` lines, with a space after each colon",
+        f"the document must be a mapping, but it is {quoted(body)}",
+        "write `key: value` lines, with a space after each colon",
     )

@@ -7,7 +7,7 @@ from typing import Any
 
 from jsonschema import Draft202012Validator, ValidationError
 
-from topoplan.planner.config.quoting import Trail, alternatives, quoted
+from topoplan.planner.config.quoting import VARIABLE_HINT, Trail, alternatives, quoted
 from topoplan.planner.config.report import Document, subject
 from topoplan.planner.config.schema import Schema
 from topoplan.planner.config.spellings import key_meant
@@ -35,9 +35,9 @@ def explain(rules: Schema, value: Any, trail: Trail, document: Document, *, is_k
             document.complain(found)
         if document.report.is_full:
             return
-    if not is_explained:  # the two validators differ on whether `$` matches before a final line break
+    if not is_explained:  # should the validators ever disagree, the value must still not pass
         message = f"{subject(trail)} holds a value that the format does not allow"
-        document.complain(error("invalid-value", message, "Look for a line break at its end", path=trail))
+        document.complain(error("invalid-value", message, "compare it with `topoplan schema`", path=trail))
 
 
 def _explained(
@@ -52,7 +52,7 @@ def _explained(
     else:
         if "propertyNames" in failure.schema_path:
             trail, is_key = (*trail, value), True
-        it = f"The key {quoted(value)}" if is_key else subject(trail)
+        it = f"the key {quoted(value)}" if is_key else subject(trail)
         if is_key or isinstance(value, dict):
             yield _broken_rule(failure, it, f"{it} ", trail)
         else:
@@ -71,10 +71,10 @@ def _broken_rule(failure: ValidationError, it: str, it_which: str, trail: Trail)
         case "enum":
             near = nearest(value[:100].lower(), map(str, limit)) if isinstance(value, str) else None
             message = f"{it} must be {alternatives(limit)}, but it is {quoted(value)}"
-            hint = f"Did you mean `{near}`?" if near else _odd_text(value) or "Write one of those"
+            hint = f"did you mean `{near}`?" if near else _odd_text(value) or "write one of those"
             return error("invalid-value", message, hint, path=trail)
         case "minimum" | "maximum":
-            bound, change = ("least", "Raise") if failure.validator == "minimum" else ("most", "Lower")
+            bound, change = ("least", "raise") if failure.validator == "minimum" else ("most", "lower")
             message = f"{it} must be at {bound} {limit}, but it is {value}"
             return error("invalid-value", message, f"{change} it", path=trail)
         case "minLength" | "minItems":
@@ -82,26 +82,26 @@ def _broken_rule(failure: ValidationError, it: str, it_which: str, trail: Trail)
         case "maxLength" | "maxItems":
             unit = "characters" if isinstance(value, str) else "items"
             message = f"{it} has {len(value):,} {unit}, and may have at most {limit:,}"
-            return error("invalid-value", message, "Shorten it", path=trail)
+            return error("invalid-value", message, "shorten it", path=trail)
         case "anyOf":
             names = [name for choice in limit for name in choice["required"]]
             message = f"{it} needs {alternatives([quoted(name) for name in names])}"
-            return error("missing-key", message, "Add one of them", path=(*trail, names[0]))
+            return error("missing-key", message, "add one of them", path=(*trail, names[0]))
     first, second = limit["required"]  # all that is left: `not` both
     message = f"{it} has both `{first}` and `{second}`, which exclude each other"
-    return error("conflicting-keys", message, "Keep one of them", path=(*trail, second))
+    return error("conflicting-keys", message, "keep one of them", path=(*trail, second))
 
 
 def _instead_of_nothing(trail: Trail) -> str:
     if trail[0] == "servers" and trail[2:] == ("networks",):
-        return "For a server with no interface, write `networks: none`, which needs format version 1.1"
-    return "Give it a value"
+        return "for a server with no interface, write `networks: none`, which needs format version 1.1"
+    return "give it a value"
 
 
 def _missing(name: str, trail: Trail) -> Diagnostic:
-    hint = f"Add `{name}`"
+    hint = f"add `{name}`"
     if name == "networks":
-        hint = "Format version 1.1 requires it: write a list of networks, `auto` or `none`"
+        hint = "format version 1.1 requires it: write a list of networks, `auto` or `none`"
     return error("missing-key", f"{subject(trail)} needs `{name}`", hint, path=(*trail, name))
 
 
@@ -113,8 +113,9 @@ def _unknown_keys(value: Schema, allowed: Schema, trail: Trail, document: Docume
             document.report.errors += 1
             continue
         meant = key_meant(key, allowed)
-        if meant and meant not in value:
-            document.excuse((*trail, meant))  # it is misspelt, not missing
+        for name in ("minimum", "maximum") if _span_hint(value[key], allowed) else (meant,):
+            if name and name not in value:
+                document.excuse((*trail, name))  # it is miswritten, not missing
         message = f"{subject(trail)} has the unknown key {quoted(key)}"
         yield error(
             "unknown-key", message, _key_hint(key, value[key], meant, allowed, trail), path=(*trail, key)
@@ -125,20 +126,27 @@ def _key_hint(key: str, value: Any, meant: str | None, allowed: Schema, trail: T
     if (span := _span_hint(value, allowed)) is not None:
         return span
     if value is None and key.partition(":")[0] in allowed:
-        return "Put a space after the colon"
+        return "put a space after the colon"
     if key == "count" and len(trail) == 2:
-        return "Only ports, servers and floating IPs take `count`"
+        return "only ports, servers and floating IPs take `count`"
     if key in SECTIONS and len(trail) == 2 and isinstance(value, dict):
         return f"`{key}` is a section; start it at the left margin"
+    if key == "resources" and not trail:
+        return f"each kind has a top-level section of its own: {alternatives(list(SECTIONS))}"
     is_a_setting = not trail and isinstance(value, str)  # and so no misspelt section
     if meant and not (is_a_setting and meant in (*SECTIONS, "site", "variables")):
-        return f"Did you mean `{meant}`?"
+        return f"did you mean `{meant}`?"
     if not trail:
         return (
-            f"A stack has {alternatives(list(allowed))}. Start a key of your own with `x-`, "
+            f"a stack has {alternatives(list(allowed))}; start a key of your own with `x-`, "
             "and end the name of a file of variables with .vars.yaml"
         )
-    return f"It takes {alternatives(list(allowed))}"
+    takes = f"it takes {alternatives(list(allowed))}"
+    return (
+        f"inside {{...}} a comma ends a value, unless it is in quotes or [...]; {takes}"
+        if value is None
+        else takes
+    )
 
 
 def _span_hint(value: Any, keys: Any) -> str | None:
@@ -146,7 +154,7 @@ def _span_hint(value: Any, keys: Any) -> str | None:
     if isinstance(value, str) and (span := re.fullmatch(_SPAN, value[:300])):
         for low, high in (("minimum", "maximum"), ("port_range_min", "port_range_max")):
             if low in keys or high in keys:
-                return f"A range is two keys: write `{low}: {span[1]}` and `{high}: {span[2]}`"
+                return f"a range is two keys: write `{low}: {span[1]}` and `{high}: {span[2]}`"
     return None
 
 
@@ -163,21 +171,21 @@ def _wrong_type(value: Any, schema: Schema, it: str, trail: Trail) -> Diagnostic
 
 def _odd_text(value: Any) -> str | None:
     if isinstance(value, str) and value.startswith("$"):
-        return "A variable is written ${var.name}; nothing else is replaced"
+        return VARIABLE_HINT
     return None
 
 
 def _type_hint(value: Any, wanted: str, schema: Schema) -> str:
     if value is None:
-        return "Give it a value, or remove it"
+        return "give it a value, or remove it"
     if wanted == "object" and schema["type"] == "object":
         keys = [f"{key}: ..." for key in schema.get("properties", ["key"]) if key not in ("name", "project")]
         needed = [f"{key}: ..." for key in schema.get("else", schema).get("required", ())]
-        return f"Write it as {{{', '.join(needed or keys[:2])}}}, with a space after each colon"
+        return f"write it as {{{', '.join(needed or keys[:2])}}}, with a space after each colon"
     if isinstance(value, list):
-        return "Write one value, without brackets or a dash"
+        return "write one value, without brackets or a dash"
     if isinstance(value, dict):
-        return "Write one value, in quotes if it holds `: ` or starts with `{`"
+        return "write one value, in quotes if it holds `: ` or starts with `{`"
     if wanted == "integer":
-        return "Write it in decimal digits, with no separator, sign or unit"
-    return "Write true or false" if wanted == "boolean" else "Put it in quotes"
+        return "write it in decimal digits, with no separator, sign or unit"
+    return "write true or false" if wanted == "boolean" else "put it in quotes"

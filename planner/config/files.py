@@ -94,9 +94,10 @@ class Intake:
 
     def read(self, path: Path, most: int, *, may_be_pipe: bool = False) -> bytes:
         try:
-            mode = os.stat(path).st_mode
-            if not (stat.S_ISREG(mode) or (may_be_pipe and stat.S_ISFIFO(mode))):
+            status = os.stat(path)
+            if not (stat.S_ISREG(status.st_mode) or (may_be_pipe and stat.S_ISFIFO(status.st_mode))):
                 raise _unreadable(path, "it is not a regular file")
+            self._admit(path, status.st_size, most)
             return self._drain(path, most)
         except OSError as failure:
             raise _unreadable(path, failure.strerror) from None
@@ -108,16 +109,17 @@ class Intake:
         with path.open("rb") as file:
             while chunk := file.read(_CHUNK):
                 size += len(chunk)
-                if size > self._left:
-                    raise _too_much_input(path)
-                if size > most:
-                    message = f"{display_name(path)} is larger than {most:,} bytes, the most for such a file"
-                    raise TopoplanError(
-                        error("file-too-large", message, "Check the path, or shorten the file")
-                    )
+                self._admit(path, size, most)  # a pipe has no size until it ends
                 chunks.append(chunk)
         self._left -= size
         return b"".join(chunks)
+
+    def _admit(self, path: Path, size: int, most: int) -> None:
+        if size > most and most < MAX_INPUT_BYTES:
+            message = f"{display_name(path)} is larger than {most:,} bytes, the most for such a file"
+            raise TopoplanError(error("file-too-large", message, "check the path, or shorten the file"))
+        if size > self._left:
+            raise _too_much_input(path)
 
 
 def decode(path: Path, data: bytes) -> Source:
@@ -128,9 +130,9 @@ def decode(path: Path, data: bytes) -> Source:
         line = _tidy(data[: failure.start].decode(encoding, "replace")).count("\n") + 1
         cause = f"the byte 0x{data[failure.start]:02x} suggests another encoding, such as Windows-1252"
         cause = cause if encoding == "utf-8" else "it is cut off or damaged"
-        raise _misencoded(path, f"The file is not {encoding.upper()}: {cause}", line) from None
+        raise _misencoded(path, f"the file is not {encoding.upper()}: {cause}", line) from None
     if "\0" in text:
-        message = "The file holds NUL bytes: it is binary, or in the encoding UTF-16 with no byte order mark"
+        message = "the file holds NUL bytes: it is binary, or in the encoding UTF-16 with no byte order mark"
         raise _misencoded(path, message, text.count("\n", 0, text.index("\0")) + 1)
     return Source(path, _tidy(text))
 
@@ -144,21 +146,21 @@ def _tidy(text: str) -> str:
 
 def _misencoded(path: Path, message: str, line: int) -> TopoplanError:
     return TopoplanError(
-        error("bad-encoding", message, "Save it as UTF-8", file=display_name(path), line=line)
+        error("bad-encoding", message, "save it as UTF-8", file=display_name(path), line=line)
     )
 
 
 def _unreadable(path: Path, reason: str | None) -> TopoplanError:
-    message = f"Cannot read {display_name(path)}: {(reason or 'it failed').lower()}"
-    return TopoplanError(error("unreadable-file", message, "Check the path, and who may read the file"))
+    message = f"cannot read {display_name(path)}: {(reason or 'it failed').lower()}"
+    return TopoplanError(error("unreadable-file", message, "check the path, and who may read the file"))
 
 
 def _too_much_input(path: Path) -> LimitPassed:
     return LimitPassed(
         error(
             "input-too-large",
-            f"With {display_name(path)}, the stack's files hold more than {MAX_INPUT_BYTES >> 20} MiB",
-            "Split the stack, or use `count` for many resources of one shape",
+            f"with {display_name(path)}, the stack's files hold more than {MAX_INPUT_BYTES >> 20} MiB",
+            "split the stack, or use `count` for many resources of one shape",
             file=display_name(path),
         )
     )

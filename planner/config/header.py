@@ -76,7 +76,7 @@ class Header:
         message = f"`{key}` differs from the one at {there}"
         if isinstance(value, str):
             message = f"`{key}` is {quoted(value)} here, but {quoted(earlier)} at {there}"
-        hint = "It holds for the whole stack: make them agree, or say it once"
+        hint = "it holds for the whole stack: make them agree, or say it once"
         document.complain(error("header-conflict", message, hint, path=(key,)))
         return False
 

@@ -20,8 +20,8 @@ class LimitPassed(TopoplanError):
 
 TOO_DEEP = error(
     "too-deep",
-    f"Values are nested more than {MAX_DEPTH} deep",
-    "No stack needs that; look for brackets that are never closed, or a long chain of aliases or variables",
+    f"values are nested more than {MAX_DEPTH} deep",
+    "no stack needs that; look for brackets that are never closed, or a long chain of aliases or variables",
 )
 
 
@@ -75,7 +75,7 @@ def _require(spent: int, limit: int, unit: str) -> None:
         raise LimitPassed(
             error(
                 "expansion-too-large",
-                f"Aliases, merge keys and variables expand to more than {limit:,} {unit}",
-                "Look for ones that repeat each other, and use `count` for many resources of one shape",
+                f"aliases, merge keys and variables expand to more than {limit:,} {unit}",
+                "look for ones that repeat each other, and use `count` for many resources of one shape",
             )
         )

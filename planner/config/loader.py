@@ -72,7 +72,7 @@ class Loader:
         except yaml.YAMLError:
             raise TopoplanError(syntax.forbidden_character(self._source)) from None
         except UnicodeError:  # a tag whose %-escapes are not UTF-8
-            found = error("yaml-tag", "The file holds a YAML tag that cannot be read", "Remove the tag")
+            found = error("yaml-tag", "the file holds a YAML tag that cannot be read", "remove the tag")
             raise TopoplanError(self._source.place(found, 1)) from None
         return documents
 
@@ -121,8 +121,8 @@ class Loader:
         if type(event) is not ScalarEvent:
             found = syntax.template_in(self._source.line(event.start_mark.line + 1)) or error(
                 "invalid-yaml",
-                "A key must be text, not a list, a mapping or an alias",
-                "Write the key out, in quotes if it starts with a bracket",
+                "a key must be text, not a list, a mapping or an alias",
+                "write the key out, in quotes if it starts with a bracket",
             )
             raise TopoplanError(self._at(event, found))
         key: str = event.value
@@ -147,7 +147,7 @@ class Loader:
 
     def _check_text(self, event: Any) -> None:
         if "\0" in event.value:
-            found = error("control-character", "Text cannot hold the NUL character", "Remove the escape")
+            found = error("control-character", "text cannot hold the NUL character", "remove the escape")
             raise TopoplanError(self._at(event, found))
         if not event.style and (pasted := syntax.pasted_character(event.value)):
             raise TopoplanError(self._at_pasted(event, pasted))
@@ -162,8 +162,8 @@ class Loader:
         if event.tag not in _HARMLESS_TAGS:
             found = error(
                 "yaml-tag",
-                f"The YAML tag {quoted(event.tag.replace(_CORE, '!!'))} has no meaning in a stack",
-                "Remove it, or quote the value if it is text that starts with `!`",
+                f"the YAML tag {quoted(event.tag.replace(_CORE, '!!'))} has no meaning in a stack",
+                "remove it, or quote the value if it is text that starts with `!`",
             )
             raise TopoplanError(self._at(event, found))
 
@@ -171,8 +171,8 @@ class Loader:
         if event.anchor not in self._anchors:
             found = error(
                 "unknown-anchor",
-                f"The alias {quoted('*' + event.anchor)} has no complete anchor before it",
-                "Put the anchor earlier in the same document; a value cannot hold itself",
+                f"the alias {quoted('*' + event.anchor)} has no complete anchor before it",
+                "put the anchor earlier in the same document; a value cannot hold itself",
             )
             raise TopoplanError(self._at(event, found))
         value = self._anchors[event.anchor]
@@ -188,8 +188,8 @@ class Loader:
         merged: dict[str, Any] = {}
         for base in reversed(bases) if isinstance(bases, list) else [bases]:
             if not isinstance(base, dict):
-                message = f"The merge key `<<` takes mappings, but here it is given {quoted(base)}"
-                raise TopoplanError(self._at(start, error("invalid-yaml", message, "Write `<<: *anchor`")))
+                message = f"the merge key `<<` takes mappings, but here it is given {quoted(base)}"
+                raise TopoplanError(self._at(start, error("invalid-yaml", message, "write `<<: *anchor`")))
             merged.update(base)
         merged.update(mapping)
         return merged

@@ -74,8 +74,8 @@ class _Ini:
         elif re.search(r"(?i)\[ ?ml2", source.text):
             self._parse()
         else:  # its lines are not quoted back, since the wrong file may hold secrets
-            message = "The file has no [ml2] or [ml2_type_...] section, so it is not an ml2_conf.ini"
-            report.add(error("invalid-ml2-conf", message, "Point `ml2_conf` at that file", file=source.name))
+            message = "the file has no [ml2] or [ml2_type_...] section, so it is not an ml2_conf.ini"
+            report.add(error("invalid-ml2-conf", message, "point `ml2_conf` at that file", file=source.name))
 
     def _parse(self) -> None:
         continued: list[_Line] | None = None
@@ -101,7 +101,7 @@ class _Ini:
                 message = (
                     f"`{option}` is also set on line {earlier[0].number}; as in Neutron, the last one counts"
                 )
-                self._complain(warning("ignored-option", message, "Keep one of them"), number)
+                self._complain(warning("ignored-option", message, "keep one of them"), number)
             self._options[section, option] = lines
         elif section in _OPTIONS or section.startswith("ml2_type"):
             homes = [
@@ -110,7 +110,7 @@ class _Ini:
             if homes:
                 message = f"`{option}` is ignored in this section, as it is by Neutron"
                 self._complain(
-                    warning("ignored-option", message, f"Move it to {alternatives(homes)}"), number
+                    warning("ignored-option", message, f"move it to {alternatives(homes)}"), number
                 )
 
     def items(self, section: str, option: str, parse: Callable[[str], T]) -> list[T] | None:
@@ -150,33 +150,33 @@ def _not_an_option(text: str) -> Diagnostic:
     return error(
         "invalid-ml2-conf",
         f"{quoted(text)} is neither a [section] nor an option inside one",
-        "Write `option = value` under a section, and indent the lines that continue a value",
+        "write `option = value` under a section, and indent the lines that continue a value",
     )
 
 
 def _number(text: str, least: int, most: int) -> int:
     if not re.fullmatch(r"[0-9]{1,12}", text.strip()) or not least <= int(text) <= most:
-        raise ValueError(f"Write a whole number from {least} to {most}")
+        raise ValueError(f"write a whole number from {least} to {most}")
     return int(text)
 
 
 def _type(text: str) -> str:
     if text.lower() not in _TYPES:
-        raise ValueError(f"Write {alternatives(_TYPES)}, with commas between them")
+        raise ValueError(f"write {alternatives(_TYPES)}, with commas between them")
     return text.lower()
 
 
 def _physical_network(text: str) -> str:
     name = text.strip()
     if not re.fullmatch(r"[^\s:;#$=\[\]\u2018-\u201e]{1,255}", name) or not name.isprintable():
-        raise ValueError("Write the names of physical networks, with commas between the entries")
+        raise ValueError("write the names of physical networks, with commas between the entries")
     return normal(name)
 
 
 def _span(network_type: str, physical_network: str | None, low: str, high: str) -> DefaultRange:
     minimum, maximum = (_number(bound, 1, SEGMENT_LIMITS[network_type]) for bound in (low, high))
     if minimum > maximum:
-        raise ValueError("Write the lower id first")
+        raise ValueError("write the lower id first")
     return DefaultRange(network_type, physical_network, minimum, maximum)
 
 
@@ -186,13 +186,13 @@ def _vlan_range(text: str) -> DefaultRange:
             return DefaultRange("vlan", _physical_network(name), 1, SEGMENT_LIMITS["vlan"])
         case [name, low, high]:
             return _span("vlan", _physical_network(name), low, high)
-    raise ValueError("Write NAME:MIN:MAX, such as physnet1:100:199, with commas between the entries")
+    raise ValueError("write NAME:MIN:MAX, such as physnet1:100:199, with commas between the entries")
 
 
 def _tunnel_range(network_type: str) -> Callable[[str], DefaultRange]:
     def parse(text: str) -> DefaultRange:
         if text.count(":") != 1:
-            raise ValueError("Write MIN:MAX, such as 1:1000, with commas between the entries")
+            raise ValueError("write MIN:MAX, such as 1:1000, with commas between the entries")
         return _span(network_type, None, *text.split(":"))
 
     return parse
@@ -201,5 +201,5 @@ def _tunnel_range(network_type: str) -> Callable[[str], DefaultRange]:
 def _mtu(text: str) -> tuple[str, int]:
     name, colon, mtu = text.partition(":")
     if not colon:
-        raise ValueError("Write NAME:MTU, such as physnet1:9000")
+        raise ValueError("write NAME:MTU, such as physnet1:9000")
     return _physical_network(name), _number(mtu, _MIN_MTU, _MAX_MTU)

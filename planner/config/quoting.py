@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 Trail = tuple[str | int, ...]  # keys and list positions, from the top of a document
 
+VARIABLE_HINT = "a variable is written ${var.name}; nothing else is replaced"
 _LONGEST = 60
 
 

@@ -21,6 +21,7 @@ class References:
         self._declared = declared
         self._open_kinds = open_kinds
         self._spellers = {kind: Speller(counts) for kind, counts in declared.items()}
+        self._spellers["security_group"] = Speller({*declared["security_group"], BUILT_IN_GROUP})
 
     def resolve(self, kind: Kind, body: Values, trail: Trail, document: Document) -> list[Trail]:
         """Checks a body, which may be ill-formed, and spells its references as they are declared.
@@ -77,14 +78,16 @@ class References:
         return error("unknown-reference", message, hint, path=trail)
 
     def _hint(self, kind: str, written: str) -> str:
+        if kind == "network" and written.lower() in ("auto", "none"):
+            return f"`networks: {written.lower()}` stands alone, and needs format version 1.1"
         bare = written.removeprefix(f"{kind}.")
         if bare in self._declared[kind]:
-            return f"A reference is the key alone: write {quoted(bare)}"
+            return f"a reference is the key alone: write {quoted(bare)}"
         if near := self._spellers[kind].nearest(split_index(bare)[0]):
-            return f"Did you mean {quoted(near)}?"
-        hint = f"Declare it under `{KINDS[kind].section}`, with `existing: true` if it is not this stack's"
+            return f"did you mean {quoted(near)}?"
+        hint = f"declare it under `{KINDS[kind].section}`, with `existing: true` if it is not this stack's"
         other = next((other for other, counts in self._declared.items() if written in counts), None)
-        return f"That is the key of a {other.replace('_', ' ')}. {hint}" if other else hint
+        return f"that is the key of a {other.replace('_', ' ')}; {hint}" if other else hint
 
 
 def _no_such_instance(kind: str, written: str, count: int | None, trail: Trail) -> Diagnostic:
@@ -92,11 +95,11 @@ def _no_such_instance(kind: str, written: str, count: int | None, trail: Trail) 
     has = "no `count`" if count is None else counted(count, "instance")
     message = f"{subject(trail)} refers to {quoted(written)}, but {kind}.{key} has {has}"
     if count == 0:
-        return error("unknown-reference", message, "Raise its `count`, or remove the reference", path=trail)
+        return error("unknown-reference", message, "raise its `count`, or remove the reference", path=trail)
     if index is None:
-        hint = f'Name one, such as "{key}[1]", or give both the same `count` to pair them by index'
+        hint = f'name one, such as "{key}[1]", or give both the same `count` to pair them by index'
         return error("ambiguous-reference", message, hint, path=trail)
-    hint = f"Write {quoted(key)}" if count is None else f"Write an index from 1 to {count}"
+    hint = f"write {quoted(key)}" if count is None else f"write an index from 1 to {count}"
     return error("unknown-reference", message, hint, path=trail)
 
 

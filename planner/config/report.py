@@ -40,10 +40,10 @@ class Report:
         """In the order of files and lines."""
         found = sorted(self._found, key=lambda each: (each.file or "", each.line or 0))
         if (more := self._warnings - MOST_EXPLAINED) > 0:
-            found.append(warning("too-many-warnings", f"There are {more:,} more warnings"))
+            found.append(warning("too-many-warnings", f"there are {more:,} more warnings"))
         if (more := self.errors - MOST_EXPLAINED) > 0:
-            message = f"There are at least {more:,} more errors"
-            found.append(error("too-many-errors", message, "Fix those above, and run it again"))
+            message = f"there are at least {more:,} more errors"
+            found.append(error("too-many-errors", message, "fix those above, and run it again"))
         return found
 
 
@@ -93,9 +93,9 @@ def subject(trail: Trail) -> str:
     """How a sentence names the value at the end of a trail."""
     match trail:
         case ():
-            return "The document"
+            return "the document"
         case (*before, int(position)):
-            return f"Item {position + 1} of {quoted(before[-1])}"
+            return f"item {position + 1} of {quoted(before[-1])}"
         case (str(section), _) if section in SECTIONS:
-            return f"The {SECTIONS[section].name.replace('_', ' ').replace(' ip', ' IP')}"
+            return f"the {SECTIONS[section].name.replace('_', ' ').replace(' ip', ' IP')}"
     return quoted(trail[-1])

@@ -67,11 +67,11 @@ def desired_from_json(saved: dict[str, Any]) -> Desired:
     try:
         text = orjson.dumps(saved)  # the validators take only what is JSON, and not too deep
     except orjson.JSONEncodeError:
-        raise _invalid("It is not plain JSON") from None
+        raise _invalid("it is not plain JSON") from None
     if not isinstance(saved, dict) or not saved.get("version") or "variables" in saved:
-        raise _invalid("It is not a stack")
+        raise _invalid("it is not a stack")
     if b"\\u0000" in text.replace(b"\\\\", b""):
-        raise _invalid("It holds a NUL character")
+        raise _invalid("it holds a NUL character")
     report, attachments, locator, desired = Report(), Attachments(Intake()), Locator(), Desired()
     documents = [Document(dict(saved), None, report)]
     header = Header(documents, attachments, locator)
@@ -91,7 +91,7 @@ def desired_from_json(saved: dict[str, Any]) -> Desired:
 def _check_instances(declarations: list[Declaration]) -> None:
     addresses = {each.address for each in declarations}
     if len(addresses) != len(declarations):
-        raise _invalid("It holds a resource twice")
+        raise _invalid("it holds a resource twice")
     for each in declarations:
         if not each.key.endswith("]"):
             continue
@@ -111,7 +111,7 @@ def _restore_binary(declarations: list[Declaration], encoded: Any) -> None:
                 raise ValueError
             servers[key]["user_data_base64"] = b64encode(data).decode()
     except (AttributeError, KeyError, TypeError, ValueError):
-        raise _invalid("Its binary user data is damaged") from None
+        raise _invalid("its binary user data is damaged") from None
 
 
 def _with_ml2(site: Site, saved: Any) -> Site:
@@ -131,11 +131,11 @@ def _with_ml2(site: Site, saved: Any) -> Site:
                     physical_network_mtus=mtus,
                     geneve_header_size=header_size,
                 )
-    raise _invalid("Its site is damaged")
+    raise _invalid("its site is damaged")
 
 
 def _invalid(cause: str) -> TopoplanError:
-    message = f"The stack inside the saved plan is not valid. {cause}"
+    message = f"the stack inside the saved plan is not valid: {cause}"
     return TopoplanError(
-        error("invalid-saved-stack", message, "The file has been edited; make the plan again")
+        error("invalid-saved-stack", message, "the file has been edited; make the plan again")
     )

@@ -53,15 +53,15 @@ def _default_range(written: Values, trail: Trail, document: Document) -> Default
         document.complain(error("invalid-default-range", message, hint, path=(*trail, key)))
 
     if span.network_type == "vlan" and span.physical_network is None:
-        refuse("physical_network", "A default vlan range needs `physical_network`", "Add it")
+        refuse("physical_network", "a default vlan range needs `physical_network`", "add it")
     if span.network_type != "vlan" and span.physical_network is not None:
-        refuse("physical_network", f"A {span.network_type} range has no `physical_network`", "Remove it")
+        refuse("physical_network", f"a {span.network_type} range has no `physical_network`", "remove it")
     if span.maximum > limit:
-        message = f"The default range reaches {span.maximum}, but {span.network_type} ids end at {limit}"
-        refuse("maximum", message, "Lower `maximum`")
+        message = f"the default range reaches {span.maximum}, but {span.network_type} ids end at {limit}"
+        refuse("maximum", message, "lower `maximum`")
     if span.minimum > span.maximum:
-        message = f"The default range runs backward, from {span.minimum} to {span.maximum}"
-        refuse("minimum", message, "Swap `minimum` and `maximum`")
+        message = f"the default range runs backward, from {span.minimum} to {span.maximum}"
+        refuse("minimum", message, "swap `minimum` and `maximum`")
     return span
 
 

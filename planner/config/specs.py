@@ -87,7 +87,7 @@ def read_user_data(body: Values, trail: Trail, document: Document, attachments: 
             body.update(_user_data(file[1]))
     elif type(text := body.get("user_data")) is str and (size := len(text.encode())) > MAX_USER_DATA_BYTES:
         message = f"`user_data` has {size:,} bytes, and Nova takes at most {MAX_USER_DATA_BYTES:,}"
-        document.complain(error("invalid-value", message, "Shorten it", path=(*trail, "user_data")))
+        document.complain(error("invalid-value", message, "shorten it", path=(*trail, "user_data")))
 
 
 @lru_cache(maxsize=64)

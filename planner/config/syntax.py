@@ -13,6 +13,9 @@ from topoplan.planner.model.diagnostics import Diagnostic, error
 # These patterns are compiled on first use: a clean file needs none of them.
 _BLANKS = "\xa0\u2000-\u200b\u202f\u205f\u2060\u3000\ufeff"
 _STRAY_BLANK = f"(?:^-?|:)([{_BLANKS}])|([{_BLANKS}])(?:$|#)"
+# Some scripts have a use for these, but not between two ASCII characters.
+_INVISIBLE = "(?<=[!-~])([\xad\u200b\u2060\ufeff])(?=[!-~])"
+BULLETS = "\u2010-\u2015\u2022\u2212"
 _OPENING, _CLOSING = "\u201c\u201d\u201e\u2018\u2019\u201a", "\u201c\u201d\u2018\u2019"
 _SMART_QUOTED = f"(?s)[{_OPENING}](?:.*[{_CLOSING}]|[^{_CLOSING}]*)"
 _FORBIDDEN = "[\0-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\ufffe\uffff]"
@@ -25,7 +28,7 @@ _QUOTED_OR_COMMENT = r""""[^"]*"|'[^']*'|(?:^|\s)#.*"""
 _NEEDS_QUOTES = (
     (r"([^\s,\[{]*\$\{[^}\s]+\}[^\s,\]}]*)", "inside {...} or [...]"),
     (r"[\s,\[{](::[0-9A-Fa-f:./]*)", "inside {...} or [...]"),
-    (r"[\s,\[{]([0-9A-Fa-f:]+::)(?=[\s,\]}]|$)", "since it ends in a colon"),
+    (r"[\s,\[{]([0-9A-Fa-f:]*::)(?=[\s,\]}]|$)", "since it ends in a colon"),
     (r"[\s,\[{]([\w.-]+\[\d+\])", "inside {...} or [...]"),
 )
 
@@ -45,8 +48,8 @@ def conflict_marker(source: Source) -> Diagnostic | None:
         return None
     found = error(
         "merge-conflict",
-        f"The file holds a merge conflict marker, {match[1]}",
-        "Finish the merge: keep one side, and remove the markers",
+        f"the file holds a merge conflict marker, {match[1]}",
+        "finish the merge: keep one side, and remove the markers",
     )
     return source.place(found, source.line_at(match.start()))
 
@@ -56,8 +59,8 @@ def forbidden_character(source: Source) -> Diagnostic:
     code_point = ord(match[0]) if match else 0xFFFD
     found = error(
         "control-character",
-        f"The file holds the control character U+{code_point:04X}",
-        f'Remove it, or write it inside double quotes as "\\u{code_point:04x}"',
+        f"the file holds the control character U+{code_point:04X}",
+        f'remove it, or write it inside double quotes as "\\u{code_point:04x}"',
     )
     return source.place(found, source.line_at(match.start() if match else 0))
 
@@ -66,15 +69,21 @@ def pasted_character(text: str) -> Diagnostic | None:
     """What a web page or a word processor left in an unquoted value."""
     if match := re.search(_STRAY_BLANK, text):
         return _stray_blank(match[1] or match[2])
+    if match := re.search(_INVISIBLE, text):
+        message = f"{quoted(text)} holds an invisible {_named(match[1])}"
+        return error("pasted-character", message, "type the word again")
     return _smart_quotes(text) if re.fullmatch(_SMART_QUOTED, text) else None
 
 
+def _named(character: str) -> str:
+    return f"{unicodedata.name(character).lower()} (U+{ord(character):04X})"
+
+
 def _stray_blank(character: str) -> Diagnostic:
-    name = f"{unicodedata.name(character).lower()} (U+{ord(character):04X})"
     return error(
         "pasted-character",
-        f"The line holds a {name}, which YAML reads as text and not as a space",
-        "Type an ordinary space in its place; such characters come with text pasted from a web page",
+        f"the line holds a {_named(character)}, which YAML reads as text and not as a space",
+        "type an ordinary space in its place; such characters come with text pasted from a web page",
     )
 
 
@@ -82,7 +91,7 @@ def _smart_quotes(text: str) -> Diagnostic:
     return error(
         "pasted-character",
         f"{quoted(text)} has smart quotes, which YAML reads as part of the text",
-        'Type straight quotes (") in their place, or around them if they are meant',
+        'type straight quotes (") in their place, or around them if they are meant',
     )
 
 
@@ -92,7 +101,7 @@ def template_in(text: str) -> Diagnostic | None:
     return error(
         "unrendered-template",
         f"{quoted(match[0])} looks like a template that was not rendered",
-        "Render the file first, or use `variables` and ${var.name}",
+        "render the file first, or use `variables` and ${var.name}",
     )
 
 
@@ -113,11 +122,11 @@ def explain_failure(source: Source, failure: MarkedYAMLError) -> Diagnostic:
             return source.place(found, line)
     if "mapping values" in problem and re.fullmatch(r"\s*\w+(:\S|[ =])[^:]*", source.line(lines[0] - 1)):
         found = error(
-            "invalid-yaml", "The line is not a `key: value`", "Put a colon and a space after the key"
+            "invalid-yaml", "the line is not a `key: value`", "put a colon and a space after the key"
         )
         return source.place(found, lines[0] - 1)
     started = f" ({failure.context} that starts on line {lines[-1]})" if lines[0] != lines[-1] else ""
-    found = error("invalid-yaml", f"This is not valid YAML: {problem}{started}", _usual_fix(failure))
+    found = error("invalid-yaml", f"this is not valid YAML: {problem}{started}", _usual_fix(failure))
     return source.place(found, lines[-1] if "expected ':'" in problem else lines[0])
 
 
@@ -130,30 +139,36 @@ def _cause(line: str, *, in_flow: bool, exact: bool) -> Diagnostic | None:
     if not exact:
         return None
     if line.lstrip().startswith(("```", "~~~")):
-        return error("invalid-yaml", "The line is a Markdown code fence, pasted with the YAML", "Remove it")
+        return error("invalid-yaml", "the line is a Markdown code fence, pasted with the YAML", "remove it")
     if re.match(r"[ -]*\t", line):
-        return error("tab-indentation", "The line is indented with a tab, which YAML forbids", "Use spaces")
+        return error("tab-indentation", "the line is indented with a tab, which YAML forbids", "use spaces")
+    if match := re.match(f" *([{BULLETS}]) |[^:]*(\uff1a)", bare):
+        sign, odd = ("-", match[1]) if match[1] else (":", match[2])
+        message = f"the line has the sign {_named(odd)} where YAML needs `{sign}`"
+        return error("pasted-character", message, f"type a plain `{sign}` and a space")
     if match := re.search(f"(?<!\\w)[{_OPENING}].*[{_CLOSING}]", bare):
         return _smart_quotes(match[0])
     for pattern, where in _NEEDS_QUOTES:
         if (in_flow or "inside" not in where) and (match := re.search(pattern, bare)):
             message = f"YAML needs {quoted(match[1])} quoted {where}"
-            return error("needs-quotes", message, f'Put it in quotes: "{match[1]}"')
+            return error("needs-quotes", message, f'put it in quotes: "{match[1]}"')
     return None
 
 
 def _usual_fix(failure: MarkedYAMLError) -> str:
     said = f"{failure.context} {failure.problem}"
+    if "Unicode character escape" in said:
+        return "write the character itself, or one \\U escape of eight digits"
     if "escape" in said or "hexdecimal" in said:
-        return "A backslash starts an escape inside double quotes; use single quotes"
+        return "a backslash starts an escape inside double quotes; use single quotes"
     if "quoted scalar" in said:
-        return "Close the quote"
+        return "close the quote"
     if "flow" in said:
-        return "Close every [ and {, and put commas between their items"
+        return "close every [ and {, and put commas between their items"
     if "expected ':'" in said:
-        return "Write `key: value`, with a space after the colon"
+        return "write `key: value`, with a space after the colon"
     if "mapping values" in said:
-        return "Check the indentation and the colon of the line above, and quote a value that holds `: `"
+        return "check the indentation and the colon of the line above, and quote a value that holds `: `"
     if "cannot start any token" in said or "alias" in said or "anchor" in said:
-        return "Quote a value that starts with a sign such as @, %, * or &"
-    return "Check that the line is indented like its neighbours"
+        return "quote a value that starts with a sign such as @, %, * or &"
+    return "check that the line is indented like its neighbours"

@@ -53,9 +53,9 @@ class Variables:
             earlier = self._defaults.setdefault(name, _Definition(value, document, trail))
             if earlier.value != value:
                 message = (
-                    f"The variable {quoted(name)} has another default at {earlier.document.describe(trail)}"
+                    f"the variable {quoted(name)} has another default at {earlier.document.describe(trail)}"
                 )
-                document.complain(error("header-conflict", message, "Declare it once", path=trail))
+                document.complain(error("header-conflict", message, "declare it once", path=trail))
 
     def override(self, files: Sequence[Document], given: Mapping[str, object]) -> None:
         """Later files win over earlier ones, and `given` wins over them all."""
@@ -68,9 +68,9 @@ class Variables:
             try:
                 written = Argument(_as_written(value)) if isinstance(value, str) else _as_written(value)
             except ValueError as failure:
-                message = f"The value given for the variable {quoted(name)} {failure}"
+                message = f"the value given for the variable {quoted(name)} {failure}"
                 document.complain(
-                    error("invalid-variable", message, "Give text, a number, or a list of them")
+                    error("invalid-variable", message, "give text, a number, or a list of them")
                 )
                 self._failed.add(name)
             else:
@@ -131,9 +131,9 @@ class Variables:
             value = match[0][1:] if match[1] else self._referred(match, document, trail)
             if not isinstance(value, str):
                 message = (
-                    f"The variable {quoted(match[2])} is {quoted(value)}, so it cannot be a part of text"
+                    f"the variable {quoted(match[2])} is {quoted(value)}, so it cannot be a part of text"
                 )
-                document.complain(error("invalid-variable", message, "Use it as a whole value", path=trail))
+                document.complain(error("invalid-variable", message, "use it as a whole value", path=trail))
                 raise _Unresolved
             pieces += [text[end : match.start()], value]
             end = match.end()
@@ -142,8 +142,8 @@ class Variables:
     def _referred(self, match: re.Match[str], document: Document, trail: Trail) -> Any:
         name = normal(match[2])
         if not match[3]:
-            message = f"The reference {quoted(match[0])} is not closed"
-            hint = "Write ${var.name}, or $${var.name} for the text itself"
+            message = f"the reference {quoted(match[0])} is not closed"
+            hint = "write ${var.name}, or $${var.name} for the text itself"
             document.complain(error("invalid-variable", message, hint, path=trail))
         elif name not in self._defaults:
             self._report_unknown(name, document, trail)
@@ -151,9 +151,9 @@ class Variables:
             chain = list(self._resolving)
             others = [quoted(other) for other in chain[chain.index(name) + 1 :]]
             message = (
-                f"The variable {quoted(name)} refers to itself{' through ' * bool(others)}{listed(others)}"
+                f"the variable {quoted(name)} refers to itself{' through ' * bool(others)}{listed(others)}"
             )
-            document.complain(error("variable-cycle", message, "Give one of them a plain value", path=trail))
+            document.complain(error("variable-cycle", message, "give one of them a plain value", path=trail))
         else:
             return self._value(name, levels=max(1, len(trail) - 1))
         raise _Unresolved
@@ -176,10 +176,10 @@ class Variables:
 
     def _work_out(self, name: str) -> Any:
         value, document, trail = self._given.get(name) or self._defaults[name]
-        if value is None and name not in self._given:
+        if value is None and self._defaults[name].value is None:  # a blank left in a file is no value
             if self._is_whole:
-                message = f"The variable {quoted(name)} is required, and has no value"
-                hint = f"Pass --var {name}=VALUE or --var-file FILE, or give it a default"
+                message = f"the variable {quoted(name)} is required, and has no value"
+                hint = f"pass --var {name}=VALUE or --var-file FILE, or give it a default"
                 document.complain(error("missing-variable", message, hint, path=trail))
             raise _Unresolved
         resolved = self.substitute(value, document, trail)
@@ -189,10 +189,10 @@ class Variables:
         if not self._is_whole:
             return
         near = None if self._report.is_full else self._speller.nearest(name)
-        hint = f"Did you mean {quoted(near)}?" if near else "Declare it under `variables`"
+        hint = f"did you mean {quoted(near)}?" if near else "declare it under `variables`"
         if trail == ("variables",):
-            hint = "A file of variables is a flat mapping: write `name: value` at the left margin"
-        found = error("unknown-variable", f"The stack declares no variable {quoted(name)}", hint, path=trail)
+            hint = "a file of variables is a flat mapping: write `name: value` at the left margin"
+        found = error("unknown-variable", f"the stack declares no variable {quoted(name)}", hint, path=trail)
         if trail:
             document.complain(found)
         else:

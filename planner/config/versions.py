@@ -17,8 +17,8 @@ MINIMUM, *_, MAXIMUM = VERSIONS
 def unknown_version(version: object) -> Diagnostic:
     return error(
         "unknown-version",
-        f"The format version is {quoted(version)}, but this topoplan supports {MINIMUM} to {MAXIMUM}",
-        f'Name one of them, such as "{MAXIMUM}", or upgrade topoplan if the stack needs a newer one',
+        f"the format version is {quoted(version)}, but this topoplan supports {MINIMUM} to {MAXIMUM}",
+        f'name one of them, such as "{MAXIMUM}", or upgrade topoplan if the stack needs a newer one',
         path=("version",),
     )
 
