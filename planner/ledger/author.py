@@ -6,6 +6,9 @@ import socket
 from dataclasses import dataclass
 from pathlib import Path
 
+# On a CI runner the login is the runner's own, and says nothing.
+_USER_VARIABLES = ("TOPOPLAN_USER", "GITHUB_ACTOR", "GITLAB_USER_LOGIN")
+
 
 @dataclass(frozen=True)
 class Author:
@@ -23,6 +26,8 @@ class Author:
 
 
 def _user() -> str:
+    if named := next(filter(None, map(os.environ.get, _USER_VARIABLES)), None):
+        return named
     try:
         return getpass.getuser()
     except (KeyError, OSError):  # containers often run under a user id that has no name

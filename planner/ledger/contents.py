@@ -126,7 +126,7 @@ def parse_contents(document: Values) -> Contents:
     try:
         header = _HEADER({name: value for name, value in document.items() if name not in _SECTIONS})
     except Misshapen as misshapen:
-        raise Unsound([f"The document: {misshapen}"]) from None
+        raise Unsound([f"the document: {misshapen}"]) from None
     problems: list[str] = []
     sections = {name: _section(name, document.get(name), problems) for name in _SECTIONS}
     contents = Contents(header["identity"], header["serial"], header["only_stack"], **sections)
@@ -137,7 +137,7 @@ def parse_contents(document: Values) -> Contents:
 
 def _section(name: str, items: Any, problems: list[str]) -> list[Any]:
     if not isinstance(items, list | Iterator):
-        problems.append(f"The document lacks the list {name}")
+        problems.append(f"the document lacks the list {name}")
         return []
     parsed = []
     for position, item in enumerate(items):
@@ -159,7 +159,7 @@ def _violations(contents: Contents) -> Iterator[str]:
     yield from _repeated("applies", numbers)
     yield from _repeated("changes", ((each["apply"], each["position"]) for each in contents.changes))
     for number in sorted({each["apply"] for each in contents.changes}.difference(numbers)):
-        yield f"History has changes of apply {number}, but not the apply"
+        yield f"history has changes of apply {number}, but not the apply"
 
 
 def _repeated(section: str, keys: Iterable[object]) -> Iterator[str]:

@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import AbstractContextManager
 from datetime import UTC, datetime
+from functools import cached_property
 from typing import Any, Protocol
 
 import orjson
@@ -43,6 +44,11 @@ class Database(ABC):
         """`IN`, for any number of values: they travel as one parameter."""
         return column.in_(self._unnested(orjson.dumps(list(values)).decode()))
 
+    @cached_property
+    def now(self) -> str:
+        """One time for the whole transaction, so that a value is held since the very apply that took it."""
+        return self.time()
+
     def time(self, ahead: float = 0) -> str:
         """By the database's clock, which all who share a ledger agree on."""
         moment = datetime.fromtimestamp(self._clock() + ahead, UTC)
@@ -54,6 +60,10 @@ class Database(ABC):
     @abstractmethod
     def load(self, table: Table, rows: Iterable[Row]) -> None:
         """Inserts rows that hold every column, in order, the fastest way there is."""
+
+    @abstractmethod
+    def recoverable(self) -> AbstractContextManager[object]:
+        """After a constraint refuses a row in it, the transaction can still be read."""
 
     @abstractmethod
     def joined(self, column: ColumnElement[bytes], *conditions: ColumnElement[bool]) -> bytes:

@@ -17,7 +17,7 @@ from topoplan.planner.model.diagnostics import TopoplanError, error
 MAX_BYTES = 2**31
 MAX_PROBLEMS = 20
 
-_AGAIN = "Make it again with `topoplan state export --out FILE.json`"
+_AGAIN = "make it again with `topoplan state export --out FILE.json`"
 _ENCODINGS = {codecs.BOM_UTF8: "utf-8-sig", codecs.BOM_UTF16_LE: "utf-16", codecs.BOM_UTF16_BE: "utf-16"}
 
 
@@ -39,8 +39,8 @@ def read_export(path: Path) -> Contents:
                 _too_large(str(path))
             return parse_export(stream, str(path))
     except OSError as failure:
-        message = f"Cannot read the export {path}: {str(failure.strerror).lower()}"
-        raise TopoplanError(error("export-unreadable", message, "Check the path")) from None
+        message = f"cannot read the export {path}: {str(failure.strerror).lower()}"
+        raise TopoplanError(error("export-unreadable", message, "check the path")) from None
 
 
 def parse_export(stream: BinaryIO, name: str) -> Contents:
@@ -49,19 +49,19 @@ def parse_export(stream: BinaryIO, name: str) -> Contents:
         _refuse(name, "is JSON, but not an export of a ledger")
     if (version := document.get("format_version")) != FORMAT_VERSION:
         shown = version[:20] if isinstance(version, str) else "unknown"
-        message = f"The export {name} has format version {shown}, and this release reads {FORMAT_VERSION}"
-        raise TopoplanError(error("export-version", message, "If a newer release wrote it, upgrade topoplan"))
+        message = f"the export {name} has format version {shown}, and this release reads {FORMAT_VERSION}"
+        raise TopoplanError(error("export-version", message, "if a newer release wrote it, upgrade topoplan"))
     try:
         return parse_contents(document)
     except Unsound as unsound:
-        problems = (f"The export {name} is not sound. {problem}" for problem in abridged(unsound.problems))
-        hint = "Undo the edit or correct the record, or export the ledger again"
+        problems = (f"the export {name} is not sound: {problem}" for problem in abridged(unsound.problems))
+        hint = "undo the edit or correct the record, or export the ledger again"
         raise TopoplanError(*(error("export-invalid", each, hint, file=name) for each in problems)) from None
 
 
 def abridged(problems: list[str]) -> list[str]:
     more = len(problems) - MAX_PROBLEMS
-    return [*problems[:MAX_PROBLEMS], f"There are {more:,} more problems"] if more > 1 else problems
+    return [*problems[:MAX_PROBLEMS], f"there are {more:,} more problems"] if more > 1 else problems
 
 
 def _decode(stream: BinaryIO, name: str) -> Any:
@@ -88,12 +88,12 @@ def _decode(stream: BinaryIO, name: str) -> Any:
 
 
 def _too_large(name: str) -> NoReturn:
-    message = f"The export {name} is larger than {MAX_BYTES / 2**30:g} GiB"
-    hint = "Back up a ledger of that size with the database's own tools, or export one stack"
+    message = f"the export {name} is larger than {MAX_BYTES / 2**30:g} GiB"
+    hint = "back up a ledger of that size with the database's own tools, or export one stack"
     raise TopoplanError(error("export-too-large", message, hint))
 
 
 def _refuse(name: str, fault: str, line: int | None = None) -> NoReturn:
     raise TopoplanError(
-        error("export-unreadable", f"The export {name} {fault}", _AGAIN, file=name, line=line)
+        error("export-unreadable", f"the export {name} {fault}", _AGAIN, file=name, line=line)
     ) from None

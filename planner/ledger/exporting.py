@@ -14,9 +14,7 @@ from topoplan.planner.ledger.database import from_json
 from topoplan.planner.ledger.history import all_applies, all_changes, all_holdings
 from topoplan.planner.ledger.scope import resources_for
 from topoplan.planner.ledger.snapshot import StoredSnapshot
-from topoplan.planner.model.diagnostics import TopoplanError, error
 from topoplan.planner.model.resources import Resource, Values
-from topoplan.planner.model.wording import listed
 
 
 def whole_ledger(snapshot: StoredSnapshot) -> Values:
@@ -24,7 +22,7 @@ def whole_ledger(snapshot: StoredSnapshot) -> Values:
     return _header(snapshot, None) | {
         "stacks": _stacks(snapshot),
         "resources": map(_fields, snapshot.resources()),
-        "pending": _pending(snapshot.pending().items()),
+        "pending": _stored_pending(snapshot),
         "applies": all_applies(snapshot.database),
         "changes": all_changes(snapshot.database),
         "holdings": all_holdings(snapshot.database),
@@ -32,11 +30,7 @@ def whole_ledger(snapshot: StoredSnapshot) -> Values:
 
 
 def one_stack(snapshot: StoredSnapshot, stack: str) -> Values:
-    """What planning the stack takes: no history, and none of other stacks' metadata or view of their cloud."""
-    if stack not in (known := snapshot.stacks()):
-        hint = f"It has {listed(list(known))}" if known else None
-        message = f"The ledger {snapshot.database.display} has no stack {stack}"
-        raise TopoplanError(error("export-unknown-stack", message, hint))
+    """What planning the stack takes: no history, and not other stacks' metadata or view of the cloud."""
 
     def discreet(resource: Resource) -> Resource:
         is_private = resource.stack != stack and resource.kind == "server"
@@ -84,6 +78,11 @@ def _stacks(snapshot: StoredSnapshot) -> Iterator[Values]:
     for name, serial, version, *documents in rows:
         decoded = dict(zip(("binding", "site", "aliases", "memory"), map(from_json, documents), strict=True))
         yield {"name": name, "serial": serial, "version": version} | decoded
+
+
+def _stored_pending(snapshot: StoredSnapshot) -> Iterator[Values]:
+    rows = snapshot.database.rows(select(tables.pending).order_by(tables.pending.c.stack))
+    return ({"stack": stack, "resources": from_json(text)} for stack, text in rows)
 
 
 def _pending(entries: Iterable[tuple[str, Iterable[Resource]]]) -> Iterator[Values]:

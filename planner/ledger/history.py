@@ -4,22 +4,25 @@ import ipaddress
 import re
 from collections.abc import Iterator
 
-from sqlalchemy import ColumnElement, Subquery, null, or_, select, union_all
+from sqlalchemy import ColumnElement, Subquery, and_, null, or_, select, union_all
 
 from topoplan.planner.ledger.database import Database, from_json
 from topoplan.planner.ledger.storing import REMEMBERED, claim_from
 from topoplan.planner.ledger.tables import NUMBER_BYTES, applies, changes, claims, released, resources
-from topoplan.planner.model.address import split_address, twin
+from topoplan.planner.model.address import twin
 from topoplan.planner.model.claims import describe_claim
 from topoplan.planner.model.diagnostics import TopoplanError, error
 from topoplan.planner.model.ip import mac_number
 from topoplan.planner.model.resources import Values
 from topoplan.planner.model.site import SEGMENT_LIMITS
 
+SITE_ADDRESS = "site"  # under which history keeps the changes to the site
+
 _APPLY = ("number", "stack", "serial", "time", "user", "host", "commit", "version")
 _CHANGE = ("apply", "position", "address", "action", "moved_from", "because")
 
 _MAC = re.compile(r"([0-9a-f]{2}[:-]){5}[0-9a-f]{2}", re.IGNORECASE)
+_AS_SHOWN = re.compile(r"^(\w+) ([0-9]+) on (.+)")
 _SEGMENT = re.compile(rf"(?:({'|'.join(SEGMENT_LIMITS)})[: ](?:(.+):)?)?([0-9]{{1,10}})", re.IGNORECASE)
 
 
@@ -48,7 +51,7 @@ def find_applies(
     database: Database, stack: str | None, address: str | None, limit: int | None
 ) -> list[Values]:
     """Oldest first, each with its changes. `limit` keeps the latest."""
-    of_address = [_concerns(address)] if address else []
+    of_address = [_lineage(database, address)] if address else []
     wanted = [applies.c.number.in_(select(changes.c.apply).where(*of_address))] if address else []
     wanted += [applies.c.stack == stack] if stack else []
     numbers = select(applies.c.number).where(*wanted).order_by(applies.c.number.desc()).limit(limit)
@@ -102,12 +105,38 @@ def _holdings() -> Subquery:
     return union_all(select(released), present).subquery()
 
 
+def _lineage(database: Database, address: str) -> ColumnElement[bool]:
+    """Its changes, with those made under the keys that it had before."""
+    wanted = [_concerns(address), changes.c.moved_from.in_(_spellings(address))]
+    moves = (
+        select(changes.c.apply, applies.c.stack, changes.c.address, changes.c.moved_from)
+        .join_from(changes, applies, changes.c.apply == applies.c.number)
+        .where(changes.c.moved_from.is_not(None))
+        .order_by(changes.c.apply.desc())
+    )
+    left_at: dict[tuple[str, str], int] = {}  # by stack and former key: the apply that moved it away
+    for number, stack, new, old in database.rows(moves):
+        was_ours = left_at.get((stack, _bare(new)), 0) > number
+        if _bare(old) != _bare(new) and (was_ours or _bare(new) == _bare(address)):
+            left_at.setdefault((stack, _bare(old)), number)
+    for (stack, old), number in left_at.items():
+        earlier = select(applies.c.number).where(applies.c.stack == stack, applies.c.number < number)
+        wanted.append(and_(changes.c.address.in_(_spellings(old)), changes.c.apply.in_(earlier)))
+    return or_(*wanted)
+
+
 def _concerns(address: str) -> ColumnElement[bool]:
     """A bare key stands for its instances too."""
-    kind, key = split_address(address)
-    spellings = [f"{kind}.{each}" for each in (key, twin(key)) if each]
     instance = changes.c.address.between(f"{address}[0", f"{address}[:")
-    return or_(changes.c.address.in_(spellings), changes.c.moved_from.in_(spellings), instance)
+    return or_(changes.c.address.in_(_spellings(address)), instance)
+
+
+def _spellings(address: str) -> list[str]:
+    return [each for each in (address, twin(address)) if each]
+
+
+def _bare(address: str) -> str:
+    return address.removesuffix("[1]")
 
 
 def _parse_value(text: str) -> tuple[str, int, int]:
@@ -115,13 +144,13 @@ def _parse_value(text: str) -> tuple[str, int, int]:
     if _MAC.fullmatch(text):
         number = mac_number(text.replace("-", ":"))
         return "mac ", number, number
-    if segment := _SEGMENT.fullmatch(text):
+    if segment := _SEGMENT.fullmatch(_AS_SHOWN.sub(r"\1:\3:\2", text)):
         scope = "".join(f"{part}:" for part in (segment[1] and segment[1].lower(), segment[2]) if part)
         return f"segment {scope}", int(segment[3]), int(segment[3])
     try:
         block = ipaddress.ip_network(text, strict=False)
     except ValueError:
         message = f"{text!r} is not an address, a CIDR, a MAC or a segment id"
-        hint = "Write it as 10.0.0.7, 10.0.0.0/24, fa:16:3e:00:00:01, 100 or vlan:physnet1:100"
+        hint = "write it as 10.0.0.7, 10.0.0.0/24, fa:16:3e:00:00:01, 100 or vlan:physnet1:100"
         raise TopoplanError(error("history-value", message, hint)) from None
     return f"cidr{block.version} " if "/" in text else "ip ", int(block[0]), int(block[-1])

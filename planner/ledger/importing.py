@@ -24,7 +24,7 @@ def fill(database: Database, contents: Contents) -> None:
     database.run(update(tables.ledger).values(identity=contents.identity, serial=contents.serial))
     database.load(tables.stacks, map(stack_row, contents.stacks))
     database.load(tables.resources, resource_rows(contents.resources))
-    database.load(tables.claims, _claim_rows(contents, database.time()))
+    database.load(tables.claims, _claim_rows(contents, database.now))
     database.load(tables.uses, use_rows(database, {each.id: each for each in contents.resources}))
     database.load(tables.pending, ((each["stack"], to_json(each["resources"])) for each in contents.pending))
     database.load(tables.applies, (tuple(each.values()) for each in contents.applies))
@@ -35,8 +35,8 @@ def fill(database: Database, contents: Contents) -> None:
 def _require_empty(database: Database) -> None:
     for table in (tables.stacks, tables.pending, tables.applies):
         if database.scalar(select(select(table).exists())):
-            message = f"The ledger {database.display} is not empty"
-            hint = "Import into a new file or an empty database, and point --state at it once that has worked"
+            message = f"the ledger {database.display} is not empty"
+            hint = "import into a new file or an empty database, and point --state at it once that has worked"
             raise TopoplanError(error("ledger-not-empty", message, hint))
 
 

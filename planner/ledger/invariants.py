@@ -31,13 +31,13 @@ def violations(stacks: Mapping[str, StackRecord], resources: Sequence[Resource])
 
 def _of_stacks(stacks: Mapping[str, StackRecord], resources: Sequence[Resource]) -> Iterator[str]:
     if len(declaring := [name for name, stack in stacks.items() if stack.site]) > 1:
-        yield f"The site is declared by more than one stack: {listed(declaring)}"
+        yield f"the site is declared by more than one stack: {listed(declaring)}"
     for name in sorted({resource.stack for resource in resources} - stacks.keys() - {AUTOMATIC}):
-        yield f"Stack {name} has resources but no record"
+        yield f"stack {name} has resources but no record"
 
 
 def _repeats(resources: Sequence[Resource]) -> Iterator[str]:
-    names = Counter(f"The id {resource.id}" for resource in resources) + Counter(map(named, resources))
+    names = Counter(f"the id {resource.id}" for resource in resources) + Counter(map(named, resources))
     return (f"{name} is recorded {times} times" for name, times in names.items() if times > 1)
 
 
@@ -117,7 +117,8 @@ def _contradictions(resource: Resource) -> Iterator[str]:
     match resource.kind:
         case "segment_range":
             if not values["minimum"] <= values["maximum"] <= SEGMENT_LIMITS[values["network_type"]]:
-                yield f"runs from {values['minimum']} to {values['maximum']}, which is no {values['network_type']} range"
+                span = f"{values['minimum']} to {values['maximum']}"
+                yield f"runs from {span}, which is no {values['network_type']} range"
         case "network":
             limit = SEGMENT_LIMITS.get(values["network_type"], -1)
             if values["segmentation_id"] is not None and values["segmentation_id"] > limit:

@@ -11,8 +11,8 @@ from topoplan.planner.model.diagnostics import TopoplanError, error
 def take(database: Database, stack: str, author: Author, seconds: float) -> int:
     token, holder, expires = _latest(database, stack)
     if expires and expires > database.time():
-        message = f"Stack {stack} is being applied by {holder}, whose lease runs until {expires[:19]}Z"
-        hint = "Wait for that apply; if it has died, its lease ends by itself at that time"
+        message = f"stack {stack} is being applied by {holder}, whose lease runs until {expires[:19]}Z"
+        hint = "wait for that apply; if it has died, its lease ends by itself at that time"
         raise TopoplanError(error("stack-busy", message, hint))
     database.run(delete(leases).filter_by(stack=stack))
     database.load(leases, [(stack, token + 1, str(author), database.time(ahead=seconds))])
@@ -24,8 +24,8 @@ def renew(database: Database, stack: str, token: int, seconds: float) -> None:
     newest, holder, expires = _latest(database, stack)
     if newest != token or not expires:
         successor = f" to {holder}" if newest > token else ""
-        message = f"This apply has lost its lease on stack {stack}{successor}"
-        hint = "Apply again once no other apply is running; it finishes what this one began"
+        message = f"this apply has lost its lease on stack {stack}{successor}"
+        hint = "apply again once no other apply is running; it finishes what this one began"
         raise TopoplanError(error("lease-lost", message, hint))
     database.run(update(leases).filter_by(stack=stack).values(expires=database.time(ahead=seconds)))
 

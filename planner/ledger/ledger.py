@@ -54,21 +54,38 @@ class Ledger:
                 raise failures.missing(self.display)
             yield snapshot
 
-    @contextmanager
-    def write(self, stack: str, lock_timeout: float) -> Iterator["StoredTransaction"]:
+    def write(self, stack: str, lock_timeout: float) -> AbstractContextManager["StoredTransaction"]:
         """Takes the one write lock, creates or migrates the tables, and commits on a clean exit."""
+        return self.write_as(f"stack {stack}", lock_timeout)
+
+    @contextmanager
+    def write_as(self, task: str, lock_timeout: float) -> Iterator["StoredTransaction"]:
+        """As `write`, for work that is no stack's. Whoever waits for the lock is told of `task`."""
         from topoplan.planner.ledger import schema
         from topoplan.planner.ledger.transaction import StoredTransaction
 
         if self.is_export:
             message = f"{self.display} is an export, which is read-only"
-            hint = "Give --state the ledger itself, or make one from the export with `topoplan state import`"
+            hint = "give --state the ledger itself, or make one from the export with `topoplan state import`"
             raise TopoplanError(error("ledger-is-export", message, hint))
         self._is_absent()  # refuses a directory or a device
-        holder = f"stack {stack} ({Author.current()}, pid {os.getpid()})"
+        holder = f"{task} ({Author.current()}, pid {os.getpid()})"
         with self._backend.writing(holder, lock_timeout) as database, self._decoding():
             schema.prepare(database)
-            yield StoredTransaction(database)
+            with _blaming_damage(transaction := StoredTransaction(database)):
+                yield transaction
+
+    def migrate(self, lock_timeout: float) -> None:
+        """Brings the tables of an older release up to date. Any other ledger is only looked at."""
+        if self.is_export or self._is_absent():
+            return
+        from topoplan.planner.ledger import schema
+
+        with self._backend.reading() as database:
+            if not database.has_ledger() or schema.is_current(database):
+                return
+        with self.write_as("a migration", lock_timeout):
+            pass
 
     @contextmanager
     def _opened(self) -> Iterator["StoredSnapshot | None"]:
@@ -82,7 +99,9 @@ class Ledger:
         with self._reading() as database, self._decoding():
             if database.has_ledger():
                 schema.require_current(database)
-                yield StoredSnapshot(database)
+                snapshot = StoredSnapshot(database)
+                with _blaming_damage(snapshot):
+                    yield snapshot
             else:
                 yield None
 
@@ -125,7 +144,22 @@ class Ledger:
         try:
             from topoplan.planner.ledger.postgres import PostgresServer
         except ImportError:
-            message = f"The ledger {self.display} is on PostgreSQL, and the driver psycopg is not installed"
-            hint = "Install topoplan with its extra: pip install 'topoplan[postgres]'"
+            message = f"the ledger {self.display} is on PostgreSQL, and the driver psycopg is not installed"
+            hint = "install topoplan with its extra: pip install 'topoplan[postgres]'"
             raise TopoplanError(error("ledger-driver-missing", message, hint)) from None
         return PostgresServer(self._place)
+
+
+@contextmanager
+def _blaming_damage(snapshot: "StoredSnapshot") -> Iterator[None]:
+    """Checking every record would slow every plan. So they are checked once a reader trips over something."""
+    serial = snapshot.serial
+    try:
+        yield
+    except (LookupError, TypeError, ValueError, AttributeError, ArithmeticError, AssertionError, OSError):
+        from topoplan.planner.ledger.verifying import problems
+
+        # Halfway through a write, even a sound ledger would look damaged.
+        if snapshot.serial == serial and (found := problems(snapshot)):
+            raise failures.corrupt(snapshot.database.display, found[0]) from None
+        raise

@@ -8,7 +8,7 @@ from urllib.parse import unquote
 
 from topoplan.planner.model.diagnostics import TopoplanError, error
 
-_FORMS = "Give the path of a SQLite file, or a URL such as postgresql://user@host:5432/database"
+_FORMS = "give the path of a SQLite file, or a URL such as postgresql://user@host:5432/database"
 _SCHEME = re.compile(r"([a-z][a-z0-9]*)(?:\+\w+)?://", re.IGNORECASE)
 # Taken for paths, these would become files with a password in their names.
 _MISTYPED_URL = re.compile(r"://|^postgres(ql)?(\+\w+)?(:|//)|(^|\s)(password|dbname)\s*=", re.IGNORECASE)
@@ -41,14 +41,14 @@ def parse_location(location: str) -> Path | Server:
         return _server(scheme[0], rest)
     if system == "sqlite":
         return _path(unquote(rest.partition("?")[0][1:]) if rest.startswith("/") else "")
-    raise _invalid(f"A ledger is kept in SQLite or PostgreSQL, not in {system}")
+    raise _invalid(f"a ledger is kept in SQLite or PostgreSQL, not in {system}")
 
 
 def _path(text: str) -> Path:
     if text in ("", ":memory:") or "\0" in text:
-        raise _invalid("The ledger's location names no file")
+        raise _invalid("the ledger's location names no file")
     if _MISTYPED_URL.search(text):
-        raise _invalid("The ledger's location is neither a path nor a well-formed URL")
+        raise _invalid("the ledger's location is neither a path nor a well-formed URL")
     return Path(os.path.abspath(os.path.expanduser(text)))
 
 
@@ -56,7 +56,7 @@ def _server(scheme: str, rest: str) -> Server:
     found = next(filter(None, (re.fullmatch(reading, rest, re.VERBOSE) for reading in _READINGS)), None)
     if not found:
         raise _invalid(
-            "The ledger's URL cannot be read; write special characters in it as %40, %2F and so on"
+            "the ledger's URL cannot be read; write special characters in it as %40, %2F and so on"
         )
     user, host, port, database = found.group("user", "host", "port", "database")
     options = [option.partition("=") for option in (found["options"] or "").split("&") if option]

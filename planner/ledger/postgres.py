@@ -4,7 +4,8 @@ import os
 import re
 import time
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
+from functools import partial
 from typing import Any
 
 import psycopg
@@ -30,6 +31,7 @@ from sqlalchemy.exc import DBAPIError
 from topoplan.planner.ledger import failures, tables
 from topoplan.planner.ledger.database import Database, Row
 from topoplan.planner.ledger.location import Server
+from topoplan.planner.ledger.waiting import wait_for_lock
 from topoplan.planner.model.diagnostics import TopoplanError, error
 
 _LOCK = int.from_bytes(b"topo")
@@ -37,7 +39,12 @@ _LONGEST_WAIT_MS = 2**31 - 1
 _COPY_TYPES: dict[type, str] = {BigInteger: "int8", Integer: "int4", LargeBinary: "bytea"}
 # With these, each end gives up on a vanished peer within a minute, and so the lock is freed.
 _KEEPALIVES = {"keepalives_idle": "30", "keepalives_interval": "10", "keepalives_count": "3"}
+# Compiling these queries takes longer than running them. And statistics lag behind a large apply,
+# which can make a sort of the whole table look cheaper than one step through its index.
+_PLANNING = {"jit": "off", "enable_sort": "off"}
 
+# Alone, `to_regclass` would also see a table that was made after the snapshot, without its rows.
+_HAS_TABLE = text("SELECT true FROM pg_catalog.pg_class WHERE oid = pg_catalog.to_regclass(:table)")
 _LOCK_HOLDER = text(
     "SELECT coalesce(nullif(application_name, ''), usename) FROM pg_locks JOIN pg_stat_activity USING (pid) "
     "WHERE locktype = 'advisory' AND granted AND objid = :lock AND datname = current_database()"
@@ -53,7 +60,7 @@ class PostgresDatabase(Database):
     integrity_error = psycopg.IntegrityError
 
     def has_ledger(self) -> bool:
-        if self.scalar(select(func.pg_catalog.to_regclass(tables.revision.name))):
+        if self.connection.scalar(_HAS_TABLE, {"table": tables.revision.name}):
             return True
         # PostgreSQL skips a schema that the role may not use, which would make its ledger look empty.
         if schema := self.connection.scalar(_CLOSED_SCHEMA, {"table": tables.revision.name}):
@@ -66,6 +73,9 @@ class PostgresDatabase(Database):
             copy.set_types([_COPY_TYPES.get(type(column.type), "text") for column in table.columns])
             for row in rows:
                 copy.write_row(row)
+
+    def recoverable(self) -> AbstractContextManager[object]:
+        return self.connection.begin_nested()
 
     def joined(self, column: ColumnElement[bytes], *conditions: ColumnElement[bool]) -> bytes:
         return self.scalar(select(func.string_agg(column, b"")).where(*conditions)) or b""
@@ -93,15 +103,14 @@ class PostgresServer:
     def reading(self) -> Iterator[Database]:
         with self._translated(), self._engine.connect() as connection:
             connection.exec_driver_sql("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ READ ONLY")
-            _set_locally(
-                connection, {"jit": "off"}
-            )  # it takes longer to compile these queries than to run them
+            _set_locally(connection, _PLANNING)
             yield PostgresDatabase(connection, self._display)
 
     @contextmanager
     def writing(self, holder: str, lock_timeout: float) -> Iterator[Database]:
         with self._translated(), self._engine.connect() as connection:
-            self._lock(connection, holder, lock_timeout)
+            find_holder = partial(connection.scalar, _LOCK_HOLDER, {"lock": _LOCK})
+            wait_for_lock(partial(_try_lock, connection, holder), find_holder, self._display, lock_timeout)
             transaction = connection.scalar(select(func.txid_current()))
             yield PostgresDatabase(connection, self._display)
             self._commit(connection, transaction)
@@ -118,28 +127,12 @@ class PostgresServer:
     def _refusal(self, failure: Exception) -> TopoplanError:
         cause = re.sub(r"^.*(failed|FATAL|is bad): +", "", _first_line(failure))
         if re.search("password|authentication|pg_hba|role ", cause):
-            message = f"The server of the ledger {self._display} refused the login: {cause}"
-            hint = "Check the user, and the password in the URL, in PGPASSWORD or in ~/.pgpass"
+            message = f"the server of the ledger {self._display} refused the login: {cause}"
+            hint = "check the user, and the password in the URL, in PGPASSWORD or in ~/.pgpass"
             return TopoplanError(error("ledger-login", message, hint))
-        message = f"Cannot connect to the ledger {self._display}: {cause}"
-        hint = "Check the URL's host, port and database, and that the server is running and has that database"
+        message = f"cannot connect to the ledger {self._display}: {cause}"
+        hint = "check the URL's host, port and database, and that the server is running and has that database"
         return TopoplanError(error("ledger-unreachable", message, hint))
-
-    def _lock(self, connection: Connection, holder: str, seconds: float) -> None:
-        # At a stricter level, the transaction would see the ledger as it was before the wait.
-        connection.exec_driver_sql("SET TRANSACTION ISOLATION LEVEL READ COMMITTED")
-        wait = round(max(1, min(seconds * 1000, _LONGEST_WAIT_MS)))  # 0 would mean for ever
-        settings = {"application_name": holder, "lock_timeout": str(wait), "jit": "off"}
-        _set_locally(connection, settings | {f"tcp_{name}": value for name, value in _KEEPALIVES.items()})
-        try:
-            connection.execute(select(func.pg_advisory_xact_lock(_LOCK)))
-        except DBAPIError as failure:
-            if not isinstance(failure.orig, errors.LockNotAvailable):
-                raise
-            connection.rollback()
-            other = connection.scalar(_LOCK_HOLDER, {"lock": _LOCK})
-            raise failures.locked(self._display, other, seconds) from None
-        _set_locally(connection, {"lock_timeout": str(max(wait, 10_000))})  # vacuum takes brief locks too
 
     def _commit(self, connection: Connection, transaction: int | None) -> None:
         """If the connection is cut, the commit may have arrived or not. The server knows which."""
@@ -152,8 +145,8 @@ class PostgresServer:
             if fate == "aborted":
                 raise
             if fate != "committed":
-                message = f"The connection to the ledger {self._display} was lost during the commit"
-                hint = "All of the write was recorded or none of it; plan again to see which"
+                message = f"the connection to the ledger {self._display} was lost during the commit"
+                hint = "all of the write was recorded or none of it; plan again to see which"
                 raise TopoplanError(error("ledger-commit-unknown", message, hint)) from None
 
     def _fate(self, transaction: int | None) -> str | None:
@@ -189,9 +182,27 @@ class PostgresServer:
             case psycopg.IntegrityError():
                 return failures.conflict(cause)
             case psycopg.OperationalError() if (failure.sqlstate or "08").startswith(("08", "57P")):
-                message = f"The connection to the ledger {self._display} was lost: {cause}"
-                return TopoplanError(error("ledger-disconnected", message, "The write was undone; try again"))
+                message = f"the connection to the ledger {self._display} was lost: {cause}"
+                return TopoplanError(error("ledger-disconnected", message, "nothing was written; try again"))
         return failures.failed(self._display, cause)
+
+
+def _try_lock(connection: Connection, holder: str, seconds: float) -> bool:
+    connection.rollback()
+    # At a stricter level, the transaction would see the ledger as it was before the wait.
+    connection.exec_driver_sql("SET TRANSACTION ISOLATION LEVEL READ COMMITTED")
+    wait = round(max(1, min(seconds * 1000, _LONGEST_WAIT_MS)))  # 0 would mean for ever
+    keepalives = {f"tcp_{name}": value for name, value in _KEEPALIVES.items()}
+    _set_locally(connection, _PLANNING | keepalives | {"application_name": holder, "lock_timeout": str(wait)})
+    try:
+        connection.execute(select(func.pg_advisory_xact_lock(_LOCK)))
+    except DBAPIError as failure:
+        if not isinstance(failure.orig, errors.LockNotAvailable):
+            raise
+        connection.rollback()
+        return False
+    _set_locally(connection, {"lock_timeout": str(max(wait, 10_000))})  # vacuum takes brief locks too
+    return True
 
 
 def _set_locally(connection: Connection, settings: dict[str, str]) -> None:

@@ -18,9 +18,9 @@ MIGRATIONS = Path(__file__).with_name("migrations")
 
 def require_current(database: Database) -> None:
     """Readers never migrate: an upgrade on one machine must not lock the older releases out."""
-    if not _is_current(database):
-        message = f"The ledger {database.display} has the tables of an older release of topoplan"
-        hint = "Run `topoplan state migrate` once, with permission to write"
+    if not is_current(database):
+        message = f"the ledger {database.display} has the tables of an older release of topoplan"
+        hint = "run `topoplan state migrate` once, or any `topoplan apply`, with permission to write"
         raise TopoplanError(error("ledger-outdated", message, hint))
 
 
@@ -28,7 +28,7 @@ def prepare(database: Database) -> None:
     """Runs under the write lock and in its transaction, so of two first runs one finds it done."""
     if not database.has_ledger():
         create(database)
-    elif not _is_current(database):
+    elif not is_current(database):
         migrate(database)
 
 
@@ -53,14 +53,14 @@ def new_identity() -> str:
     return os.urandom(16).hex()
 
 
-def _is_current(database: Database) -> bool:
+def is_current(database: Database) -> bool:
     revision: str | None = database.scalar(select(tables.revision))
     if revision is None:
         raise failures.corrupt(database.display, "it does not say which revision its tables have")
     if revision not in REVISIONS:
         message = (
-            f"The ledger {database.display} was written by a newer release of topoplan: "
+            f"the ledger {database.display} was written by a newer release of topoplan: "
             f"its tables have revision {revision}, and this release knows up to {REVISIONS[-1]}"
         )
-        raise TopoplanError(error("ledger-newer", message, "Upgrade topoplan"))
+        raise TopoplanError(error("ledger-newer", message, "upgrade topoplan"))
     return revision == REVISIONS[-1]

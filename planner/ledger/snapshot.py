@@ -1,6 +1,6 @@
 """Reading a ledger that exists."""
 
-from sqlalchemy import select
+from sqlalchemy import func, select
 
 from topoplan.planner.ledger import failures, tables
 from topoplan.planner.ledger.crowd import StoredCrowd
@@ -53,6 +53,11 @@ class StoredSnapshot:
     def pending(self) -> dict[str, list[Resource]]:
         rows = self.database.rows(select(tables.pending).order_by(tables.pending.c.stack))
         return {stack: [Resource(**fields) for fields in from_json(text)] for stack, text in rows}
+
+    def counts(self) -> list[int]:
+        """Of stacks, resources and applies."""
+        counted = (tables.stacks, tables.resources, tables.applies)
+        return [self.database.scalar(select(func.count()).select_from(table)) for table in counted]
 
     def _site(self) -> tuple[str | None, Site | None]:
         columns = tables.stacks.c

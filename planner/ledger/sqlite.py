@@ -3,8 +3,9 @@
 import os
 import sqlite3
 import time
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import closing, contextmanager, suppress
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,11 +14,14 @@ from sqlalchemy.exc import DBAPIError
 
 from topoplan.planner.ledger import failures, tables
 from topoplan.planner.ledger.database import Database, Row
+from topoplan.planner.ledger.waiting import wait_for_lock
 from topoplan.planner.model.diagnostics import TopoplanError
 
 # A reader waits only while another connection recovers or removes the write-ahead log.
 _READ_TIMEOUT = 30.0
 _ATTEMPTS_TO_READ = 5
+# The page size takes effect only in a new file. Larger pages hold wide rows with less waste and fewer writes.
+_WRITING = ("page_size = 16384", "journal_mode = WAL", "synchronous = FULL", "cache_size = -65536")
 
 
 class SqliteDatabase(Database):
@@ -31,9 +35,13 @@ class SqliteDatabase(Database):
         return bool(names)
 
     def load(self, table: Table, rows: Iterable[Row]) -> None:
-        statement = f"INSERT INTO {table.name} VALUES ({', '.join('?' * len(table.columns))})"
+        # A refusal undoes the whole transaction, so SQLite need not keep a journal for each row.
+        statement = f"INSERT OR FAIL INTO {table.name} VALUES ({', '.join('?' * len(table.columns))})"
         driver: Any = self.connection.connection.driver_connection
         driver.executemany(statement, rows)
+
+    def recoverable(self) -> AbstractContextManager[object]:
+        return nullcontext()  # a refusal ends only its statement
 
     def joined(self, column: ColumnElement[bytes], *conditions: ColumnElement[bool]) -> bytes:
         digits = self.scalar(select(func.group_concat(func.hex(column), "")).where(*conditions))
@@ -59,19 +67,19 @@ class SqliteFile:
 
     @contextmanager
     def reading(self) -> Iterator[Database]:
-        with self._translated(_READ_TIMEOUT), _connected(self._open_to_read()) as connection:
+        with self._translated(), _connected(self._open_to_read()) as connection:
             connection.exec_driver_sql("PRAGMA query_only = ON")
             connection.exec_driver_sql("BEGIN")
             yield SqliteDatabase(connection, self._display)
 
     @contextmanager
     def writing(self, holder: str, lock_timeout: float) -> Iterator[Database]:
-        with self._translated(lock_timeout), _connected(self._open_to_write()) as connection:
+        with self._translated(), _connected(self._open_to_write()) as connection:
             database = SqliteDatabase(connection, self._display)
-            _retry_while_busy(lambda: _lock(database), lock_timeout)
+            wait_for_lock(partial(_try_lock, database), self._holder, self._display, lock_timeout)
             with self._noted(holder):
                 yield database
-            connection.commit()
+                connection.commit()
 
     def _open(self, options: str, timeout: float = _READ_TIMEOUT) -> sqlite3.Connection:
         address = f"{self._path.as_uri()}?{options}"
@@ -131,8 +139,9 @@ class SqliteFile:
         try:
             yield
         finally:
-            with suppress(OSError):
-                self._holder_note.unlink()
+            if self._holder() == holder:  # the next writer may have left its own already
+                with suppress(OSError):
+                    self._holder_note.unlink()
 
     def _holder(self) -> str | None:
         try:
@@ -141,17 +150,17 @@ class SqliteFile:
             return None
 
     @contextmanager
-    def _translated(self, waited: float) -> Iterator[None]:
+    def _translated(self) -> Iterator[None]:
         try:
             yield
         except (DBAPIError, sqlite3.Error) as failure:
-            raise self._explained(failure, waited) from None
+            raise self._explained(failure) from None
 
-    def _explained(self, failure: BaseException, waited: float) -> TopoplanError:
+    def _explained(self, failure: BaseException) -> TopoplanError:
         cause = str(getattr(failure, "orig", failure))
         match _result_code(failure):
             case sqlite3.SQLITE_BUSY:
-                return failures.locked(self._display, self._holder(), waited)
+                return failures.locked(self._display, self._holder() or "another program", _READ_TIMEOUT)
             case sqlite3.SQLITE_NOTADB:
                 return failures.not_a_ledger(self._display, "it is not a SQLite database")
             case sqlite3.SQLITE_CORRUPT | sqlite3.SQLITE_ERROR:
@@ -179,23 +188,26 @@ def _connected(opened: sqlite3.Connection) -> Iterator[Connection]:
         yield connection
 
 
-def _lock(database: SqliteDatabase) -> None:
-    database.has_ledger()  # refuses another program's database before anything about it changes
-    for statement in ("journal_mode = WAL", "synchronous = FULL", "cache_size = -65536"):
-        database.connection.exec_driver_sql(f"PRAGMA {statement}").close()
-    database.connection.exec_driver_sql("BEGIN IMMEDIATE")
-
-
-def _retry_while_busy(attempt: Callable[[], None], seconds: float) -> None:
+def _try_lock(database: SqliteDatabase, seconds: float) -> bool:
     """SQLite's own waiting ignores Ctrl-C, and does not cover the switch to WAL mode."""
     deadline = time.monotonic() + seconds
     while True:
         try:
-            return attempt()
+            _lock(database)
+            return True
         except DBAPIError as failure:
-            if _result_code(failure) != sqlite3.SQLITE_BUSY or time.monotonic() >= deadline:
+            if _result_code(failure) != sqlite3.SQLITE_BUSY:
                 raise
+        if time.monotonic() >= deadline:
+            return False
         time.sleep(0.01)
+
+
+def _lock(database: SqliteDatabase) -> None:
+    database.has_ledger()  # refuses another program's database before anything about it changes
+    for statement in _WRITING:
+        database.connection.exec_driver_sql(f"PRAGMA {statement}").close()
+    database.connection.exec_driver_sql("BEGIN IMMEDIATE")
 
 
 def _result_code(failure: BaseException) -> int:

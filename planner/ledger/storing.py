@@ -1,6 +1,6 @@
 """Writing resources, and keeping the tables of claims and uses in step with them."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from sqlalchemy import delete, select
@@ -84,7 +84,7 @@ def _refuse_trespass(stack: str, old: Mapping[str, _Owner], new: Mapping[str, Re
 
 
 def _store_claims(database: Database, old: Mapping[str, _Owner], new: Mapping[str, Resource]) -> None:
-    now = database.time()
+    now = database.now
     held = _held(database, old)
     stale, ended, fresh = [], list[Row](), list[Row]()
     for holder in dict.fromkeys((*old, *new)):
@@ -123,7 +123,7 @@ def _held(database: Database, holders: Collection[str]) -> dict[str, dict[Stored
 
 def _insert_claims(database: Database, rows: list[Row]) -> None:
     try:
-        with database.connection.begin_nested():
+        with database.recoverable():
             database.load(claims, rows)
     except database.integrity_error:
         raise failures.conflict(_name_clash(database, rows)) from None
@@ -132,10 +132,16 @@ def _insert_claims(database: Database, rows: list[Row]) -> None:
 def _name_clash(database: Database, refused: list[Row]) -> str:
     """A constraint does not say who has the value that it refuses."""
     rivals = database.rows(select(claims).where(database.among(claims.c.space, {row[0] for row in refused})))
-    claim, *holders = next(overlaps([row[:4] for row in (*rivals, *refused)]))
+    claim, *holders = next(overlaps(_merged(rivals, refused)))
     owners = _owners(database, holders)
     one, other = (f"{owners[h].address} of stack {owners[h].stack}" if h in owners else h for h in holders)
     return f"{describe_claim(claim)} would be held by both {one} and {other}"
+
+
+def _merged(stored: Iterable[Row], refused: list[Row]) -> list[Row]:
+    """Some of the refused rows may have been stored before the clash."""
+    holders = {row[3] for row in refused}
+    return [row[:4] for row in stored if row[3] not in holders] + [row[:4] for row in refused]
 
 
 def overlaps(rows: list[Row]) -> Iterator[tuple[Claim, str, str]]:

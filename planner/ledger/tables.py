@@ -162,7 +162,7 @@ GUARDS = {
     "sqlite": (
         _ONE_SITE,
         "CREATE TRIGGER topoplan_claims_disjoint BEFORE INSERT ON topoplan_claims "
-        f"WHEN NEW.crowd IS NULL AND {_OVERLAPS} BEGIN SELECT RAISE(ABORT, 'claims overlap'); END",
+        f"WHEN NEW.crowd IS NULL AND {_OVERLAPS} BEGIN SELECT RAISE(FAIL, 'claims overlap'); END",
     ),
     "postgresql": (
         _ONE_SITE,

@@ -1,40 +1,47 @@
 """Writing to a ledger, under its lock."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from itertools import chain
 
 from sqlalchemy import delete, func, select, update
 
 from topoplan.planner.ledger import leases, tables
 from topoplan.planner.ledger.author import Author
 from topoplan.planner.ledger.database import Row, to_json
+from topoplan.planner.ledger.history import SITE_ADDRESS
 from topoplan.planner.ledger.records import stack_row
 from topoplan.planner.ledger.snapshot import StoredSnapshot
 from topoplan.planner.ledger.storing import store_resources
 from topoplan.planner.model.plan import Change, Outcome
-from topoplan.planner.model.resources import Resource
+from topoplan.planner.model.resources import Resource, Values
+from topoplan.planner.model.site import Site
 from topoplan.planner.model.world import StackRecord
 
 
 class StoredTransaction(StoredSnapshot):
     def record(self, outcome: Outcome, changes: Sequence[Change], author: Author) -> None:
         stored = self.stack(outcome.stack.name)
-        changed = bool(changes) or outcome.stack.site != (stored and stored.site)
+        site_changes = _site_rows(stored.site if stored else None, outcome.stack.site)
+        changed = bool(changes or site_changes)
         stack = replace(outcome.stack, serial=(stored.serial if stored else 0) + changed)
         if stack != stored or outcome.put or outcome.drop:
             self._write(stack, outcome.put, outcome.drop)
         if changed:
-            self.add_history(stack, changes, author)
+            self._add_apply(stack, chain(site_changes, map(_change_row, changes)), author)
 
     def store(self, stack: StackRecord, put: Sequence[Resource], drop: Sequence[str]) -> None:
         self._write(replace(stack, serial=self._serial_of(stack.name) + 1), put, drop)
 
     def add_history(self, stack: StackRecord, changes: Sequence[Change], author: Author) -> None:
+        self._add_apply(stack, map(_change_row, changes), author)
+
+    def _add_apply(self, stack: StackRecord, changes: Iterable[Row], author: Author) -> None:
         database = self.database
         number = (database.scalar(select(func.max(tables.applies.c.number))) or 0) + 1
-        what = (number, stack.name, self._serial_of(stack.name), database.time())
+        what = (number, stack.name, self._serial_of(stack.name), database.now)
         database.load(tables.applies, [(*what, author.user, author.host, author.commit, stack.version)])
-        database.load(tables.changes, (_change_row(number, *each) for each in enumerate(changes)))
+        database.load(tables.changes, ((number, position, *row) for position, row in enumerate(changes)))
 
     def set_pending(self, stack: str, resources: Sequence[Resource]) -> None:
         self.database.run(delete(tables.pending).filter_by(stack=stack))
@@ -52,10 +59,10 @@ class StoredTransaction(StoredSnapshot):
         leases.release(self.database, stack, token)
 
     def _write(self, stack: StackRecord, put: Sequence[Resource], drop: Sequence[str]) -> None:
+        self._advance()
         self.database.run(delete(tables.stacks).filter_by(name=stack.name))
         self.database.load(tables.stacks, [stack_row(stack)])
         store_resources(self.database, stack, put, drop)
-        self._advance()
 
     def _serial_of(self, stack: str) -> int:
         return self.database.scalar(select(tables.stacks.c.serial).filter_by(name=stack)) or 0
@@ -65,11 +72,22 @@ class StoredTransaction(StoredSnapshot):
         self.database.run(update(tables.ledger).values(serial=self.serial))
 
 
-def _change_row(number: int, position: int, change: Change) -> Row:
-    """Of a resource that lives on, history keeps only the attributes that changed."""
-    before, after = change.before, change.after
+def _change_row(change: Change) -> Row:
+    what = (change.address, change.action, change.moved_from, change.because)
+    return what + _difference(change.before, change.after)
+
+
+def _site_rows(old: Site | None, new: Site | None) -> list[Row]:
+    if old == new:
+        return []
+    action = "update" if old and new else "create" if new else "delete"
+    before, after = (site.as_json() if site else None for site in (old, new))
+    return [(SITE_ADDRESS, action, None, None, *_difference(before, after))]
+
+
+def _difference(before: Values | None, after: Values | None) -> Row:
+    """Of what lives on, history keeps only the attributes that changed."""
     if before and after:
         differing = [name for name, value in after.items() if before[name] != value]
         before, after = {name: before[name] for name in differing}, {name: after[name] for name in differing}
-    what = (change.address, change.action, change.moved_from, change.because)
-    return number, position, *what, to_json(before), to_json(after)
+    return to_json(before), to_json(after)

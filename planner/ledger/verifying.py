@@ -20,7 +20,7 @@ def problems(snapshot: StoredSnapshot) -> list[str]:
     """Each stage is checked only if the one below it is sound."""
     database = snapshot.database
     if damage := database.damage():
-        return [f"The database is damaged: {finding}" for finding in damage]
+        return [f"the database is damaged: {finding}" for finding in damage]
     try:
         resources = {each.id: each for each in parse_contents(whole_ledger(snapshot)).resources}
     except Unsound as unsound:
@@ -34,7 +34,8 @@ def _of_claims(database: Database, resources: Mapping[str, Resource]) -> Iterato
     for space, low, high, holder, _ in sorted(due - stored, key=str):
         yield f"{named(resources[holder])} has no claim on its {describe_claim(claim_from(space, low, high))}"
     for space, low, high, holder, _ in sorted(stored - due, key=str):
-        yield f"{describe_claim(claim_from(space, low, high))} is claimed for {holder}, which does not hold it"
+        value = describe_claim(claim_from(space, low, high))
+        yield f"{value} is claimed for {holder}, which does not hold it"
 
 
 def _of_uses(database: Database, resources: Mapping[str, Resource]) -> Iterator[str]:

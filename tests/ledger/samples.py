@@ -1,6 +1,8 @@
 """Resources and applies made by hand, so that the ledger is tested without the planner."""
 
+import sqlite3
 from collections.abc import Iterable
+from contextlib import closing
 from typing import Any
 
 from topoplan.planner.ledger import Author, Ledger
@@ -85,6 +87,19 @@ def populated(location: str) -> Ledger:
     apply(ledger, "infra", [BACKBONE, BACKBONE_V4, DNS])
     apply(ledger, "shop", [WEB], aliases={BACKBONE.id: "uplink"})
     return ledger
+
+
+def sql(state: str, statement: str) -> list[tuple]:
+    """Goes behind topoplan's back, as an administrator might."""
+    if "://" in state:
+        import psycopg
+
+        connection = psycopg.connect(state, autocommit=True)
+    else:
+        connection = sqlite3.connect(state, isolation_level=None)
+    with closing(connection):
+        cursor = connection.execute(statement)
+        return cursor.fetchall() if cursor.description else []
 
 
 def held(ledger: Ledger) -> list[Resource]:

@@ -22,6 +22,13 @@ _SETTINGS = {
     "unix_socket_directories": "",
     "fsync": "off",  # tests kill clients, never the machine
 }
+_EMPTYING = """
+    SELECT pg_terminate_backend(pid) FROM pg_stat_activity
+    WHERE datname = current_database() AND pid <> pg_backend_pid();
+    DROP SCHEMA public CASCADE;
+    CREATE SCHEMA public;
+    GRANT USAGE ON SCHEMA public TO PUBLIC
+"""
 
 
 def find_binaries() -> Path | None:
@@ -42,9 +49,10 @@ class PostgresServer:
         self.port = free_port()
         self.password = secrets.token_hex(12)
         self._numbers = itertools.count(1)
+        self._spare: list[str] = []
 
-    def url(self, database: str = "postgres") -> str:
-        return f"postgresql://topoplan:{self.password}@127.0.0.1:{self.port}/{database}"
+    def url(self, database: str = "postgres", user: str = "topoplan") -> str:
+        return f"postgresql://{user}:{self.password}@127.0.0.1:{self.port}/{database}"
 
     def execute(self, statement: str, database: str = "postgres") -> None:
         """Runs SQL as the superuser."""
@@ -55,13 +63,17 @@ class PostgresServer:
 
     @contextmanager
     def database(self) -> Iterator[str]:
-        """The URL of a new, empty database."""
-        name = f"ledger{next(self._numbers)}"
-        self.execute(f"CREATE DATABASE {name}")
+        """The URL of an empty database. Emptying a used one is far quicker than making another."""
+        if self._spare:
+            name = self._spare.pop()
+        else:
+            name = f"ledger{next(self._numbers)}"
+            self.execute(f"CREATE DATABASE {name}")
         try:
             yield self.url(name)
         finally:
-            self.execute(f"DROP DATABASE {name} WITH (FORCE)")
+            self.execute(_EMPTYING, name)
+            self._spare.append(name)
 
 
 @contextmanager
@@ -130,3 +142,13 @@ def state(request: pytest.FixtureRequest, tmp_path: Path) -> str:
     if request.param == "sqlite":
         return str(tmp_path / "ledger" / "state.db")
     return str(request.getfixturevalue("postgres_url"))
+
+
+@pytest.fixture(params=["to-sqlite", "to-postgresql"])
+def second_state(request: pytest.FixtureRequest, tmp_path: Path) -> Iterator[str]:
+    """As `state`, and apart from it."""
+    if request.param == "to-sqlite":
+        yield str(tmp_path / "second" / "state.db")
+        return
+    with request.getfixturevalue("postgres_server").database() as url:
+        yield url

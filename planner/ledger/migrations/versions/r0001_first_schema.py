@@ -93,7 +93,7 @@ def _create_overlap_trigger() -> None:
     if op.get_bind().dialect.name == "sqlite":
         op.execute(
             "CREATE TRIGGER topoplan_claims_disjoint BEFORE INSERT ON topoplan_claims "
-            f"WHEN NEW.crowd IS NULL AND {_OVERLAPS} BEGIN SELECT RAISE(ABORT, 'claims overlap'); END"
+            f"WHEN NEW.crowd IS NULL AND {_OVERLAPS} BEGIN SELECT RAISE(FAIL, 'claims overlap'); END"
         )
         return
     op.execute(

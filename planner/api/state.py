@@ -1,0 +1,91 @@
+"""Looking after a ledger: backing it up, restoring it, checking it and migrating it."""
+
+import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO, NamedTuple
+
+from topoplan.planner.api.collector import collector_paused
+from topoplan.planner.api.ledgers import pick_stack
+from topoplan.planner.ledger import Ledger, exporting, failures
+from topoplan.planner.ledger.export_file import abridged, parse_export, read_export
+from topoplan.planner.ledger.importing import restore
+from topoplan.planner.ledger.snapshot import StoredSnapshot
+from topoplan.planner.ledger.verifying import problems
+from topoplan.planner.model.diagnostics import TopoplanError, error
+
+
+class Census(NamedTuple):
+    """How much a ledger holds."""
+
+    stacks: int
+    resources: int
+    applies: int
+
+
+def export_text(ledger: Ledger, stack: str | None) -> list[str]:
+    """All of it is read before any is handed over, so a failure never leaves half a document."""
+    with collector_paused(), ledger.inspect() as snapshot:
+        if stack is None:
+            return list(exporting.as_text(exporting.whole_ledger(snapshot)))
+        return list(exporting.as_text(exporting.one_stack(snapshot, pick_stack(snapshot, stack))))
+
+
+def export_to_file(ledger: Ledger, stack: str | None, path: Path) -> None:
+    if os.path.realpath(path) == os.path.realpath(ledger.display):
+        message = f"{path} is the ledger itself"
+        raise TopoplanError(error("export-unwritable", message, "give --out another file"))
+    pieces = export_text(ledger, stack)
+    try:
+        with _replacing(Path(os.path.realpath(path))) as stream:
+            stream.writelines(map(str.encode, pieces))
+    except OSError as failure:
+        message = f"cannot write the export {path}: {str(failure.strerror).lower()}"
+        raise TopoplanError(error("export-unwritable", message, "an earlier export is untouched")) from None
+
+
+@contextmanager
+def _replacing(path: Path) -> Iterator[BinaryIO]:
+    """The last backup gives way only to one that is complete, and on the disk."""
+    if path.exists() and not path.is_file():  # a pipe or a device is written to, not replaced
+        with path.open("wb") as stream:
+            yield stream
+        return
+    descriptor, draft = tempfile.mkstemp(dir=path.parent, prefix=".topoplan-export-")
+    try:
+        with open(descriptor, "wb") as stream:
+            yield stream
+            stream.flush()
+            os.fsync(descriptor)
+        os.replace(draft, path)
+    finally:
+        Path(draft).unlink(missing_ok=True)
+
+
+def import_export(ledger: Ledger, source: Path | BinaryIO, lock_timeout: float) -> Census:
+    """The export is checked whole before the ledger is touched."""
+    with collector_paused():
+        contents = read_export(source) if isinstance(source, Path) else parse_export(source, "<stdin>")
+        with ledger.write_as("an import", lock_timeout) as transaction:
+            restore(transaction.database, contents)
+            return _census(transaction)
+
+
+def verify(ledger: Ledger) -> Census:
+    """Raises `TopoplanError` with what is wrong, if anything is."""
+    with collector_paused(), ledger.inspect() as snapshot:
+        if found := problems(snapshot):
+            raise failures.unsound(abridged(found))
+        return _census(snapshot)
+
+
+def migrate(ledger: Ledger, lock_timeout: float) -> Census:
+    """Creates the tables, or brings them up to date."""
+    with ledger.write_as("a migration", lock_timeout) as transaction:
+        return _census(transaction)
+
+
+def _census(snapshot: StoredSnapshot) -> Census:
+    return Census(*snapshot.counts())
