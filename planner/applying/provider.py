@@ -1,7 +1,7 @@
 """All that topoplan asks of a provider. They are found by the entry point `topoplan.providers`."""
 
 from collections.abc import Sequence
-from typing import Protocol
+from typing import ClassVar, ClassVar, NamedTuple, Protocol, runtime_checkable
 
 from topoplan.planner.model.desired import Desired
 from topoplan.planner.model.diagnostics import Diagnostic
@@ -12,6 +12,8 @@ from topoplan.planner.model.world import Survey, World
 
 class Provider(Protocol):
     """Made anew for each run, from the stack's `Desired`. Failures are `TopoplanError`s."""
+
+    remote: ClassVar[bool]  # False if the ledger is all that there is
 
     def __init__(self, desired: Desired) -> None: ...
 
@@ -25,7 +27,7 @@ class Provider(Protocol):
         """Checks that the engine cannot make, such as quotas. It follows `survey` and writes nothing."""
 
     def tidy(self) -> None:
-        """Clears up after a lost reply or an interrupted apply: what the last `survey` found and kept quiet."""
+        """Clears up after a lost reply or an interrupted apply: what `survey` found and kept quiet."""
 
     def batches(self, wave: Sequence[Step]) -> list[Sequence[Step]]:
         """Groups a wave's steps into those that one call to `carry_out` should take together."""
@@ -37,3 +39,24 @@ class Provider(Protocol):
         database transaction. It is called only where the survey's capabilities say `remote`:
         otherwise writing to the ledger is the whole apply.
         """
+
+
+class Discovery(NamedTuple):
+    """A survey for `import`. The other two tell its unmanaged objects apart, by id."""
+
+    survey: Survey
+    own: dict[str, str]  # marked as this stack's: the key that each had, or "" if the mark has no room for it
+    foreign: dict[str, str]  # who else answers for each
+
+
+@runtime_checkable
+class CloudProvider(Provider, Protocol):
+    """What only a provider with a cloud behind it can answer."""
+
+    def negotiated(self) -> dict[str, str]:
+        """The API version that each service is spoken to in."""
+
+    def check_topology(self, project: str) -> list[Diagnostic]:
+        """The cloud's own dry run of an automatic topology, as the cloud is now."""
+
+    def discover(self, world: World) -> Discovery: ...

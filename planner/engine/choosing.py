@@ -92,6 +92,8 @@ class Chooser:
                             self._note_choice(request, tiers, subnet, released=bool(preference))
                         return
         self._draft.refused.add(request.wanted.id)
+        for subnet in (each for tier in tiers for each in tier) if request.wanted.notes is not None else ():
+            request.wanted.note(f"it gets no address, as {self._account_for(subnet)}")
         if not request.lan.incomplete:
             self._shortages[tuple(subnet for tier in tiers for subnet in tier)].append(request)
 

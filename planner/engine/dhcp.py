@@ -22,7 +22,7 @@ def keep_dhcp(draft: Draft, wanted: Wanted, subnet: Subnet) -> list[int]:
         held, share = seen, len(seen)
     kept: list[int] = []
     for number in sorted(ip_number(text) for text in held if subnet.holds(text)):
-        valid = seen or (number in subnet.pools or not subnet.is_new) and number != subnet.gateway
+        valid = seen or ((number in subnet.pools or not subnet.is_new) and number != subnet.gateway)
         if len(kept) < share and valid and draft.book.keep((subnet.space, number, number), wanted):
             kept.append(number)
     return kept

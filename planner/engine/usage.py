@@ -47,6 +47,10 @@ class Usage:
         """Exact. What has nothing to hand out is not filling up, so it is at 0."""
         return Fraction(100 * self.used, self.capacity or 1)
 
+    def concerns(self, stack: str) -> bool:
+        """Whether the stack owns it or holds some of it."""
+        return self.resource.stack == stack or any(each.holder.stack == stack for each in self.holdings)
+
     def overlapping(self, first: int, last: int) -> list[Holding]:
         return _overlapping(self.holdings, first, last)
 

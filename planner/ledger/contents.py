@@ -34,7 +34,7 @@ _TIME = matching(r"[0-9]{4}(-[0-9]{2}){2}T[0-9]{2}(:[0-9]{2}){2}\.[0-9]{3}Z", "a
 _NUMBER = matching("[0-9a-f]{1,32}", "a hexadecimal number")
 _ORDINAL = integer(0, 2**30)
 
-_SITE = record(
+SITE_SHAPE = record(
     project_network_types=optional(list_of(one_of(*SEGMENT_LIMITS, "local"))),
     physical_networks=optional(list_of(TEXT)),
     flat_networks=optional(list_of(TEXT)),
@@ -58,7 +58,7 @@ _STACK = record(
     serial=integer(),
     version=VERSION,
     binding=NOTES,
-    site=optional(lambda site: Site.from_json(_SITE(site))),
+    site=optional(lambda site: Site.from_json(SITE_SHAPE(site))),
     aliases=mapping_of(TEXT),
     memory=NOTES,
 )

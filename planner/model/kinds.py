@@ -212,3 +212,15 @@ def references(resource: Resource) -> set[str]:
     found.discard(BUILT_IN_GROUP)
     found.discard(resource.id)
     return found
+
+
+def mentions(resource: Resource) -> set[str]:
+    """Every id in its values: its references, and what a server shows of its declared ports."""
+    found = references(resource)
+    if resource.kind == "security_group":
+        found.add(resource.id)  # its rules may name it
+    for interface in resource.values.get("interfaces", ()):
+        found.update(
+            filter(None, (interface["network"], *(each["subnet"] for each in interface["fixed_ips"])))
+        )
+    return found

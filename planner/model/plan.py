@@ -113,7 +113,6 @@ class Basis:
     ledger: str | None  # identity
     ledger_serial: int
     stack_serial: int
-    location: str | None = None  # of the ledger; may hold a password, so never show or save it as is
     # Of the site and of others' resources that the changes rely on: by id, a name and the values.
     relied_on: dict[str, tuple[str, Values]] = field(default_factory=dict)
 
@@ -128,6 +127,7 @@ class Plan:
     changes: list[Change] = field(default_factory=list)  # in the order that they run
     steps: list[Step] = field(default_factory=list)
     drift: list[Drift] = field(default_factory=list)
+    project: str = "default"  # of whatever names no other
     site_change: tuple[Site | None, Site | None] | None = None
     headroom: list[Headroom] = field(default_factory=list)
     # By id: the stack as the plan leaves it, and everything else that the planner had loaded.
@@ -136,6 +136,7 @@ class Plan:
     outcome: Outcome | None = None  # None if the engine refused it
     basis: Basis | None = None
     reasons: dict[str, list[str]] = field(default_factory=dict)  # from `explain`, by address
+    refused: set[str] = field(default_factory=set)  # those of them that the engine refused
     offer: Values | None = None  # from `check`: the project, and the network and addresses that it would get
 
     @property

@@ -1,10 +1,12 @@
 """Resources as users see them: references as keys, and the derived attributes filled in."""
 
-from collections.abc import Iterable, Mapping
+from collections import ChainMap
+from collections.abc import Collection, Iterable, Mapping, MutableMapping
+from copy import copy
 from typing import Any
 
 from topoplan.planner.model.address import natural
-from topoplan.planner.model.kinds import KINDS, Attribute
+from topoplan.planner.model.kinds import KINDS, Attribute, mentions
 from topoplan.planner.model.resources import UNMANAGED, Resource, Values
 
 
@@ -17,13 +19,31 @@ class Presenter:
 
     def __init__(self, resources: Iterable[Resource], aliases: Mapping[str, str]) -> None:
         """`resources` are those that may be referred to; `aliases` overrides their keys, by id."""
-        self._keys: dict[str, str] = {}
+        self._keys: MutableMapping[str, str] = {}
         self._router_of: dict[str, str] = {}
         for resource in resources:
             self._keys[resource.id] = resource.key
             if resource.kind == "router" and resource.stack != UNMANAGED:
                 self._router_of.update(dict.fromkeys(resource.values["subnets"], resource.id))
         self._keys.update(aliases)
+
+    def with_aliases(self, aliases: dict[str, str]) -> "Presenter":
+        """The same resources, as another stack calls them."""
+        other = copy(self)
+        other._keys = ChainMap(aliases, self._keys) if aliases else self._keys
+        return other
+
+    def excerpt(self, resources: Collection[Resource]) -> dict[str, dict[str, str]]:
+        """All that it takes to show these resources again; see `from_excerpt`."""
+        routers = {each.id: self._router_of[each.id] for each in resources if each.id in self._router_of}
+        ids = {target for each in resources for target in mentions(each)} | set(routers.values())
+        return {"keys": {each: self.key(each) for each in sorted(ids)}, "routers": routers}
+
+    @classmethod
+    def from_excerpt(cls, keys: dict[str, str], routers: dict[str, str]) -> "Presenter":
+        made = cls((), keys)
+        made._router_of = routers
+        return made
 
     def key(self, resource_id: str) -> str:
         return self._keys.get(resource_id, resource_id)

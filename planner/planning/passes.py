@@ -9,10 +9,10 @@ from topoplan.planner.engine.ipam import IpamDriver
 from topoplan.planner.engine.resolve import resolve
 from topoplan.planner.model.desired import Desired
 from topoplan.planner.model.diagnostics import Diagnostic, error, has_errors
-from topoplan.planner.model.kinds import references
+from topoplan.planner.model.kinds import mentions
 from topoplan.planner.model.plan import Views
 from topoplan.planner.model.presenting import Presenter
-from topoplan.planner.model.resources import AUTOMATIC, Resource
+from topoplan.planner.model.resources import AUTOMATIC
 from topoplan.planner.model.site import Site
 from topoplan.planner.planning.conflicts import Conflict, Conflicts
 from topoplan.planner.planning.diff import Differ
@@ -109,7 +109,7 @@ class Pass:
         aliases = dict(scene.world.stack.aliases) if brief.scope is not None else {}
         if scene.survey.capabilities.remote:
             ours = [each for each in resources.values() if each.stack in (scene.stack, AUTOMATIC)]
-            used = {target for each in ours for target in _mentions(each)}
+            used = {target for each in ours for target in mentions(each)}
             strangers = (resources[each] for each in sorted(used & self.standing))
             recorded = scene.world.resources.keys() - self.roster.leaving.keys()
             aliases.update((each.id, each.key) for each in strangers if each.id not in recorded)
@@ -134,12 +134,3 @@ class Pass:
             hint = "write what the cloud has, adopt, and then make the change"
             address = self.draft.resources.get(each, self.draft.former[each]).address
             yield error("adopt-differs", message, hint, address=address, path=("adopt",))
-
-
-def _mentions(resource: Resource) -> set[str]:
-    """Its references, and what it shows of the declared ports that it is attached to."""
-    interfaces = resource.values.get("interfaces", ())
-    mirrored = {each["network"] for each in interfaces} | {
-        ip["subnet"] for e in interfaces for ip in e["fixed_ips"]
-    }
-    return references(resource) | mirrored - {None}

@@ -48,8 +48,10 @@ def make_plan(
     try:
         brief, forced = _read_options(desired, scene, options, reviewed or {})
         setting = Setting(desired, scene, site, find_driver((site or Site()).ipam), forced, explain)
+        plan.project = setting.project
         done = _converge(setting, brief)
         plan.reasons = {each.address: each.notes or [] for each in done.explained}
+        plan.refused = {each.address for each in done.explained if each.id in done.draft.refused}
         plan.diagnostics += done.diagnostics()
         _finish(plan, done, options, declared_site)
     except TopoplanError as failure:

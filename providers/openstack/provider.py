@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from functools import cached_property
 
+from topoplan.planner.applying.provider import Discovery
+from topoplan.planner.model.address import split_address
 from topoplan.planner.model.desired import Desired
 from topoplan.planner.model.diagnostics import Diagnostic, error, warning
 from topoplan.planner.model.plan import Plan, Step
@@ -16,6 +18,8 @@ from topoplan.providers.openstack.review import Review
 
 
 class OpenStackProvider:
+    remote = True
+
     def __init__(self, desired: Desired) -> None:
         self._desired = desired
         self._builder: steps.Builder | None = None  # until the cloud has been seen
@@ -64,8 +68,18 @@ class OpenStackProvider:
         )
         return [error("missing-extension", message, "declare a network for the project")]
 
-    def discover(self, world: World) -> tuple[Survey, dict[str, str]]:
-        """A survey with servers in it, and the labels of the marks on unmanaged objects, by id."""
+    def discover(self, world: World) -> Discovery:
         seen = Refresh(self._desired, world, self._cloud, with_servers=True)
-        marks = {seen.inventory.ids[thing["id"]]: mark_on(thing) for _, thing in seen.matching.unmanaged}
-        return seen.survey(), {key: mark.label or "" for key, mark in marks.items() if mark}
+        found = Discovery(seen.survey(), {}, {})
+        for _, thing in seen.matching.unmanaged:
+            resource_id, mark = seen.inventory.ids[thing["id"]], mark_on(thing)
+            if mark and seen.is_marked(thing):
+                address = (mark.label or "").removeprefix(f"{world.stack.name}/")
+                found.own[resource_id] = split_address(address)[1]
+            elif mark:
+                found.foreign[resource_id] = (
+                    f"stack {mark.label.partition('/')[0]}" if mark.label else "a stack"
+                )
+            elif thing.get("device_id") and thing["device_id"] not in seen.inventory.objects["server"]:
+                found.foreign[resource_id] = thing["device_owner"] or "another service"
+        return found

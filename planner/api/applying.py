@@ -1,0 +1,121 @@
+"""Applying a plan: to the ledger in one transaction, or to a cloud through the executor."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from topoplan.planner.api.ledgers import named_state, open_ledger
+from topoplan.planner.api.planning import Refused, Run
+from topoplan.planner.applying.verifying import Review, expect, verify
+from topoplan.planner.ledger import Author, Snapshot
+from topoplan.planner.model.diagnostics import Diagnostic, TopoplanError
+from topoplan.planner.model.plan import Plan, Step
+from topoplan.planner.model.world import Survey, World
+
+if TYPE_CHECKING:
+    from topoplan.planner.applying.saved_plan import SavedPlan
+
+LOCK_TIMEOUT = 120.0
+PARALLELISM = 10
+
+_Confirm = Callable[[World, Survey], Plan]
+
+
+def resume(saved: "SavedPlan", state: str | None, require_state: bool, lock_timeout: float) -> Run:
+    """The run that a saved plan came from. Its ledger is the recorded one, unless another is named."""
+    location = named_state(state)
+    ledger = open_ledger(saved.location if location is None else location, require=require_state)
+    ledger.migrate(lock_timeout)
+    with ledger.read() as snapshot:  # before a write could create the wrong ledger
+        saved.require_ledger(ledger.display, snapshot.identity)
+    return Run(saved.desired, ledger, saved.options, directory=Path())
+
+
+def expect_saved(path: Path, plan: Plan) -> list[Diagnostic]:
+    """The errors of `--expect-plan`. Review and merge run in different places, so locations don't count."""
+    from topoplan.planner.applying.saved_plan import load_plan
+
+    assert plan.basis
+    saved = load_plan(path)
+    if saved.review.ledger:
+        saved.require_ledger("this one", plan.basis.ledger)
+    return expect(saved.review.plan, plan)
+
+
+@dataclass
+class Applier:
+    """Every method returns the plan that was applied, or raises `TopoplanError`."""
+
+    run: Run
+    lock_timeout: float = LOCK_TIMEOUT
+    parallelism: int = PARALLELISM
+    progress: Callable[[Step, int, int], None] = lambda step, done, total: None
+
+    def apply(self, plan: Plan, may_replan: bool) -> Plan:
+        """If the world has moved on since, it plans again if it may, and else verifies the plan."""
+        if not (plan.ok and plan.basis):
+            raise TopoplanError(*plan.diagnostics)
+        if self.run.options.destroy and plan.basis.ledger is None and not plan.has_changes:
+            return plan  # no reason to create a ledger
+        if may_replan:
+            return self._execute(self._replan, plan)
+        return self._execute(lambda world, survey: self._verified(Review.of(plan), world, survey), plan)
+
+    def apply_saved(self, saved: "SavedPlan") -> Plan:
+        if saved.review.ledger is None and not self.run.ledger.exists():
+            with self.run.looking() as (world, survey):  # a refusal must not leave an empty ledger behind
+                self._verified(saved.review, world, survey)
+        return self._execute(lambda world, survey: self._verified(saved.review, world, survey))
+
+    def _replan(self, world: World, survey: Survey) -> Plan:
+        plan = self.run.plan_in(world, survey)
+        if not plan.ok:
+            raise TopoplanError(*plan.diagnostics)
+        return plan
+
+    def _verified(self, review: Review, world: World, survey: Survey) -> Plan:
+        return verify(review, world, survey, lambda reviewed: self.run.plan_in(world, survey, reviewed))
+
+    @cached_property
+    def _author(self) -> Author:
+        return Author.current(self.run.directory)
+
+    def _execute(self, confirm: _Confirm, plan: Plan | None = None) -> Plan:
+        try:
+            applied = self._on_cloud(confirm) if self.run.provider.remote else self._on_ledger(confirm, plan)
+        except TopoplanError as failure:
+            raise Refused(self.run.desired, failure.diagnostics) from None
+        return applied if applied is plan else self.run.finished(applied)
+
+    def _on_ledger(self, confirm: _Confirm, plan: Plan | None) -> Plan:
+        run, author = self.run, self._author
+        with run.ledger.write(run.desired.stack, self.lock_timeout) as transaction:
+            if plan is None or not _is_current(plan, transaction):
+                world = transaction.world(run.desired.stack)
+                plan = confirm(world, run.provider.survey(world, True))
+            assert plan.outcome
+            transaction.record(plan.outcome, plan.changes, author)
+        return plan
+
+    def _on_cloud(self, confirm: _Confirm) -> Plan:
+        from topoplan.planner.applying.executor import execute
+
+        run = self.run
+        return execute(
+            run.ledger,
+            run.provider,
+            run.desired.stack,
+            confirm,
+            self._author,
+            parallelism=self.parallelism,
+            lock_timeout=self.lock_timeout,
+            progress=self.progress,
+        )
+
+
+def _is_current(plan: Plan, ledger: Snapshot) -> bool:
+    """Whether nobody has written since it was made, so that the engine's verdict stands."""
+    assert plan.basis
+    return plan.basis.ledger in (None, ledger.identity) and plan.basis.ledger_serial == ledger.serial

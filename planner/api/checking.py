@@ -1,0 +1,35 @@
+"""`check`: could `networks: auto` work for a project once a stack is applied?"""
+
+from topoplan.planner.api.planning import Refused, Run
+from topoplan.planner.api.plugins import find_driver
+from topoplan.planner.api.request import Request
+from topoplan.planner.applying.provider import CloudProvider
+from topoplan.planner.model.diagnostics import TopoplanError
+from topoplan.planner.model.plan import Plan
+from topoplan.planner.planning.checking import check_topology
+
+
+def check_request(request: Request, project: str | None) -> Plan:
+    """Its changes are the topology that the project would get. `project` defaults to the stack's."""
+    try:
+        run = Run.read(request)
+    except Refused as refusal:
+        return Plan(refusal.stack, list(refusal.diagnostics))
+    try:
+        return run.finished(_check(run, project))
+    except TopoplanError as failure:
+        return run.finished(Plan(run.desired.stack, list(failure.diagnostics)))
+
+
+def _check(run: Run, project: str | None) -> Plan:
+    with run.looking() as (world, survey):
+        applied = run.plan_in(world, survey)
+        if not applied.outcome:
+            return applied
+        project = project or applied.project
+        checked = check_topology(applied, world, survey, project, find_driver)
+    # The cloud's own dry run knows only today's cloud, so it has a say unless the plan changes that.
+    settled = not any(change.kind in ("network", "subnet_pool") for change in applied.changes)
+    if isinstance(run.provider, CloudProvider) and run.refresh and settled and checked.changes:
+        checked.diagnostics += run.provider.check_topology(project)
+    return checked

@@ -1,0 +1,59 @@
+"""`explain`: the reasons that the engine noted while it worked one resource out."""
+
+from dataclasses import dataclass
+
+from topoplan.planner.api.planning import Run
+from topoplan.planner.api.request import Request
+from topoplan.planner.model.address import split_index
+from topoplan.planner.model.diagnostics import Diagnostic, TopoplanError, error
+from topoplan.planner.model.plan import Plan
+from topoplan.planner.model.resources import AUTOMATIC, Values
+from topoplan.planner.model.wording import nearest
+from topoplan.planner.planning.roster import names_resource
+
+
+@dataclass
+class Explanation:
+    address: str
+    outcome: str  # an action, "unchanged", "refused", or "undecided" where others' errors refuse the plan
+    because: str | None
+    reasons: list[str]
+    attributes: Values | None
+
+
+def explain_request(request: Request, address: str) -> tuple[Plan, list[Explanation]]:
+    """A bare key explains all its instances. The plan may be a refused one."""
+    run = Run.read(request)
+    plan = run.plan(explain=address)
+    changes = {
+        c.address: c
+        for c in plan.changes
+        if (subject := c.new or c.old) and names_resource((address,), subject)
+    }
+    reasons = dict.fromkeys(changes, ["the files no longer ask for it"]) | plan.reasons
+    for each in run.desired.declarations:
+        if each.lifecycle.existing and names_resource((address,), each):
+            reasons[each.address] = ["it is `existing`: the stack uses it, and its owner chose its values"]
+    if not reasons:
+        raise TopoplanError(*plan.errors or [_unknown(address, run)])
+    stacks = (plan.stack, AUTOMATIC)
+    settled = {e.address: e for e in plan.outlook.values() if e.stack in stacks and e.address in reasons}
+    explanations = []
+    for subject_address, noted in reasons.items():
+        change, resource = changes.get(subject_address), settled.get(subject_address)
+        outcome = change.action if change else "unchanged" if plan.outcome else _fate(subject_address, plan)
+        attributes = plan.views.after(resource) if resource and plan.views else None
+        explanations.append(
+            Explanation(subject_address, outcome, change and change.because, noted, attributes)
+        )
+    return plan, explanations
+
+
+def _fate(address: str, plan: Plan) -> str:
+    return "refused" if address in plan.refused else "undecided"
+
+
+def _unknown(address: str, run: Run) -> Diagnostic:
+    close = nearest(address, {split_index(each.address)[0] for each in run.desired.declarations})
+    hint = f"did you mean {close}?" if close else "an address looks like server.web or server.web[2]"
+    return error("unknown-address", f"{address} names nothing in this stack", hint)

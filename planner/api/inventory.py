@@ -1,0 +1,183 @@
+"""What the ledger holds: `show` for one stack, `list` across all of them."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+from topoplan.planner.api.ledgers import pick_stack
+from topoplan.planner.engine.capacity import SUPPLIERS, capacity, space_of
+from topoplan.planner.engine.intervals import Intervals
+from topoplan.planner.engine.register import Register
+from topoplan.planner.engine.segments import default_ranges
+from topoplan.planner.ledger import Ledger
+from topoplan.planner.model.address import natural
+from topoplan.planner.model.claims import segment_space
+from topoplan.planner.model.diagnostics import TopoplanError, error
+from topoplan.planner.model.kinds import KINDS, RANK, SECTIONS, mentions, references
+from topoplan.planner.model.presenting import Presenter
+from topoplan.planner.model.resources import AUTOMATIC, SITE, Resource, Values
+from topoplan.planner.model.wording import listed, nearest
+from topoplan.planner.model.world import World
+from topoplan.planner.planning.roster import names_resource
+
+
+class Shown(NamedTuple):
+    stack: str
+    serial: int
+    resources: dict[str, Values]  # by address
+
+
+class Listed(NamedTuple):
+    stack: str | None  # None for automatic topologies and default ranges, which belong to no stack
+    address: str
+    attributes: Values
+
+
+@dataclass(frozen=True)
+class Filters:
+    project: str | None = None
+    service_type: str | None = None
+    network_type: str | None = None
+    used: bool | None = None
+    available: bool | None = None
+
+
+def show_stack(ledger: Ledger, stack: str | None, address: str | None = None) -> Shown:
+    with ledger.read() as snapshot:
+        world = snapshot.world(pick_stack(snapshot, stack))
+    members = _members(world)
+    if address is not None:
+        members = _only(address, members, world.stack.name)
+    present, ranges = (
+        Presenter(world.resources.values(), world.stack.aliases),
+        _Ranges(world.resources.values()),
+    )
+    shown = {each.address: ranges.with_use(each, present(each)) for each in sorted(members, key=_order)}
+    return Shown(world.stack.name, world.stack.serial, shown)
+
+
+def _members(world: World) -> list[Resource]:
+    """Its own resources, the automatic topologies that they use, and the ranges of the site that it declares."""
+    own = [each for each in world.resources.values() if each.stack == world.stack.name]
+    parts = [each for each in world.resources.values() if each.stack == AUTOMATIC]
+    used = {target for each in own for target in mentions(each)} if parts else set()
+    projects = {part.values["project"] for part in parts if part.id in used}
+    return (
+        own
+        + [part for part in parts if part.values["project"] in projects]
+        + default_ranges(world.stack.site)
+    )
+
+
+def _only(address: str, members: list[Resource], stack: str) -> list[Resource]:
+    if matching := [each for each in members if names_resource((address,), each)]:
+        return matching
+    close = nearest(address, (each.address for each in members))
+    hint = f"did you mean {close}?" if close else "`topoplan show` prints all that it has"
+    raise TopoplanError(error("unknown-address", f"stack {stack} has no {address}", hint))
+
+
+def _order(resource: Resource) -> tuple[int, str, str]:
+    return RANK[resource.kind], natural(resource.key), resource.stack
+
+
+def kind_named(word: str) -> str:
+    """Singular or plural, with underscores or hyphens."""
+    plain = word.lower().replace("-", "_")
+    if kind := KINDS.get(plain) or SECTIONS.get(plain):
+        return kind.name
+    close = nearest(plain, KINDS)
+    hint = f"did you mean {close}?" if close else f"the kinds are {listed(list(KINDS), len(KINDS))}"
+    raise TopoplanError(error("unknown-kind", f"{word} is no kind of resource", hint))
+
+
+def list_kind(ledger: Ledger, kind: str, filters: Filters) -> list[Listed]:
+    _check_filters(kind, filters)
+    asks_about_use = filters.used is not None or filters.available is not None
+    # A floating IP refers to ports and servers, and a server to ports; nothing else needs them loaded.
+    wanted = KINDS if asks_about_use or KINDS[kind].numerous else [k for k in KINDS if not KINDS[k].numerous]
+    with ledger.read() as snapshot:
+        stacks = snapshot.stacks()
+        everything = [each for name in wanted for each in snapshot.resources(kind=name)]
+    everything += [each for stack in stacks.values() for each in default_ranges(stack.site)]
+    present, ranges = Presenter(everything, {}), _Ranges(everything)
+    presenters = {name: present.with_aliases(stack.aliases) for name, stack in stacks.items()}
+    tests = list(_tests(filters, _Use(everything)))
+    return [
+        Listed(
+            None if each.stack in (AUTOMATIC, SITE) else each.stack,
+            each.address,
+            ranges.with_use(each, presenters.get(each.stack, present)(each)),
+        )
+        for each in sorted((each for each in everything if each.kind == kind), key=_order)
+        if all(test(each) for test in tests)
+    ]
+
+
+def _check_filters(kind: str, filters: Filters) -> None:
+    for option, given, kinds in (
+        ("--service-type", filters.service_type, ("subnet",)),
+        ("--network-type", filters.network_type, ("segment_range", "network")),
+        ("--available or --unavailable", filters.available, SUPPLIERS),
+    ):
+        if given is not None and kind not in kinds:
+            hint = f"it is for {listed([KINDS[each].section for each in kinds])}"
+            raise TopoplanError(error("usage", f"{option} says nothing about {KINDS[kind].section}", hint))
+
+
+class _Ranges:
+    def __init__(self, resources: Iterable[Resource]) -> None:
+        self._projects: dict[str, dict[int, str]] = defaultdict(dict)  # by space and id
+        for values in (each.values for each in resources if each.kind == "network"):
+            if values["segmentation_id"] is not None:
+                space = segment_space(values["network_type"], values["physical_network"])
+                self._projects[space][values["segmentation_id"]] = values["project"]
+
+    def with_use(self, resource: Resource, shown: Values) -> Values:
+        if resource.kind != "segment_range":
+            return shown
+        ids, projects = capacity(resource), self._projects[space_of(resource)]
+        used = sorted(number for number in projects if number in ids)
+        return shown | {
+            "default": resource.stack == SITE,
+            "used": {str(number): projects[number] for number in used},
+            "available": [list(span) for span in ids - Intervals.of(used)],
+        }
+
+
+class _Use:
+    def __init__(self, resources: list[Resource]) -> None:
+        self._resources = resources
+
+    @cached_property
+    def _held(self) -> Register:
+        return Register(self._resources)
+
+    @cached_property
+    def _referred_to(self) -> set[str]:
+        return {target for each in self._resources for target in references(each)}
+
+    def is_used(self, resource: Resource) -> bool:
+        if resource.kind == "segment_range":
+            return bool(capacity(resource) & self._held.taken(space_of(resource)))
+        if resource.kind == "floating_ip":
+            return bool(resource.values["server"] or resource.values["port"])
+        return resource.id in self._referred_to
+
+    def has_room(self, resource: Resource) -> bool:
+        return bool(capacity(resource) - self._held.taken(space_of(resource)))
+
+
+def _tests(filters: Filters, use: _Use) -> Iterator[Callable[[Resource], bool]]:
+    if filters.project is not None:
+        yield lambda each: each.values["project"] == filters.project
+    if filters.service_type is not None:
+        yield lambda each: filters.service_type in each.values["service_types"]
+    if filters.network_type is not None:
+        yield lambda each: each.values["network_type"] == str(filters.network_type).lower()
+    if filters.used is not None:
+        yield lambda each: use.is_used(each) == filters.used
+    if filters.available is not None:
+        yield lambda each: use.has_room(each) == filters.available

@@ -1,0 +1,50 @@
+"""Which ledger, and which of its stacks, a command means."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from topoplan.planner.ledger import Ledger, Snapshot, failures
+from topoplan.planner.model.diagnostics import TopoplanError, error
+from topoplan.planner.model.wording import listed, nearest
+
+_DEFAULT = Path(".topoplan", "state.db")
+
+
+def named_state(state: str | None) -> str | None:
+    """An empty location is passed on, to be refused: a secret that failed to load must not mean "default"."""
+    return os.environ.get("TOPOPLAN_STATE") if state is None else state
+
+
+def open_ledger(state: str | None, paths: Sequence[Path] = (), *, require: bool = False) -> Ledger:
+    location = named_state(state)
+    ledger = Ledger(_default_location(paths) if location is None else location)
+    if require and not ledger.exists():
+        raise failures.missing(ledger.display)
+    return ledger
+
+
+def _default_location(paths: Sequence[Path]) -> str:
+    if not paths:
+        return str(_DEFAULT)
+    from topoplan.planner.config import stack_directory
+
+    if (directory := stack_directory(paths)) is None:
+        message = "the stack's files are in several directories, so there is no default ledger"
+        raise TopoplanError(error("state-needed", message, "name one with --state or TOPOPLAN_STATE"))
+    return os.path.abspath(directory / _DEFAULT)
+
+
+def pick_stack(snapshot: Snapshot, stack: str | None) -> str:
+    """The named stack, or the only one. In an empty ledger every stack is there, and empty."""
+    names = list(snapshot.stacks())
+    if not names:
+        return stack or "default"
+    if stack is None and len(names) > 1:
+        message = f"the ledger has {len(names):,} stacks: {listed(names, 10)}"
+        raise TopoplanError(error("stack-needed", message, "name one with --stack"))
+    if stack is not None and stack not in names:
+        close = nearest(stack, names)
+        hint = f"did you mean {close}?" if close else f"it has {listed(names, 10)}"
+        raise TopoplanError(error("unknown-stack", f"the ledger has no stack {stack}", hint))
+    return stack or names[0]

@@ -1,0 +1,118 @@
+"""A run: one stack, its ledger and its provider, brought together to make plans."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+from topoplan.planner.api.ledgers import open_ledger
+from topoplan.planner.api.plugins import find_driver, find_provider
+from topoplan.planner.api.request import Request
+from topoplan.planner.applying import surveying
+from topoplan.planner.applying.provider import Provider
+from topoplan.planner.config import read_stack, stack_directory
+from topoplan.planner.ledger import Ledger
+from topoplan.planner.model.desired import Desired
+from topoplan.planner.model.diagnostics import Diagnostic, TopoplanError, error, has_errors
+from topoplan.planner.model.plan import Options, Plan
+from topoplan.planner.model.resources import Values
+from topoplan.planner.model.world import Survey, World
+from topoplan.planner.planning.planner import make_plan
+from topoplan.planner.planning.tidy import tidy
+
+
+class Refused(TopoplanError):
+    """A failure after the files were read, so that it is known which stack it is about."""
+
+    def __init__(self, desired: Desired, diagnostics: Sequence[Diagnostic]) -> None:
+        super().__init__(*tidy(diagnostics, desired.locate))
+        self.stack = desired.stack
+
+
+@dataclass
+class Run:
+    desired: Desired
+    ledger: Ledger
+    options: Options
+    refresh: bool = True
+    directory: Path | None = None  # of the files, if they have one
+    warnings: list[Diagnostic] = field(default_factory=list)  # from reading them
+
+    @classmethod
+    def read(cls, request: Request) -> "Run":
+        """Raises `Refused` with every error of form."""
+        desired, found = read_stack(request.paths, request.variables, request.var_files)
+        try:
+            if not has_errors(found):
+                ledger = open_ledger(request.state, request.paths, require=request.require_state)
+                _require_name(desired, ledger)
+                return cls(
+                    desired, ledger, request.options, request.refresh, stack_directory(request.paths), found
+                )
+        except TopoplanError as failure:
+            found += failure.diagnostics
+        raise Refused(desired, found)
+
+    @cached_property
+    def provider(self) -> Provider:
+        return find_provider(self.desired)
+
+    @contextmanager
+    def looking(self) -> Iterator[tuple[World, Survey]]:
+        """One snapshot of the ledger. A cloud is asked first, so that no snapshot waits on it."""
+        stack, provider = self.desired.stack, self.provider
+        seen = surveying.survey(self.ledger, provider, stack, self.refresh) if provider.remote else None
+        with self.ledger.read() as snapshot:
+            world = snapshot.world(stack)
+            yield world, seen or provider.survey(world, self.refresh)
+
+    def plan(self, explain: str | None = None) -> Plan:
+        """It never raises: whatever stands in the way is among the plan's diagnostics."""
+        try:
+            with self.looking() as (world, survey):
+                plan = self.plan_in(world, survey, explain=explain)
+            if plan.outcome:
+                plan.diagnostics += self.provider.review(plan)
+        except TopoplanError as failure:
+            plan = Plan(self.desired.stack, list(failure.diagnostics))
+        return self.finished(plan)
+
+    def plan_in(
+        self,
+        world: World,
+        survey: Survey,
+        reviewed: Mapping[str, Values] | None = None,
+        explain: str | None = None,
+    ) -> Plan:
+        return make_plan(
+            self.desired, world, survey, self.options, find_driver, reviewed=reviewed, explain=explain
+        )
+
+    def finished(self, plan: Plan) -> Plan:
+        """With its diagnostics made ready for people."""
+        plan.diagnostics = tidy([*self.warnings, *plan.diagnostics], self.desired.locate)
+        return plan
+
+
+def _require_name(desired: Desired, ledger: Ledger) -> None:
+    if ledger.is_server and not desired.stack_is_named:
+        message = "on a database server a stack must have a name, or it would take the place of another"
+        raise TopoplanError(error("stack-unnamed", message, "add `stack: NAME` to one of its files"))
+
+
+def plan_request(request: Request, save_as: Path | None = None) -> Plan:
+    """It never raises. Only an accepted plan is saved."""
+    try:
+        run = Run.read(request)
+    except Refused as refusal:
+        return Plan(refusal.stack, list(refusal.diagnostics))
+    plan = run.plan()
+    if save_as and plan.ok:
+        from topoplan.planner.applying.saved_plan import save_plan
+
+        try:
+            save_plan(plan, run.ledger.display, save_as)
+        except TopoplanError as failure:
+            plan.diagnostics += failure.diagnostics
+    return plan

@@ -1,0 +1,95 @@
+"""The functions that `topoplan.planner` exports. Their signatures are a promise."""
+
+from collections.abc import Mapping, Sequence
+from os import PathLike, fspath
+from pathlib import Path
+
+from topoplan.planner.api.applying import LOCK_TIMEOUT, PARALLELISM, Applier
+from topoplan.planner.api.collector import collector_paused
+from topoplan.planner.api.inventory import show_stack
+from topoplan.planner.api.ledgers import open_ledger
+from topoplan.planner.api.planning import Run, plan_request
+from topoplan.planner.api.request import Request
+from topoplan.planner.api.validating import validate_request
+from topoplan.planner.model.diagnostics import Diagnostic, TopoplanError
+from topoplan.planner.model.plan import Change, Options, Plan, Step
+from topoplan.planner.model.resources import Values
+
+__all__ = ["Change", "Diagnostic", "Plan", "Step", "TopoplanError", "apply", "plan", "show", "validate"]
+
+Location = str | PathLike[str]
+
+
+def plan(
+    *paths: Location,
+    state: Location | None = None,
+    variables: Mapping[str, object] | None = None,
+    var_files: Sequence[Location] = (),
+    destroy: bool = False,
+    targets: Sequence[str] = (),
+    replace: Sequence[str] = (),
+    allow_mass_delete: bool = False,
+    refresh: bool = True,
+    require_state: bool = False,
+) -> Plan:
+    """What applying the files would do. It writes nothing. A refused plan is returned, with `ok` false."""
+    options = Options(destroy, _addresses(targets), _addresses(replace), allow_mass_delete)
+    with collector_paused():
+        return plan_request(_request(paths, variables, var_files, state, options, refresh, require_state))
+
+
+def apply(
+    *paths: Location,
+    state: Location | None = None,
+    variables: Mapping[str, object] | None = None,
+    var_files: Sequence[Location] = (),
+    destroy: bool = False,
+    targets: Sequence[str] = (),
+    replace: Sequence[str] = (),
+    allow_mass_delete: bool = False,
+    require_state: bool = False,
+    lock_timeout: float = LOCK_TIMEOUT,
+    parallelism: int = PARALLELISM,
+) -> Plan:
+    """Plans and applies without asking, and returns the plan. A refusal raises `TopoplanError`."""
+    options = Options(destroy, _addresses(targets), _addresses(replace), allow_mass_delete)
+    with collector_paused():
+        run = Run.read(_request(paths, variables, var_files, state, options, True, require_state))
+        run.ledger.migrate(lock_timeout)
+        return Applier(run, lock_timeout, parallelism).apply(run.plan(), may_replan=True)
+
+
+def validate(
+    *paths: Location, variables: Mapping[str, object] | None = None, var_files: Sequence[Location] = ()
+) -> list[Diagnostic]:
+    """All that can be found wrong without a ledger or a cloud."""
+    with collector_paused():
+        return validate_request(_request(paths, variables, var_files, None, Options(), False, False))
+
+
+def show(stack: str | None = None, *, state: Location | None = None) -> dict[str, Values]:
+    """By address, what the ledger holds for a stack, which needs no name where there is only one."""
+    with collector_paused():
+        return show_stack(open_ledger(_text(state)), stack).resources
+
+
+def _request(
+    paths: Sequence[Location],
+    variables: Mapping[str, object] | None,
+    var_files: Sequence[Location],
+    state: Location | None,
+    options: Options,
+    refresh: bool,
+    require_state: bool,
+) -> Request:
+    files = [var_files] if isinstance(var_files, str | PathLike) else var_files
+    given = tuple(map(Path, paths)), _text(state), variables or {}, tuple(map(Path, files))
+    return Request(*given, options, refresh, require_state)
+
+
+def _text(state: Location | None) -> str | None:
+    return None if state is None else fspath(state)
+
+
+def _addresses(addresses: Sequence[str]) -> tuple[str, ...]:
+    return (addresses,) if isinstance(addresses, str) else tuple(addresses)

@@ -1,0 +1,18 @@
+"""What a user asks to have planned."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from topoplan.planner.model.plan import Options
+
+
+@dataclass(frozen=True)
+class Request:
+    paths: tuple[Path, ...] = ()  # none stands for the current directory
+    state: str | None = None
+    variables: Mapping[str, object] = field(default_factory=dict)
+    var_files: tuple[Path, ...] = ()
+    options: Options = field(default_factory=Options)
+    refresh: bool = True
+    require_state: bool = False

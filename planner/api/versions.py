@@ -1,0 +1,33 @@
+"""`versions`: what this topoplan reads, what the ledger's stacks use, and what was agreed with a cloud."""
+
+from topoplan.planner.api.ledgers import open_ledger
+from topoplan.planner.api.plugins import find_provider
+from topoplan.planner.api.request import Request
+from topoplan.planner.applying.provider import CloudProvider
+from topoplan.planner.config import read_stack
+from topoplan.planner.config.versions import MAXIMUM, MINIMUM, VERSIONS
+from topoplan.planner.model.diagnostics import TopoplanError, has_errors
+from topoplan.planner.model.resources import Values
+from topoplan.planner.planning.tidy import tidy
+
+
+def report_versions(request: Request) -> Values:
+    with open_ledger(request.state, request.paths, require=request.require_state).read() as snapshot:
+        stacks = {name: stack.version for name, stack in snapshot.stacks().items()}
+    return {
+        "minimum": MINIMUM,
+        "maximum": MAXIMUM,
+        "versions": [{"version": version, "adds": adds} for version, adds in VERSIONS.items()],
+        "stacks": stacks,
+        "negotiated": _negotiated(request) if request.refresh else {},
+    }
+
+
+def _negotiated(request: Request) -> dict[str, str]:
+    desired, found = read_stack(request.paths, request.variables, request.var_files)
+    if not has_errors(found):
+        provider = find_provider(desired)
+        return provider.negotiated() if isinstance(provider, CloudProvider) else {}
+    if request.paths:
+        raise TopoplanError(*tidy(found, desired.locate))
+    return {}  # the current directory need not hold a stack

@@ -1,0 +1,157 @@
+"""What a saved plan holds: what was asked for, what it was planned from, and the changes as reviewed."""
+
+from dataclasses import asdict
+from typing import Any, get_args
+
+from topoplan.planner.applying.verifying import Review
+from topoplan.planner.config.saved import desired_to_json
+from topoplan.planner.ledger.contents import SITE_SHAPE
+from topoplan.planner.ledger.kind_shapes import parse_resource
+from topoplan.planner.ledger.shapes import (
+    BOOLEAN,
+    NAME,
+    NOTES,
+    TEXT,
+    Misshapen,
+    integer,
+    list_of,
+    mapping_of,
+    matching,
+    one_of,
+    optional,
+    record,
+)
+from topoplan.planner.model.diagnostics import Diagnostic
+from topoplan.planner.model.kinds import KINDS
+from topoplan.planner.model.plan import ACTIONS, Change, Drift, Headroom, Op, Options, Plan, Step, Views
+from topoplan.planner.model.presenting import Presenter
+from topoplan.planner.model.resources import Resource, Values
+from topoplan.planner.model.site import Site
+
+_ADDRESS = matching(f"(?s)({'|'.join(KINDS)})\\..+", "an address")
+_TEXTS = mapping_of(TEXT)
+_VIEW = record(keys=_TEXTS, routers=_TEXTS)
+_AMOUNT = matching("[0-9]{1,39}", "a number")  # as text, since IPv6 counts outgrow JSON's integers
+_BODY = record(
+    ledger=record(identity=optional(NAME), location=TEXT),
+    stack_serial=integer(),
+    options=record(destroy=BOOLEAN, targets=list_of(TEXT), replace=list_of(TEXT), allow_mass_delete=BOOLEAN),
+    stack=lambda checked_as_a_file: checked_as_a_file,
+    relied_on=mapping_of(record(name=TEXT, values=NOTES)),
+    name=NAME,
+    project=TEXT,
+    changes=list_of(
+        record(
+            action=one_of(*ACTIONS),
+            moved_from=optional(_ADDRESS),
+            old=optional(parse_resource),
+            new=optional(parse_resource),
+            unknown=list_of(TEXT),
+            because=optional(TEXT),
+        )
+    ),
+    views=record(before=_VIEW, after=_VIEW),
+    steps=list_of(record(op=one_of(*get_args(Op)), address=_ADDRESS, target=optional(TEXT))),
+    site_change=optional(record(before=optional(SITE_SHAPE), after=optional(SITE_SHAPE))),
+    drift=list_of(record(address=_ADDRESS, before=NOTES, after=NOTES)),
+    headroom=list_of(record(address=_ADDRESS, unit=one_of("addresses", "ids"), amounts=list_of(_AMOUNT))),
+    warnings=list_of(
+        record(
+            code=TEXT,
+            message=TEXT,
+            hint=optional(TEXT),
+            address=optional(TEXT),
+            file=optional(TEXT),
+            line=optional(integer()),
+        )
+    ),
+)
+
+
+def body_of(plan: Plan, location: str) -> Values:
+    basis, views, sites = plan.basis, plan.views, plan.site_change
+    assert basis and views, "only an accepted plan is saved"
+    return {
+        "ledger": {"identity": basis.ledger, "location": location},
+        "stack_serial": basis.stack_serial,
+        "options": asdict(basis.options),
+        "stack": desired_to_json(basis.desired),
+        "relied_on": {
+            key: {"name": name, "values": values} for key, (name, values) in basis.relied_on.items()
+        },
+        "name": plan.stack,
+        "project": plan.project,
+        "changes": [_change_fields(change) for change in plan.changes],
+        "views": {
+            "before": views.before.excerpt([change.old for change in plan.changes if change.old]),
+            "after": views.after.excerpt([change.new for change in plan.changes if change.new]),
+        },
+        "steps": [{"op": step.op, "address": step.address, "target": step.target} for step in plan.steps],
+        "site_change": sites
+        and {"before": sites[0] and sites[0].as_json(), "after": sites[1] and sites[1].as_json()},
+        "drift": [each._asdict() for each in plan.drift],
+        "headroom": [
+            {"address": address, "unit": unit, "amounts": list(map(str, amounts))}
+            for address, unit, *amounts in plan.headroom
+        ],
+        "warnings": [{k: v for k, v in each.as_json().items() if k != "severity"} for each in plan.warnings],
+    }
+
+
+def _change_fields(change: Change) -> Values:
+    return {
+        "action": change.action,
+        "moved_from": change.moved_from,
+        "old": change.old and _resource_fields(change.old),
+        "new": change.new and _resource_fields(change.new),
+        "unknown": change.unknown,
+        "because": change.because,
+    }
+
+
+def _resource_fields(resource: Resource) -> Values:
+    identity = {"id": resource.id, "stack": resource.stack, "kind": resource.kind, "key": resource.key}
+    return identity | {"values": resource.values, "cloud": resource.cloud}
+
+
+def parse_body(document: Any) -> tuple[Review, str, Options]:
+    """The review, the ledger's location and the options. Raises `Misshapen`."""
+    body = _BODY(document)
+    views = Views(*(Presenter.from_excerpt(**body["views"][side]) for side in Views._fields))
+    plan = Plan(
+        body["name"],
+        diagnostics=[Diagnostic("warning", **each) for each in body["warnings"]],
+        changes=[_change(views, **each) for each in body["changes"]],
+        steps=[Step(each["op"], each["address"], None, None, each["target"]) for each in body["steps"]],
+        drift=[Drift(each["address"], each["before"] or {}, each["after"]) for each in body["drift"]],
+        project=body["project"],
+        headroom=[_headroom(**each) for each in body["headroom"]],
+        views=views,
+    )
+    if sites := body["site_change"]:
+        plan.site_change = (_site(sites["before"]), _site(sites["after"]))
+    relied_on = {key: (each["name"], each["values"] or {}) for key, each in body["relied_on"].items()}
+    options = body["options"] | {name: tuple(body["options"][name]) for name in ("targets", "replace")}
+    review = Review(plan, body["ledger"]["identity"], body["stack_serial"], relied_on)
+    return review, body["ledger"]["location"], Options(**options)
+
+
+def _change(
+    views: Views, old: Resource | None, new: Resource | None, unknown: list[str], **rest: Any
+) -> Change:
+    subject, action = new or old, rest["action"]
+    fits = (old is None) == (action == "create") and (new is None) == (action in ("delete", "forget"))
+    if subject is None or not fits or (old and old.kind != subject.kind):
+        raise Misshapen(f"a change has the wrong resources to {action}")
+    return Change(subject.address, old=old, new=new, views=views, unknown=tuple(unknown), **rest)
+
+
+def _headroom(address: str, unit: str, amounts: list[str]) -> Headroom:
+    if len(amounts) != 3:
+        raise Misshapen(f"the headroom of {address} should have three amounts")
+    capacity, before, after = map(int, amounts)
+    return Headroom(address, unit, capacity, before, after)
+
+
+def _site(document: Values | None) -> Site | None:
+    return Site.from_json(document) if document else None

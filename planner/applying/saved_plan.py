@@ -1,0 +1,134 @@
+"""The file of a saved plan.
+
+Its checksum finds accidents and edits. It is no signature: what keeps a forged plan from doing anything
+illegal, or other than it shows, is that apply puts it through the engine again.
+"""
+
+import os
+import stat
+import tempfile
+from dataclasses import dataclass
+from hashlib import sha256
+from pathlib import Path
+from typing import Any
+
+import orjson
+
+from topoplan.planner.applying.saved_body import body_of, parse_body
+from topoplan.planner.applying.verifying import Review
+from topoplan.planner.config.saved import desired_from_json
+from topoplan.planner.ledger.shapes import Misshapen
+from topoplan.planner.model.desired import Desired
+from topoplan.planner.model.diagnostics import TopoplanError, error
+from topoplan.planner.model.plan import Options, Plan
+
+FORMAT, FORMAT_VERSION = "topoplan-plan", "1.0"
+_LARGEST = 4 << 30
+
+
+@dataclass
+class SavedPlan:
+    review: Review
+    location: str  # of the ledger, less any password
+    desired: Desired
+    options: Options
+
+    def require_ledger(self, location: str, identity: str | None) -> None:
+        """A ledger that was yet to be made has no identity, and is known by its location."""
+        if identity == self.review.ledger if self.review.ledger else location == self.location:
+            return
+        which = f"not for {location}" if location != self.location else "which is no longer there"
+        message = f"the plan was made for another ledger, at {self.location}, {which}"
+        hint = "name that ledger with --state, or plan again against this one"
+        raise TopoplanError(error("plan-foreign", message, hint))
+
+
+def checksum(body: Any) -> str:
+    """Of the content, so that the file may be indented or have its line ends changed."""
+    return "sha256:" + sha256(orjson.dumps(body, option=orjson.OPT_SORT_KEYS)).hexdigest()
+
+
+def save_plan(plan: Plan, location: str, path: Path) -> None:
+    body = body_of(plan, location)
+    head = {"format": FORMAT, "format_version": FORMAT_VERSION, "checksum": checksum(body)}
+    _write_privately(path, orjson.dumps(head | {"body": body}, option=orjson.OPT_APPEND_NEWLINE))
+
+
+def _write_privately(path: Path, data: bytes) -> None:
+    """With mode 0600, as it holds user data, and whole or not at all."""
+    try:
+        _refuse_to_clobber(path)
+        target = Path(os.path.realpath(path))
+        handle, scratch = tempfile.mkstemp(dir=target.parent, prefix=".topoplan-")
+        try:
+            with open(handle, "wb") as file:
+                file.write(data)
+            os.replace(scratch, target)
+        except BaseException:
+            os.unlink(scratch)
+            raise
+    except (OSError, ValueError) as failure:
+        raise _unwritable(path, _cause(failure)) from None
+
+
+def _refuse_to_clobber(path: Path) -> None:
+    """`--out main.yaml` is an easy slip, and so is naming the ledger."""
+    if path.suffix in (".yaml", ".yml"):
+        raise _unwritable(path, "it would be taken for one of a stack's files")
+    if not path.exists():
+        return
+    if not path.is_file():
+        raise _unwritable(path, "it is not a regular file")
+    with path.open("rb") as file:
+        start = file.read(4096)
+    if start.startswith(b"SQLite format 3") or b'"format": "topoplan-export"' in start:
+        raise _unwritable(path, "it is a ledger")
+
+
+def _unwritable(path: Path, cause: str) -> TopoplanError:
+    return TopoplanError(
+        error("plan-unwritable", f"can't save the plan as {path}: {cause}", "name another file")
+    )
+
+
+def load_plan(path: Path) -> SavedPlan:
+    document = _read(path)
+    if not isinstance(document, dict) or document.get("format") != FORMAT:
+        raise _invalid(path, "it is not a file that `plan --out` wrote")
+    if (version := document.get("format_version")) != FORMAT_VERSION:
+        message = f"{path} has the plan format {str(version)[:20]}, and this topoplan reads {FORMAT_VERSION}"
+        raise TopoplanError(error("plan-too-new", message, "upgrade topoplan, or plan again with this one"))
+    body = document.get("body")
+    try:
+        if document.get("checksum") != checksum(body):
+            raise _invalid(path, "it has been edited, and no longer fits its checksum")
+        review, location, options = parse_body(body)
+    except (Misshapen, orjson.JSONEncodeError) as fault:
+        raise _invalid(path, f"it has been edited: {fault}") from None
+    return SavedPlan(review, location, desired_from_json(body["stack"]), options)
+
+
+def _read(path: Path) -> Any:
+    try:
+        status = path.stat()
+        if not (stat.S_ISREG(status.st_mode) or stat.S_ISFIFO(status.st_mode)) or status.st_size > _LARGEST:
+            raise _invalid(path, "it is not a regular file of at most 4 GiB")
+        data = path.read_bytes()
+    except (OSError, ValueError) as failure:
+        raise TopoplanError(
+            error("plan-unreadable", f"can't read {path}: {_cause(failure)}", "check the path")
+        ) from None
+    try:
+        is_wide = data.startswith((b"\xff\xfe", b"\xfe\xff"))
+        return orjson.loads(data.decode("utf-16") if is_wide else data.removeprefix(b"\xef\xbb\xbf"))
+    except ValueError:
+        raise _invalid(path, "it is cut off, damaged or no plan at all") from None
+
+
+def _cause(failure: Exception) -> str:
+    return str(getattr(failure, "strerror", None) or failure).lower()
+
+
+def _invalid(path: Path, cause: str) -> TopoplanError:
+    hint = "nothing was changed; make it again with `topoplan plan --out FILE`"
+    return TopoplanError(error("plan-invalid", f"{path} is not a valid saved plan: {cause}", hint))

@@ -1,0 +1,150 @@
+"""Whether a plan that was reviewed some time ago is still exactly what the engine would accept."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from itertools import islice
+
+from topoplan.planner.engine.book import Book
+from topoplan.planner.model.claims import claims_of, describe_claim
+from topoplan.planner.model.diagnostics import Diagnostic, TopoplanError, error
+from topoplan.planner.model.plan import Change, Plan
+from topoplan.planner.model.resources import AUTOMATIC, Resource, Values
+from topoplan.planner.model.wording import listed
+from topoplan.planner.model.world import Survey, World
+
+_MOST_CAUSES = 10
+
+
+@dataclass
+class Review:
+    """What somebody agreed to."""
+
+    plan: Plan  # of which only what is shown counts
+    ledger: str | None  # identity; None if the ledger was yet to be made
+    stack_serial: int
+    relied_on: dict[str, tuple[str, Values]]
+
+    @classmethod
+    def of(cls, plan: Plan) -> "Review":
+        assert plan.basis
+        return cls(plan, plan.basis.ledger, plan.basis.stack_serial, plan.basis.relied_on)
+
+    @property
+    def planned(self) -> list[Resource]:
+        return [change.new for change in self.plan.changes if change.new]
+
+
+def verify(
+    review: Review, world: World, survey: Survey, plan_with: Callable[[Mapping[str, Values]], Plan]
+) -> Plan:
+    """Puts the reviewed values through the engine again. It returns the same plan, or raises."""
+    _refuse_for(_moved_on(review, world))
+    _refuse_for(_lost_values(review, world, survey))
+    plan = plan_with({each.id: each.values for each in review.planned})
+    if not plan.ok:
+        raise TopoplanError(_stale("the engine now refuses it"), *plan.errors)
+    _refuse_for(_lost_footing(review, plan))
+    _refuse_for(departures(review.plan, plan))
+    return plan
+
+
+def expect(reviewed: Plan, plan: Plan) -> list[Diagnostic]:
+    """For `--expect-plan`: an error for each way in which a new plan is not the reviewed one."""
+    hint = "nothing was changed; have the new plan reviewed"
+    causes = islice(departures(reviewed, plan), _MOST_CAUSES)
+    return [error("plan-differs", f"this is not the reviewed plan: {cause}", hint) for cause in causes]
+
+
+def _stale(cause: str) -> Diagnostic:
+    return error(
+        "plan-stale", f"the plan is stale: {cause}", "nothing was changed; plan again, and review that"
+    )
+
+
+def _refuse_for(causes: Iterator[str]) -> None:
+    if found := [_stale(cause) for cause in islice(causes, _MOST_CAUSES)]:
+        raise TopoplanError(*found)
+
+
+def _moved_on(review: Review, world: World) -> Iterator[str]:
+    if review.ledger not in (None, world.ledger):
+        yield "the ledger has been replaced by another"
+    elif world.stack.serial != review.stack_serial:
+        serials = f"its serial was {review.stack_serial} and is {world.stack.serial}"
+        yield f"stack {world.stack.name} has changed since the plan was made ({serials})"
+
+
+def _lost_values(review: Review, world: World, survey: Survey) -> Iterator[str]:
+    """The engine takes reviewed values for held ones, so who has taken one since is asked here."""
+    stack = world.stack.name
+    changing = {change.address for change in review.plan.changes}
+    adopted = {each.id for each in review.planned}
+    reserved = [each for name, group in world.pending.items() if name != stack for each in group]
+    others = [
+        each
+        for each in (*world.resources.values(), *reserved, *survey.unmanaged)
+        if each.stack != stack
+        and each.id not in adopted
+        and not (each.stack == AUTOMATIC and each.address in changing)
+    ]
+    book = Book(others, (), world.crowd)
+    for resource in review.planned:
+        record = world.resources.get(resource.id)
+        held = claims_of(record) if record else ()
+        for claim in claims_of(resource):
+            if claim not in held and (rival := book.outsider(claim)):
+                yield f"{describe_claim(claim)}, meant for {resource.address}, is now held by {rival.describe(stack)}"
+
+
+def _lost_footing(review: Review, plan: Plan) -> Iterator[str]:
+    assert plan.basis
+    for key, (name, values) in review.relied_on.items():
+        if key not in plan.basis.relied_on:
+            yield f"{name}, which it relies on, has changed or gone"
+        elif names := _differing(values, plan.basis.relied_on[key][1]):
+            yield f"{name}, which it relies on, has changed its {listed(names)}"
+
+
+def departures(reviewed: Plan, plan: Plan) -> Iterator[str]:
+    if reviewed.stack != plan.stack:
+        yield f"it was for stack {reviewed.stack}, not {plan.stack}"
+        return
+    now = {(change.address, change.new is None): change for change in plan.changes}
+    for then in reviewed.changes:
+        change = now.pop((then.address, then.new is None), None)
+        if change is None:
+            yield f"there is no longer anything to {then.action} for {then.address}"
+        elif change.action != then.action:
+            yield f"{then.address} was to {then.action}, and is now to {change.action}"
+        else:
+            yield from _value_departures(then, change)
+    for change in now.values():
+        yield f"it would now also {change.action} {change.address}"
+    if reviewed.site_change != plan.site_change:
+        yield "the change to the site differs"
+
+
+def _value_departures(then: Change, now: Change) -> Iterator[str]:
+    if then.moved_from != now.moved_from:
+        yield f"{now.address} is now moved from {now.moved_from or 'nothing'}"
+    for was, has, verb in ((then.before, now.before, "now has"), (then.after, now.after, "would now get")):
+        if names := _differing(was or {}, has or {}):
+            name = "addresses" if "addresses" in names else names[0]
+            yield f"{now.address} {verb} {name} {_brief((has or {}).get(name))}, not {_brief((was or {}).get(name))}"
+            return
+
+
+def _differing(one: Values, other: Values) -> list[str]:
+    """Of the attributes in `one`: a later release may add some."""
+    return [] if one == other else [name for name in one if one[name] != other.get(name)]
+
+
+def _brief(value: object) -> str:
+    text = (
+        ", ".join(map(str, value)) or "none"
+        if isinstance(value, list)
+        else "none"
+        if value is None
+        else str(value)
+    )
+    return text if len(text) <= 120 else text[:117] + "..."

@@ -1,0 +1,1 @@
+"""The command line. A module here imports the rest of topoplan only inside its commands, so `--help` is quick."""

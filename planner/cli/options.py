@@ -1,0 +1,123 @@
+"""The arguments and options that several commands share."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+from unicodedata import normalize
+
+from typer import Argument, BadParameter, Option
+
+if TYPE_CHECKING:
+    from topoplan.planner.api.request import Request
+
+
+class DataFormat(StrEnum):
+    text = "text"
+    json = "json"
+
+
+class PlanFormat(StrEnum):
+    text = "text"
+    json = "json"
+    markdown = "markdown"
+
+
+def _seconds(value: float) -> float:
+    if not 0 <= value <= 86_400:  # which NaN fails too
+        raise BadParameter("it must be from 0 to 86400 seconds")
+    return value
+
+
+Paths = Annotated[
+    list[Path] | None,
+    Argument(
+        metavar="[PATH]...",
+        help="The stack's files or directories. Default: this directory.",
+        show_default=False,
+    ),
+]
+State = Annotated[
+    str | None,
+    Option(
+        metavar="LEDGER",
+        help="A SQLite path, a PostgreSQL URL or an export. Default: TOPOPLAN_STATE, else .topoplan/state.db.",
+        show_default=False,
+    ),
+]
+RequireState = Annotated[bool, Option("--require-state", help="Refuse a ledger that isn't there.")]
+Vars = Annotated[
+    list[str] | None,
+    Option("--var", metavar="NAME=VALUE", help="Set a variable. Repeatable.", show_default=False),
+]
+VarFiles = Annotated[
+    list[Path] | None,
+    Option("--var-file", metavar="FILE", help="Set variables from a file. Repeatable.", show_default=False),
+]
+Stack = Annotated[
+    str | None,
+    Option(metavar="NAME", help="The stack; needless where the ledger has one.", show_default=False),
+]
+Format = Annotated[DataFormat, Option("--format", help="For people, or for programs.")]
+PlanFormatOption = Annotated[PlanFormat, Option("--format", help="For people, programs or a pull request.")]
+LockTimeout = Annotated[
+    float, Option(metavar="SECONDS", callback=_seconds, help="How long to wait for another apply.")
+]
+Destroy = Annotated[bool, Option("--destroy", help="Delete everything that the stack has.")]
+Targets = Annotated[
+    list[str] | None,
+    Option(
+        "--target", metavar="ADDRESS", help="Only this, and what it needs. Repeatable.", show_default=False
+    ),
+]
+Replace = Annotated[
+    list[str] | None,
+    Option(
+        "--replace",
+        metavar="ADDRESS",
+        help="Rebuild this, with the values it holds. Repeatable.",
+        show_default=False,
+    ),
+]
+AllowMassDelete = Annotated[
+    bool, Option("--allow-mass-delete", help="Allow deleting or replacing more than half of the stack.")
+]
+NoRefresh = Annotated[
+    bool, Option("--no-refresh", help="Contact no cloud; plan from what the last apply saw.")
+]
+
+
+def request(
+    paths: list[Path] | None,
+    state: str | None = None,
+    variables: list[str] | None = None,
+    var_files: list[Path] | None = None,
+    *,
+    require_state: bool = False,
+    no_refresh: bool = False,
+    destroy: bool = False,
+    targets: list[str] | None = None,
+    replace: list[str] | None = None,
+    allow_mass_delete: bool = False,
+) -> "Request":
+    from topoplan.planner.api.request import Request
+    from topoplan.planner.model.plan import Options
+
+    options = Options(
+        destroy, tuple(map(normal, targets or ())), tuple(map(normal, replace or ())), allow_mass_delete
+    )
+    given = dict(map(_variable, variables or ()))
+    return Request(
+        tuple(paths or ()), state, given, tuple(var_files or ()), options, not no_refresh, require_state
+    )
+
+
+def normal(name: str) -> str:
+    """As names from files are kept: in one Unicode form, and with no byte that is not text."""
+    return normalize("NFC", name.encode(errors="replace").decode())
+
+
+def _variable(assignment: str) -> tuple[str, str]:
+    name, equals, value = assignment.partition("=")
+    if not (name and equals):
+        raise BadParameter(f"{assignment} is not of the form NAME=VALUE", param_hint="--var")
+    return name, value

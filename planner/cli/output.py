@@ -1,0 +1,90 @@
+"""Results go to standard output; progress and text diagnostics go to standard error."""
+
+import os
+import sys
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any, TextIO
+
+from typer import Exit
+
+from topoplan.planner.model.diagnostics import Diagnostic, TopoplanError
+
+if TYPE_CHECKING:
+    from topoplan.planner.model.plan import Plan
+
+
+def uses_colour(stream: TextIO) -> bool:
+    return stream.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+
+
+def print_text(text: str | Iterable[str]) -> None:
+    sys.stdout.writelines([text] if isinstance(text, str) else text)
+    sys.stdout.flush()
+
+
+def print_json(document: Mapping[str, Any]) -> None:
+    """It adds `format_version`, and is UTF-8 whatever the locale."""
+    from topoplan.planner.render.json import json_pieces
+
+    sys.stdout.flush()
+    sys.stdout.buffer.writelines(json_pieces(document))
+    sys.stdout.buffer.flush()
+
+
+def report(diagnostics: Sequence[Diagnostic]) -> None:
+    if diagnostics:
+        from topoplan.planner.render.diagnostics import render_diagnostics
+
+        sys.stderr.write(render_diagnostics(diagnostics, uses_colour(sys.stderr)) + "\n")
+        annotate(diagnostics)
+
+
+def annotate(diagnostics: Sequence[Diagnostic]) -> None:
+    """The runner reads standard error too, so standard output stays one document."""
+    if diagnostics and os.environ.get("GITHUB_ACTIONS") == "true":
+        from topoplan.planner.render.annotations import annotations
+
+        sys.stderr.writelines(f"{line}\n" for line in annotations(diagnostics))
+    sys.stderr.flush()
+
+
+def print_verdict(diagnostics: Sequence[Diagnostic], output_format: str, **more: Any) -> None:
+    if output_format == "json":
+        ok = all(each.severity != "error" for each in diagnostics)
+        print_json({"ok": ok, **more, "diagnostics": [each.as_json() for each in diagnostics]})
+        annotate(diagnostics)
+    else:
+        report(diagnostics)
+
+
+@contextmanager
+def reporting(output_format: str = "text") -> Iterator[None]:
+    """Ends a command that fails with its diagnostics and the status 1."""
+    try:
+        yield
+    except TopoplanError as failure:
+        print_verdict(failure.diagnostics, output_format)
+        raise Exit(1) from None
+
+
+def print_plan(plan: "Plan", output_format: str, **more: Any) -> None:
+    """`more` adds keys to the JSON."""
+    if output_format == "json":
+        from topoplan.planner.render.json import plan_document
+
+        print_json(plan_document(plan) | more)
+        annotate(plan.diagnostics)
+    elif output_format == "markdown":
+        from topoplan.planner.render.markdown import render_markdown
+
+        print_text(render_markdown(plan))
+        report(plan.diagnostics)
+    else:
+        from topoplan.planner.render.text import plan_pieces
+
+        if plan.ok or plan.has_changes:
+            print_text(plan_pieces(plan, uses_colour(sys.stdout)))
+        if plan.diagnostics and plan.has_changes:
+            sys.stderr.write("\n")
+        report(plan.diagnostics)

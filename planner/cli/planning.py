@@ -1,0 +1,141 @@
+"""The commands that read a stack and change nothing: validate, plan, check and explain."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Exit, Option
+
+from topoplan.planner.cli import options as shared
+from topoplan.planner.cli.options import DataFormat, PlanFormat
+from topoplan.planner.cli.output import print_plan, print_text, print_verdict, reporting, uses_colour
+from topoplan.planner.cli.progress import Progress
+
+
+def validate(
+    paths: shared.Paths = None,
+    variables: shared.Vars = None,
+    var_files: shared.VarFiles = None,
+    output_format: shared.Format = DataFormat.text,
+) -> None:
+    """Check everything that needs no ledger and no cloud.
+
+    Example: topoplan validate stacks/app --var-file stacks/app/prod.vars.yaml
+    """
+    from topoplan.planner.api.validating import validate_request
+    from topoplan.planner.model.diagnostics import has_errors
+
+    with Progress("Validating"):
+        found = validate_request(shared.request(paths, None, variables, var_files))
+    print_verdict(found, output_format)
+    if has_errors(found):
+        raise Exit(1)
+    if output_format == "text":
+        print_text("The stack is valid.\n")
+
+
+def plan(
+    paths: shared.Paths = None,
+    out: Annotated[
+        Path | None, Option(metavar="FILE", help="Save the plan, for `apply --plan`.", show_default=False)
+    ] = None,
+    output_format: shared.PlanFormatOption = PlanFormat.text,
+    detailed_exitcode: Annotated[
+        bool, Option("--detailed-exitcode", help="Exit 2 if there are changes.")
+    ] = False,
+    destroy: shared.Destroy = False,
+    targets: shared.Targets = None,
+    replace: shared.Replace = None,
+    allow_mass_delete: shared.AllowMassDelete = False,
+    no_refresh: shared.NoRefresh = False,
+    variables: shared.Vars = None,
+    var_files: shared.VarFiles = None,
+    state: shared.State = None,
+    require_state: shared.RequireState = False,
+) -> None:
+    """Show what apply would do, with every address, CIDR and segment id.
+
+    Example: topoplan plan stacks/app --out app.plan
+    """
+    from topoplan.planner.api.planning import plan_request
+
+    request = shared.request(
+        paths,
+        state,
+        variables,
+        var_files,
+        require_state=require_state,
+        no_refresh=no_refresh,
+        destroy=destroy,
+        targets=targets,
+        replace=replace,
+        allow_mass_delete=allow_mass_delete,
+    )
+    with Progress("Planning"):
+        made = plan_request(request, save_as=out)
+    print_plan(made, output_format)
+    if not made.ok or (detailed_exitcode and made.has_changes):
+        raise Exit(2 if made.ok else 1)
+
+
+def check(
+    paths: shared.Paths = None,
+    project: Annotated[
+        str | None, Option(metavar="NAME", help="Default: the stack's project.", show_default=False)
+    ] = None,
+    output_format: shared.Format = DataFormat.text,
+    no_refresh: shared.NoRefresh = False,
+    variables: shared.Vars = None,
+    var_files: shared.VarFiles = None,
+    state: shared.State = None,
+    require_state: shared.RequireState = False,
+) -> None:
+    """Tell whether `networks: auto` would work for a project, and what it would get.
+
+    Example: topoplan check stacks/platform --project qa
+    """
+    from topoplan.planner.api.checking import check_request
+
+    request = shared.request(
+        paths, state, variables, var_files, require_state=require_state, no_refresh=no_refresh
+    )
+    with Progress("Checking"):
+        checked = check_request(request, project)
+    print_plan(checked, output_format)
+    if not checked.ok:
+        raise Exit(1)
+
+
+def explain(
+    address: Annotated[
+        str, Argument(metavar="ADDRESS", help="Such as server.web or network.app.", show_default=False)
+    ],
+    paths: shared.Paths = None,
+    output_format: shared.Format = DataFormat.text,
+    no_refresh: shared.NoRefresh = False,
+    variables: shared.Vars = None,
+    var_files: shared.VarFiles = None,
+    state: shared.State = None,
+    require_state: shared.RequireState = False,
+) -> None:
+    """Say why a resource gets its values, or why it is refused.
+
+    Example: topoplan explain network.app stacks/app
+    """
+    from topoplan.planner.api.explaining import explain_request
+    from topoplan.planner.render.listing import render_explanation
+
+    request = shared.request(
+        paths, state, variables, var_files, require_state=require_state, no_refresh=no_refresh
+    )
+    with reporting(output_format), Progress("Planning"):
+        made, explanations = explain_request(request, shared.normal(address))
+    if output_format == "text":
+        print_text(
+            "\n".join(
+                render_explanation(**vars(each), colour=uses_colour(sys.stdout)) for each in explanations
+            )
+        )
+    print_verdict(
+        made.diagnostics, output_format, stack=made.stack, explanations=list(map(vars, explanations))
+    )

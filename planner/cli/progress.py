@@ -1,0 +1,61 @@
+"""Progress: one live line on a terminal, once work has taken a while; in CI, a plain line for each step."""
+
+import sys
+import threading
+import time
+from types import TracebackType
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from topoplan.planner.model.plan import Step
+
+_QUIET_SECONDS = 1.5
+_FRAME_SECONDS = 0.2
+
+
+class Progress:
+    def __init__(self, activity: str) -> None:
+        self._activity = activity
+        self._count = ""
+        self._over = threading.Event()
+        self._drawer = threading.Thread(target=self._draw, daemon=True) if sys.stderr.isatty() else None
+
+    def __enter__(self) -> "Progress":
+        if self._drawer:
+            self._drawer.start()
+        return self
+
+    def __exit__(self, kind: object, failure: object, traceback: TracebackType | None) -> None:
+        self._over.set()
+        if self._drawer:
+            self._drawer.join()
+
+    def step(self, step: "Step", done: int, total: int) -> None:
+        from topoplan.planner.render.safe import printable
+
+        said = printable(" ".join(filter(None, (f"[{done}/{total}]", step.op, step.address, step.target))))
+        if self._drawer:
+            self._count = f" {said}"
+        else:
+            print(said, file=sys.stderr, flush=True)
+
+    def _draw(self) -> None:
+        started = time.monotonic()
+        if self._over.wait(_QUIET_SECONDS):
+            return
+        from rich.console import Console
+        from rich.live import Live
+        from rich.spinner import Spinner
+        from rich.text import Text
+
+        spinner = Spinner("line")
+        console = Console(stderr=True, no_color=True)
+        with Live(
+            spinner, console=console, transient=True, auto_refresh=False, redirect_stdout=False
+        ) as live:
+            while not self._over.is_set():
+                spinner.update(
+                    text=Text(f"{self._activity}{self._count} ({time.monotonic() - started:.0f} s)")
+                )
+                live.refresh()
+                self._over.wait(_FRAME_SECONDS)

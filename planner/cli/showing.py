@@ -1,0 +1,156 @@
+"""The commands that look things up: show, list, schema and versions."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, BadParameter, Option
+
+from topoplan.planner.cli import options as shared
+from topoplan.planner.cli.options import DataFormat, PlanFormat
+from topoplan.planner.cli.output import print_json, print_plan, print_text, reporting, uses_colour
+from topoplan.planner.cli.progress import Progress
+
+
+def show(
+    address: Annotated[
+        str | None, Argument(metavar="[ADDRESS]", help="Only this resource.", show_default=False)
+    ] = None,
+    stack: shared.Stack = None,
+    saved: Annotated[
+        Path | None,
+        Option("--plan", metavar="FILE", help="Show a saved plan, stale or not.", show_default=False),
+    ] = None,
+    output_format: Annotated[
+        PlanFormat, Option("--format", help="Markdown is for --plan.")
+    ] = PlanFormat.text,
+    state: shared.State = None,
+    require_state: shared.RequireState = False,
+) -> None:
+    """Print what the ledger holds for a stack, or a saved plan.
+
+    Example: topoplan show server.web --stack shop
+    """
+    if saved:
+        _show_saved(saved, address, output_format)
+        return
+    if output_format == "markdown":
+        raise BadParameter("markdown is for a plan, with --plan", param_hint="--format")
+    from topoplan.planner.api.inventory import show_stack
+    from topoplan.planner.api.ledgers import open_ledger
+    from topoplan.planner.render.listing import stack_pieces
+
+    with reporting(output_format), Progress("Reading the ledger"):
+        ledger = open_ledger(state, require=require_state)
+        shown = show_stack(ledger, stack and shared.normal(stack), address and shared.normal(address))
+    if output_format == "json":
+        print_json(shown._asdict())
+    else:
+        print_text(stack_pieces(*shown, uses_colour(sys.stdout)))
+
+
+def _show_saved(path: Path, address: str | None, output_format: PlanFormat) -> None:
+    from topoplan.planner.applying.saved_plan import load_plan
+
+    if address:
+        raise BadParameter("a saved plan is shown whole, with no address", param_hint="--plan")
+    with reporting(output_format), Progress("Reading the plan"):
+        plan = load_plan(path).review.plan
+    print_plan(plan, output_format)
+
+
+def list_resources(
+    kind: Annotated[
+        str, Argument(metavar="KIND", help="Such as subnets or segment_ranges.", show_default=False)
+    ],
+    project: Annotated[
+        str | None, Option(metavar="NAME", help="Only this project's.", show_default=False)
+    ] = None,
+    service_type: Annotated[
+        str | None, Option(metavar="OWNER", help="Only subnets typed for this owner.", show_default=False)
+    ] = None,
+    network_type: Annotated[
+        str | None, Option(metavar="TYPE", help="Only ranges or networks of this type.", show_default=False)
+    ] = None,
+    used: Annotated[
+        bool | None, Option("--used/--unused", help="Whether anything uses it.", show_default=False)
+    ] = None,
+    available: Annotated[
+        bool | None,
+        Option(
+            "--available/--unavailable", help="Whether a range, pool or subnet has room.", show_default=False
+        ),
+    ] = None,
+    output_format: shared.Format = DataFormat.text,
+    state: shared.State = None,
+    require_state: shared.RequireState = False,
+) -> None:
+    """List the resources of one kind, in all stacks.
+
+    Example: topoplan list segment_ranges --network-type vlan --available
+    """
+    from topoplan.planner.api.inventory import Filters, kind_named, list_kind
+    from topoplan.planner.api.ledgers import open_ledger
+    from topoplan.planner.render.listing import render_list
+
+    filters = Filters(project and shared.normal(project), service_type, network_type, used, available)
+    with reporting(output_format), Progress("Reading the ledger"):
+        kind = kind_named(kind)
+        found = list_kind(open_ledger(state, require=require_state), kind, filters)
+    if output_format == "json":
+        rows = ({"stack": stack, "address": address} | attributes for stack, address, attributes in found)
+        print_json({"kind": kind, "resources": rows})
+    else:
+        print_text(render_list(kind, found))
+
+
+def schema(
+    version: Annotated[
+        str | None,
+        Option(metavar="V", help="A version of the stack format. Default: the newest.", show_default=False),
+    ] = None,
+    of_plan: Annotated[bool, Option("--plan", help="The schema of `plan --format json` instead.")] = False,
+    output_format: Annotated[
+        DataFormat, Option("--format", help="The schema is JSON either way.")
+    ] = DataFormat.text,
+) -> None:
+    """Print the JSON Schema of the stack format, for editors.
+
+    Example: topoplan schema --version 1.1
+    """
+    from importlib.resources import files
+
+    from topoplan.planner.config.versions import MAXIMUM, schema_text
+
+    with reporting(output_format):
+        if of_plan:
+            print_text(files("topoplan.schemas").joinpath("plan-1.0.json").read_text(encoding="utf-8"))
+        else:
+            print_text(schema_text(MAXIMUM if version is None else version))
+
+
+def versions(
+    paths: shared.Paths = None,
+    output_format: shared.Format = DataFormat.text,
+    no_refresh: shared.NoRefresh = False,
+    variables: shared.Vars = None,
+    var_files: shared.VarFiles = None,
+    state: shared.State = None,
+    require_state: shared.RequireState = False,
+) -> None:
+    """Print the format versions that are supported and used, and what a cloud agreed to.
+
+    Example: topoplan versions --format json
+    """
+    from topoplan.planner.api.versions import report_versions
+    from topoplan.planner.render.listing import render_versions
+
+    request = shared.request(
+        paths, state, variables, var_files, require_state=require_state, no_refresh=no_refresh
+    )
+    with reporting(output_format):
+        found = report_versions(request)
+    if output_format == "json":
+        print_json(found)
+    else:
+        print_text(render_versions(found))

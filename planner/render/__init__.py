@@ -1,0 +1,1 @@
+"""Plans and ledgers as text, JSON, Markdown, pictures and exports."""

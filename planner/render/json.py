@@ -1,0 +1,84 @@
+"""JSON for programs. A document is written a piece at a time, with one change or resource on each line."""
+
+import json
+import re
+from collections.abc import Iterator, Mapping
+from itertools import islice
+from typing import Any
+
+import orjson
+
+from topoplan.planner.model.plan import Change, Plan
+from topoplan.planner.model.resources import Values
+
+FORMAT_VERSION = "1.0"
+
+_ITEMS_A_PIECE = 500
+# Legal in JSON, but a terminal or a CI runner would obey them: DEL, C1 controls, line separators, bidi.
+_UNSAFE = re.compile("[\x7f-\x9f\u2028-\u202e\u2066-\u2069]|#(?=#(?:vso)?\\[)")
+
+
+def plan_document(plan: Plan) -> Values:
+    """`changes` and `steps` are iterators, so that a huge plan is never held twice."""
+    sites = plan.site_change and [site and site.as_json() for site in plan.site_change]
+    document = {
+        "stack": plan.stack,
+        "ok": plan.ok,
+        "summary": plan.summary,
+        "changes": map(_change, plan.changes),
+        "steps": ({"op": step.op, "address": step.address, "target": step.target} for step in plan.steps),
+        "drift": [each._asdict() for each in plan.drift],
+        "site": dict(zip(("before", "after"), sites, strict=True)) if sites else None,
+        "diagnostics": [each.as_json() for each in plan.diagnostics],
+    }
+    return document | ({"offer": plan.offer} if plan.offer else {})
+
+
+def _change(change: Change) -> Values:
+    return {
+        "address": change.address,
+        "action": change.action,
+        "moved_from": change.moved_from,
+        "before": change.before,
+        "after": change.after,
+        "unknown": change.unknown,
+        "because": change.because,
+    }
+
+
+def json_pieces(document: Mapping[str, Any]) -> Iterator[bytes]:
+    """UTF-8, with `format_version` first."""
+    opening = b"{\n"
+    for name, value in {"format_version": FORMAT_VERSION, **document}.items():
+        yield b'%s  "%s": ' % (opening, name.encode())
+        opening = b",\n"
+        if isinstance(value, list | Iterator):
+            yield from _lines(b"[]", map(_encoded, value))
+        elif isinstance(value, dict) and any(isinstance(each, dict) for each in value.values()):
+            yield from _lines(
+                b"{}", (b"%s: %s" % (_encoded(key), _encoded(each)) for key, each in value.items())
+            )
+        else:
+            yield _safe(_encoded(value))
+    yield b"\n}\n"
+
+
+def _lines(brackets: bytes, items: Iterator[bytes]) -> Iterator[bytes]:
+    opening = brackets[:1]
+    while piece := list(islice(items, _ITEMS_A_PIECE)):
+        yield opening + b"\n    " + _safe(b",\n    ".join(piece))
+        opening = b","
+    yield b"\n  " + brackets[1:] if opening == b"," else brackets
+
+
+def _encoded(value: Any) -> bytes:
+    try:
+        return orjson.dumps(value)
+    except orjson.JSONEncodeError:  # a count of IPv6 addresses, or an argument that was not UTF-8
+        return json.dumps(value, separators=(",", ":")).encode()
+
+
+def _safe(encoded: bytes) -> bytes:
+    if encoded.isascii() and b"\x7f" not in encoded and b"##" not in encoded:
+        return encoded
+    return _UNSAFE.sub(lambda found: f"\\u{ord(found[0]):04x}", encoded.decode()).encode()

@@ -1,0 +1,139 @@
+"""The plan for people. It holds no time, path or random id, so it is also what snapshots compare."""
+
+from collections.abc import Iterable, Iterator
+from itertools import groupby
+
+from topoplan.planner.model.address import split_address
+from topoplan.planner.model.plan import Change, Drift, Plan
+from topoplan.planner.model.resources import Values
+from topoplan.planner.model.site import Site
+from topoplan.planner.model.wording import counted, listed
+from topoplan.planner.render.differences import ABSENT, Difference, differences
+from topoplan.planner.render.safe import printable
+from topoplan.planner.render.style import Paint, painter
+from topoplan.planner.render.values import UNKNOWN, inline, telling
+
+_MARKS = {
+    "create": ("+", "green"),
+    "update": ("~", "yellow"),
+    "replace": ("-/+", "magenta"),
+    "delete": ("-", "red"),
+    "move": (">", "cyan"),
+    "adopt": ("=", "cyan"),
+    "forget": ("/", "cyan"),
+}
+_DONE = {"forget": "forgotten", "adopt": "adopted"}
+# What a deletion gives up, and what a replacement is worth knowing to keep.
+_HELD = ("segmentation_id", "cidr", "addresses")
+
+
+def render_plan(plan: Plan, colour: bool = False) -> str:
+    return "".join(plan_pieces(plan, colour))
+
+
+def plan_pieces(plan: Plan, colour: bool) -> Iterator[str]:
+    """Whole lines, a change at a time, so that a huge plan need not be held as text."""
+    paint = painter(colour)
+    if plan.has_changes or plan.drift:
+        title = f"Plan for stack {plan.stack}" + (
+            f", project {plan.project}" if plan.project != "default" else ""
+        )
+        yield paint(printable(title), "bold") + "\n\n"
+    if plan.drift:
+        yield paint("Changed outside topoplan:", "bold") + "\n"
+        yield from (_drift(each, paint) for each in plan.drift)
+        yield "\n"
+    if plan.site_change:
+        yield _site(*plan.site_change, paint) + "\n"
+    for _, group in groupby(plan.changes, key=lambda change: (change.action, change.kind)):
+        yield from (_change(change, plan.project, paint) for change in group)
+        yield "\n"
+    yield paint(printable(_summary(plan)), "bold") + "\n"
+
+
+def _summary(plan: Plan) -> str:
+    parts = [f"{number:,} to {action}" for action, number in plan.summary.items() if number]
+    said = ", ".join(parts + ["the site changes"] * bool(plan.site_change))
+    if not plan.ok:
+        return f"Refused, with {counted(len(plan.errors), 'error')}" + (f": {said}." if said else ".")
+    if offer := plan.offer:
+        first = f"A first server would get {listed(offer['addresses'])}." if offer["addresses"] else ""
+        how = f"a new topology, {offer['network']}" if plan.changes else f"the network {offer['network']}"
+        return f"`networks: auto` works for project {offer['project']}: it gets {how}. {first}".rstrip()
+    return f"Plan: {said}." if said else f"No changes: stack {plan.stack} is as its files say."
+
+
+def applied_summary(plan: Plan) -> str:
+    parts = [
+        f"{number:,} {_DONE.get(action, action + 'd')}" for action, number in plan.summary.items() if number
+    ]
+    return f"Applied: {', '.join(parts + ['the site changed'] * bool(plan.site_change))}.\n"
+
+
+def _change(change: Change, project: str, paint: Paint) -> str:
+    mark, colour = _MARKS[change.action]
+    before, after = change.before, change.after
+    remarks = [f"moved from {change.moved_from}"] if change.moved_from else []
+    if change.action in ("replace", "adopt", "forget"):
+        remarks.append(
+            {"replace": "replaced", "adopt": "adopted", "forget": "forgotten, not deleted"}[change.action]
+        )
+    head = paint(f"{mark} {printable(change.address)}", f"bold {colour}")
+    if remark := ": ".join(filter(None, (", ".join(remarks), change.because))):
+        head += f"  ({printable(remark)})"
+    if before is None:
+        return f"{head}\n{table(telling(change.address, after or {}, project, change.unknown))}"
+    if after is None:
+        return f"{head}\n{table((name, inline(before[name])) for name in _HELD if before.get(name))}"
+    rows = [_row(each, change.unknown) for each in differences(change.kind, before, after)]
+    if change.action == "replace":
+        rows += [
+            (name, f"{inline(after[name])} (kept)")
+            for name in _HELD
+            if after.get(name) and after[name] == before[name]
+        ]
+    return f"{head}\n{table(rows)}"
+
+
+def _row(difference: Difference, unknown: tuple[str, ...] = ()) -> tuple[str, str]:
+    path, old, new = difference
+    if old is ABSENT or new is ABSENT:
+        return path, f"+ {inline(new)}" if old is ABSENT else f"- {inline(old)}"
+    is_open = new is None and path.partition("[")[0] in unknown
+    return path, f"{inline(old)} -> {UNKNOWN if is_open else inline(new)}"
+
+
+def _drift(drift: Drift, paint: Paint) -> str:
+    head = paint(f"! {printable(drift.address)}", "bold yellow")
+    if drift.after is None:
+        return f"{head}  (gone)\n"
+    return (
+        f"{head}\n{table(map(_row, differences(split_address(drift.address)[0], drift.before, drift.after)))}"
+    )
+
+
+def _site(before: Site | None, after: Site | None, paint: Paint) -> str:
+    mark, colour = _MARKS["update" if before and after else "create" if after else "delete"]
+    old, new = _settings(before or Site()), _settings(after or Site())
+    changed = [name for name in new if old[name] != new[name]]
+    rows = [
+        _row(Difference(name, old[name], new[name])) if before else (name, inline(new[name]))
+        for name in changed
+    ]
+    return f"{paint(f'{mark} site', f'bold {colour}')}\n{table(rows)}"
+
+
+def _settings(site: Site) -> Values:
+    ranges = [
+        f"{each.network_type} {each.minimum}-{each.maximum}"
+        + (f" on {each.physical_network}" if each.physical_network else "")
+        for each in site.default_ranges
+    ]
+    return site.as_json() | {"default_ranges": ranges}
+
+
+def table(rows: Iterable[tuple[str, str]]) -> str:
+    """Labels and values, indented and lined up."""
+    listed_rows = list(rows)
+    width = max([len(label) for label, _ in listed_rows], default=0)
+    return "".join([printable(f"    {label:{width}}  {value}") + "\n" for label, value in listed_rows])
