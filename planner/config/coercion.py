@@ -163,6 +163,7 @@ def _as_list(value: Any, trail: Trail, document: Document) -> list[Any]:
         message = f"{subject(trail)} is {quoted(value)}, which could be one item or several"
         hint = "write a list: [a, b], or one `- item` to a line, with a plain hyphen and a space"
         document.complain(error("ambiguous-list", message, hint, path=trail))
+    if not document.is_sound(trail):  # that, or a variable with no value
         document.excuse((*trail, 0))
     return [value]
 

@@ -1,5 +1,6 @@
 """References between resources: each must name a declared key."""
 
+import re
 from typing import Any
 
 from topoplan.planner.config.quoting import Trail, quoted
@@ -83,6 +84,9 @@ class References:
         bare = written.removeprefix(f"{kind}.")
         if bare in self._declared[kind]:
             return f"a reference is the key alone: write {quoted(bare)}"
+        numbered = re.fullmatch(r"(.+)(?:\[0+\]|[-.][0-9]+)", bare[:300])
+        if numbered and self._declared[kind].get(numbered[1]):
+            return f'instances are numbered from 1, in brackets: "{numbered[1]}[1]"'
         if near := self._spellers[kind].nearest(split_index(bare)[0]):
             return f"did you mean {quoted(near)}?"
         hint = f"declare it under `{KINDS[kind].section}`, with `existing: true` if it is not this stack's"
