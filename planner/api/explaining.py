@@ -30,7 +30,7 @@ def explain_request(request: Request, address: str) -> tuple[Plan, list[Explanat
         for c in plan.changes
         if (subject := c.new or c.old) and names_resource((address,), subject)
     }
-    reasons = dict.fromkeys(changes, ["the files no longer ask for it"]) | plan.reasons
+    reasons = {each: ["nothing asks for it any more"] for each in changes} | plan.reasons
     for each in run.desired.declarations:
         if each.lifecycle.existing and names_resource((address,), each):
             reasons[each.address] = ["it is `existing`: the stack uses it, and its owner chose its values"]
@@ -44,7 +44,7 @@ def explain_request(request: Request, address: str) -> tuple[Plan, list[Explanat
         outcome = change.action if change else "unchanged" if plan.outcome else _fate(subject_address, plan)
         attributes = plan.views.after(resource) if resource and plan.views else None
         explanations.append(
-            Explanation(subject_address, outcome, change and change.because, noted, attributes)
+            Explanation(subject_address, outcome, change.because if change else None, noted, attributes)
         )
     return plan, explanations
 

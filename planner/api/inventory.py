@@ -59,7 +59,7 @@ def show_stack(ledger: Ledger, stack: str | None, address: str | None = None) ->
 
 
 def _members(world: World) -> list[Resource]:
-    """Its own resources, the automatic topologies that they use, and the ranges of the site that it declares."""
+    """Its own resources, the automatic topologies that they use, and its site's default ranges."""
     own = [each for each in world.resources.values() if each.stack == world.stack.name]
     parts = [each for each in world.resources.values() if each.stack == AUTOMATIC]
     used = {target for each in own for target in mentions(each)} if parts else set()

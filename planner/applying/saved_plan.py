@@ -98,7 +98,7 @@ def load_plan(path: Path) -> SavedPlan:
     if (version := document.get("format_version")) != FORMAT_VERSION:
         message = f"{path} has the plan format {str(version)[:20]}, and this topoplan reads {FORMAT_VERSION}"
         raise TopoplanError(error("plan-too-new", message, "upgrade topoplan, or plan again with this one"))
-    body = document.get("body")
+    body: Any = document.get("body")
     try:
         if document.get("checksum") != checksum(body):
             raise _invalid(path, "it has been edited, and no longer fits its checksum")

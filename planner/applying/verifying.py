@@ -93,7 +93,8 @@ def _lost_values(review: Review, world: World, survey: Survey) -> Iterator[str]:
         held = claims_of(record) if record else ()
         for claim in claims_of(resource):
             if claim not in held and (rival := book.outsider(claim)):
-                yield f"{describe_claim(claim)}, meant for {resource.address}, is now held by {rival.describe(stack)}"
+                value = f"{describe_claim(claim)}, meant for {resource.address},"
+                yield f"{value} is now held by {rival.describe(stack)}"
 
 
 def _lost_footing(review: Review, plan: Plan) -> Iterator[str]:
@@ -128,9 +129,9 @@ def _value_departures(then: Change, now: Change) -> Iterator[str]:
     if then.moved_from != now.moved_from:
         yield f"{now.address} is now moved from {now.moved_from or 'nothing'}"
     for was, has, verb in ((then.before, now.before, "now has"), (then.after, now.after, "would now get")):
-        if names := _differing(was or {}, has or {}):
+        if was and has and (names := _differing(was, has)):
             name = "addresses" if "addresses" in names else names[0]
-            yield f"{now.address} {verb} {name} {_brief((has or {}).get(name))}, not {_brief((was or {}).get(name))}"
+            yield f"{now.address} {verb} {name} {_brief(has.get(name))}, not {_brief(was[name])}"
             return
 
 
@@ -140,11 +141,6 @@ def _differing(one: Values, other: Values) -> list[str]:
 
 
 def _brief(value: object) -> str:
-    text = (
-        ", ".join(map(str, value)) or "none"
-        if isinstance(value, list)
-        else "none"
-        if value is None
-        else str(value)
-    )
+    items = value if isinstance(value, list) else [] if value is None else [value]
+    text = ", ".join(map(str, items)) or "none"
     return text if len(text) <= 120 else text[:117] + "..."

@@ -1,1 +1,1 @@
-"""The command line. A module here imports the rest of topoplan only inside its commands, so `--help` is quick."""
+"""The command line. Its modules import the rest of topoplan inside their commands, so `--help` is quick."""

@@ -7,6 +7,7 @@ from typer import Exit, Option, Typer
 
 # Name, module and function. Commands of one group, as in `state export`, share the first word.
 COMMANDS = (
+    ("init", "init", "init"),
     ("validate", "planning", "validate"),
     ("plan", "planning", "plan"),
     ("apply", "applying", "apply"),
@@ -15,7 +16,15 @@ COMMANDS = (
     ("list", "showing", "list_resources"),
     ("check", "planning", "check"),
     ("explain", "planning", "explain"),
+    ("usage", "usage", "usage"),
+    ("graph", "graph", "graph"),
+    ("export", "export", "export"),
     ("import", "importing", "import_"),
+    ("history", "history", "history"),
+    ("state export", "state", "export"),
+    ("state import", "state", "restore"),
+    ("state verify", "state", "verify"),
+    ("state migrate", "state", "migrate"),
     ("schema", "showing", "schema"),
     ("versions", "showing", "versions"),
 )

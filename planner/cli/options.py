@@ -40,7 +40,7 @@ State = Annotated[
     str | None,
     Option(
         metavar="LEDGER",
-        help="A SQLite path, a PostgreSQL URL or an export. Default: TOPOPLAN_STATE, else .topoplan/state.db.",
+        help="A SQLite path, PostgreSQL URL or export. Default: TOPOPLAN_STATE, else .topoplan/state.db.",
         show_default=False,
     ),
 ]

@@ -60,9 +60,10 @@ class Carver:
         block = Block.parse(held["cidr"])
         if any(spec.get(name, held[name]) != held[name] for name in ("cidr", "prefixlen", "ip_version")):
             return False
-        if "cidr" not in spec and (gateway := spec.get("gateway_ip")) and not block.holds(gateway):
-            if gateway != held["gateway_ip"] and ip_version(gateway) == block.version:
-                return False  # it asks for the block around that gateway
+        gateway = None if "cidr" in spec else spec.get("gateway_ip")
+        moves_out = gateway and gateway != held["gateway_ip"] and not block.holds(gateway)
+        if gateway and moves_out and ip_version(gateway) == block.version:
+            return False  # it asks for the block around that gateway
         if pool and not self._in_pool(block, pool) and not self._lives_on(plot):
             return False
         if pool is None and "cidr" not in spec:
@@ -172,7 +173,8 @@ class Carver:
             longest = BITS[pool.values["ip_version"]] - largest.bit_length() + 1
             room = f"its largest free block is a /{longest}" if largest else "it is full"
             names = listed([wanted.address for wanted in waiting])
-            message = f"{self._draft.name(pool)} has no free /{length}: {room}; {len(waiting):,} more wanted, by {names}"
+            wish = f"{len(waiting):,} more wanted, by {names}"
+            message = f"{self._draft.name(pool)} has no free /{length}: {room}; {wish}"
             hint = "add a prefix to the pool, or ask for a smaller subnet with prefixlen or default_prefixlen"
             self._draft.report(waiting[0], error("pool-full", message, hint, path=("subnet_pool",)))
 
@@ -212,8 +214,8 @@ class Carver:
             pool_id, other = first.setdefault((plot.network.id, version), (source, plot.wanted.address))
             if pool_id != source and (plot.is_new or plot.wanted.changes(plot.values, "network")):
                 message = (
-                    f"the IPv{version} subnets of {self._draft.name(plot.network)} must all come from one pool, "
-                    f"or all from none, and {other} differs from this one"
+                    f"the IPv{version} subnets of {self._draft.name(plot.network)} must all come from "
+                    f"one pool, or all from none, and {other} differs from this one"
                 )
                 hint = "give them the same subnet_pool, or use another network"
                 self._draft.report(plot.wanted, error("pool-affinity", message, hint, path=("subnet_pool",)))
@@ -242,7 +244,7 @@ def _length(plot: Plot, pool: Resource) -> int:
     spec = plot.wanted.spec
     if "cidr" in spec:
         return Block.parse(spec["cidr"]).prefixlen
-    return int(spec.get("prefixlen", pool.values["default_prefixlen"]))
+    return int(spec["prefixlen"] if "prefixlen" in spec else pool.values["default_prefixlen"])
 
 
 def _request_problem(spec: Values, pool: Resource | None) -> Diagnostic | None:

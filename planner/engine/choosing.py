@@ -3,7 +3,7 @@
 from collections import defaultdict
 from itertools import chain
 
-from topoplan.planner.engine.draft import Draft, Wanted
+from topoplan.planner.engine.draft import Draft
 from topoplan.planner.engine.ipam import Asker
 from topoplan.planner.engine.keeping import Needs
 from topoplan.planner.engine.lans import Candidates, Subnet
@@ -67,7 +67,8 @@ class Chooser:
             f"{self._draft.name(subnet.resource)} is for {listed(subnet.resource.values['service_types'])}"
             for subnet in lan.subnets.values()
         ]
-        message = f"no subnet of {self._draft.name(lan.network)} serves {describe_owner(request.owner)}: {listed(offers)}"
+        network, owner = self._draft.name(lan.network), describe_owner(request.owner)
+        message = f"no subnet of {network} serves {owner}: {listed(offers)}"
         hint = "add a subnet without service_types" + (
             f", or add {request.owner} to one's" if request.owner else ""
         )
@@ -124,9 +125,8 @@ class Chooser:
             wanted.note(f"passed over {draft.name(subnet.resource)}: it is full")
         types = chosen.resource.values["service_types"]
         why = f"it is typed for {request.owner}" if request.owner in types else "it is the first with room"
-        wanted.note(
-            f"{draft.name(chosen.resource)} serves it: {'it is the one to choose from' if len(ranked) == 1 else why}"
-        )
+        why = "it is the only one to choose from" if len(ranked) == 1 else why
+        wanted.note(f"{draft.name(chosen.resource)} serves it: {why}")
         for subnet in ranked[ranked.index(chosen) + 1 :]:
             wanted.note(f"passed over {draft.name(subnet.resource)}: it comes later")
         if address := request.fixed_ips[-1]["ip_address"]:
@@ -188,10 +188,11 @@ class Chooser:
     def report_shortages(self) -> None:
         """One error for each set of full subnets, however many wait for it."""
         for subnets, waiting in self._shortages.items():
-            wanting: dict[str, Wanted] = {request.wanted.address: request.wanted for request in waiting}
-            more = f"{len(waiting):,} more {'is' if len(waiting) == 1 else 'are'} wanted, by {listed(list(wanting))}"
+            names = listed(list(dict.fromkeys(request.wanted.address for request in waiting)))
+            more = f"{len(waiting):,} more {'is' if len(waiting) == 1 else 'are'} wanted, by {names}"
             message = "; ".join([*(self._account_for(subnet) for subnet in subnets[:5]), more])
-            hint = f"add a subnet to {waiting[0].lan.network.address}, grow the allocation_pools, or free an address"
+            network = waiting[0].lan.network.address
+            hint = f"add a subnet to {network}, grow the allocation_pools, or free an address"
             self._draft.report(waiting[0].wanted, error("subnet-full", message, hint, path=waiting[0].path))
 
     def _account_for(self, subnet: Subnet) -> str:

@@ -95,7 +95,9 @@ class FloatingIps:
     def _fixed_ip(self, wanted: Wanted, target: Resource) -> Values | None:
         draft = self._draft
         holders = target.values["interfaces"] if target.kind == "server" else [target.values]
-        offered = [each for holder in holders for each in holder["fixed_ips"] if self._is_ipv4(each)]
+        offered: list[Values] = [
+            each for holder in holders for each in holder["fixed_ips"] if self._is_ipv4(each)
+        ]
         named = wanted.spec.get("fixed_ip_address")
         held = wanted.held if wanted.held and wanted.held[target.kind] == target.id else None
         preferred = named or (held and held["fixed_ip_address"])
@@ -148,7 +150,8 @@ class FloatingIps:
         elif subnet and (draft.capabilities.admin or subnet.values["project"] == draft.capabilities.project):
             # A member can't see other projects' routers, so on their subnets only the cloud can tell.
             network = draft.resources[network_id]
-            message = f"no router joins {draft.name(subnet)}, where {draft.name(target)} is, to {draft.name(network)}"
+            inside = f"{draft.name(subnet)}, where {draft.name(target)} is,"
+            message = f"no router joins {inside} to {draft.name(network)}"
             hint = f"give a router `external_network: {network.key}` and {subnet.key} among its subnets"
             draft.report(wanted, error("no-route", message, hint, path=(target.kind,)))
         return None

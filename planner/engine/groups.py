@@ -40,7 +40,7 @@ _PROTOCOLS = _WITH_PORTS | _ICMP | _IPV6_ONLY | _OTHERS
 def resolve_groups(draft: Draft, groups: list[Wanted]) -> None:
     for wanted in groups:
         values = draft.start(wanted)
-        rules = {}
+        rules: dict[tuple[str, ...], Values] = {}
         for rule in values["rules"]:
             if not draft.report(wanted, *_rule_problems(rule)):
                 remote = rule["remote_group"] and draft.id_of("security_group", rule["remote_group"])

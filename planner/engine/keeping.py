@@ -28,7 +28,8 @@ def keep(draft: Draft, request: Request) -> Needs | None:
         families = request.families if request.entries is None else ()
         return Needs(request, request.entries or [], families)
     _keep_mac(draft, request, request.held.get("mac_address"))
-    valid, lost = [], set()
+    valid = []
+    lost: set[int] = set()  # families
     for each in request.held["fixed_ips"]:
         if not each["ip_address"]:
             lost.update(request.families)
@@ -38,7 +39,7 @@ def keep(draft: Draft, request: Request) -> Needs | None:
             lost.add(ip_version(each["ip_address"]))
     if request.entries is not None:
         return Needs(request, _match(draft, request, request.entries, valid), ())
-    kept = set()
+    kept: set[int] = set()
     for held in valid:
         (kept if _renew(draft, request, held) else lost).add(held.subnet.version)
     if lost or not kept or request.lan.candidates(request.owner).auto_address or request.mac is None:

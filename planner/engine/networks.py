@@ -77,10 +77,10 @@ class _Placer:
         elif physical_network:
             if wanted.changes(values, "network_type", "physical_network"):
                 yield from self._physical_network_problems(network_type, physical_network)
-        elif network_type == "flat" or (network_type == "vlan" and number is not None):
-            if not self._fits(wanted, values):
-                what = "a flat network" if network_type == "flat" else "a vlan id"
-                yield error("provider-fields", f"{what} needs a physical_network", "add one")
+        elif network_type == "flat" and not self._fits(wanted, values):
+            yield error("provider-fields", "a flat network needs a physical_network", "add one")
+        elif network_type == "vlan" and number is not None and not self._fits(wanted, values):
+            yield error("provider-fields", "a vlan id needs a physical_network", "add one")
 
     def _physical_network_problems(self, network_type: str, name: str) -> Iterator[Diagnostic]:
         site = self._draft.site

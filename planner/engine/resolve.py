@@ -1,6 +1,7 @@
 """The engine's one entry: every wanted resource is worked out, kind by kind, or refused."""
 
 from collections.abc import Mapping
+from itertools import chain
 
 from topoplan.planner.engine.access import member_problems
 from topoplan.planner.engine.addressing import keep_addresses, place_addresses
@@ -20,7 +21,7 @@ from topoplan.planner.engine.subnets import resolve_subnets
 def resolve(draft: Draft, wanted: Mapping[str, list[Wanted]]) -> None:
     """`wanted` is by kind, each list in the order in which automatic values are handed out."""
     if not draft.capabilities.admin:
-        for each in (each for group in wanted.values() for each in group):
+        for each in chain.from_iterable(wanted.values()):
             draft.report(each, *member_problems(draft, each))
     resolve_ranges(draft, wanted["segment_range"])
     resolve_pools(draft, wanted["subnet_pool"])
@@ -40,5 +41,5 @@ def resolve(draft: Draft, wanted: Mapping[str, list[Wanted]]) -> None:
     unmet = keep_addresses(draft, subnets, [request for each in holders for request in each.requests])
     routers.attach()
     place_addresses(draft, unmet)
-    for each in holders:
-        each.settle()
+    for group in holders:
+        group.settle()

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 
 from topoplan.planner.engine.access import check_use, may_use
 from topoplan.planner.engine.draft import Draft, Wanted
@@ -200,7 +201,7 @@ class Routers:
             ids += {each["subnet"] for each in router.values["external_fixed_ips"]}
             known = [draft.resources[each] for each in ids if each in draft.resources]
             blocks = sorted((Block.parse(s.values["cidr"]), s.id) for s in known if s.values["cidr"])
-            for (block, one), (following, other) in zip(blocks, blocks[1:], strict=False):
+            for (block, one), (following, other) in pairwise(blocks):
                 if block.overlaps(following):
                     self._report_overlap(router, interfaces, one, other)
 

@@ -45,7 +45,8 @@ def describe_owner(owner: str) -> str:
 
 def named_against_type(draft: Draft, subnet: Resource, owner: str, *path: str | int) -> Diagnostic:
     """For a subnet that is named although it does not serve the owner (ST-5)."""
-    message = f"{draft.name(subnet)} is for {listed(subnet.values['service_types'])}, not for {describe_owner(owner)}"
+    types = listed(subnet.values["service_types"])
+    message = f"{draft.name(subnet)} is for {types}, not for {describe_owner(owner)}"
     hint = f"add {owner} to its service_types" if owner else "give the port one of those as device_owner"
     if draft.capabilities.remote:
         return error("service-type-mismatch", message, hint, path=path)

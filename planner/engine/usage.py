@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import cached_property
 from operator import itemgetter
 from typing import NamedTuple
 
@@ -31,12 +32,16 @@ class Usage:
     resource: Resource
     spans: list[tuple[int, int]]  # what it hands out, in order
     holdings: list[Holding]  # in order
-    # A subnet's holdings outside its allocation pools, such as the gateway, use nothing up.
-    used: int
+    # Those that use it up. A subnet's outside its allocation pools, such as the gateway, do not.
+    inside: list[Holding]
 
     @property
     def unit(self) -> str:
         return UNITS[self.resource.kind]
+
+    @cached_property
+    def used(self) -> int:
+        return sum(holding.last - holding.first + 1 for holding in self.inside)
 
     @property
     def capacity(self) -> int:
@@ -85,9 +90,8 @@ def _holdings(holders: Iterable[Resource], spaces: set[str]) -> dict[str, list[H
 def _usage(resource: Resource, holdings: list[Holding]) -> Usage:
     spans = list(capacity(resource))
     inside = [holding for first, last in spans for holding in _overlapping(holdings, first, last)]
-    used = sum(holding.last - holding.first + 1 for holding in inside)
     # Ranges of one type share a space, so what lies outside a range is none of its business.
-    return Usage(resource, spans, inside if resource.kind == "segment_range" else holdings, used)
+    return Usage(resource, spans, inside if resource.kind == "segment_range" else holdings, inside)
 
 
 def _overlapping(holdings: list[Holding], first: int, last: int) -> list[Holding]:

@@ -200,5 +200,5 @@ def _update_turns(changes: Iterable[Change]) -> dict[str, int]:
     except CycleError as cycle:
         members = sorted({addresses[each] for each in cycle.args[1]})
         message = f"{listed(members, 10)} each wait for another of them to give up its values"
-        hint = f"move one of them out of the way in an apply of its own, or rebuild it with `--replace {members[0]}`"
+        hint = f"move one out of the way in an apply of its own, or rebuild it with `--replace {members[0]}`"
         raise TopoplanError(error("cycle", message, hint, address=members[0])) from None

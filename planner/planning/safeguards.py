@@ -37,13 +37,13 @@ def protection(changes: list[Change], desired: Desired, options: Options) -> Ite
     )
     for change in changes:
         old, new = change.old, change.new
-        if old and change.action in ("delete", "replace"):
-            if old.values["protect"] or (new and new.values["protect"]) or change.address in written:
-                fate = f"replace it, since {change.because}" if new else "delete it"
-                hint = "set `protect: false` on it and apply that first, or undo the edit"
-                yield error(
-                    "protected", f"it is protected, and this plan would {fate}", hint, address=change.address
-                )
+        if old is None or change.action not in ("delete", "replace"):
+            continue
+        if old.values["protect"] or (new and new.values["protect"]) or change.address in written:
+            fate = f"replace it, since {change.because}" if new else "delete it"
+            message = f"it is protected, and this plan would {fate}"
+            hint = "set `protect: false` on it and apply that first, or undo the edit"
+            yield error("protected", message, hint, address=change.address)
 
 
 def brake(changes: list[Change], size: int, options: Options) -> Iterator[Diagnostic]:

@@ -1,4 +1,4 @@
-"""`networks: auto`: the one available network, or else the project's automatic topology (SRV-2, AUTO-1 to 5)."""
+"""`networks: auto`: the one available network, or the project's automatic topology (SRV-2, AUTO-2)."""
 
 from collections import defaultdict
 from functools import cached_property
@@ -78,7 +78,7 @@ class Topologies:
 
     def _stay(self, server: Wanted) -> bool:
         """A server keeps the network that it once got."""
-        interfaces = server.held["interfaces"] if server.held else ()
+        interfaces = server.held["interfaces"] if server.held else []
         if len(interfaces) != 1 or interfaces[0]["port"] or interfaces[0]["network"] not in self._networks:
             return False
         name, network = self._networks[interfaces[0]["network"]]

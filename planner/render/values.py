@@ -35,7 +35,7 @@ def repeats(kind: str) -> set[str]:
 def telling(
     address: str, attributes: Values, project: str | None, unknown: tuple[str, ...] = ()
 ) -> Iterator[tuple[str, str]]:
-    """Labels and values. The later items of a list have no label. `project` is the one that goes without saying."""
+    """Labels and values; a list's later items have no label. `project` goes without saying."""
     kind, key = split_address(address)
     defaults, repeated = KINDS[kind].defaults, repeats(kind)
     for name, value in attributes.items():
