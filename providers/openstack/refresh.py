@@ -55,12 +55,12 @@ class Refresh:
         kinds = {r.kind for r in records if r.stack == self._stack} | {d.kind for d in desired.declarations}
         attached = (port for port in self.inventory.objects["port"].values() if port["device_id"])
         return "server" in kinds or any(
-            self._is_marked(port)
+            self.is_marked(port)
             for port in attached
             if not port["name"] and port["device_owner"].startswith("compute:")
         )
 
-    def _is_marked(self, thing: Json) -> bool:
+    def is_marked(self, thing: Json) -> bool:
         mark = mark_on(thing)
         return mark is not None and mark.owner == self._owner
 
@@ -166,7 +166,7 @@ class Refresh:
         strays = sorted(
             f"{kind.replace('_', ' ')} {thing.get('name') or thing['id']}"
             for kind, thing in self.matching.unmanaged
-            if self._is_marked(thing) and thing["id"] not in self._adopters
+            if self.is_marked(thing) and thing["id"] not in self._adopters
         )
         if not strays:
             return []

@@ -4,7 +4,7 @@ import re
 
 from tests.openstack.lab import COLLECTIONS
 
-_LABEL = re.compile(r" ?\[topoplan [^/]+/(.+) [0-9a-f-]{21}\]$")
+_LABEL = re.compile(r" ?\[topoplan ([^/]+)/(.+) [0-9a-f-]{21}\]$")
 _PLAIN = {
     "segment_range": ("network_type", "minimum", "maximum", "shared"),
     "subnet_pool": ("shared", "is_default"),
@@ -25,20 +25,23 @@ def _addresses(fixed_ips):
     return sorted(each["ip_address"] for each in fixed_ips)
 
 
-def address_of(thing):
-    """What its mark calls it."""
+def address_of(thing, stack="shop"):
+    """What its mark calls it, if that is the stack's."""
     match = _LABEL.search(thing.get("description") or thing.get("metadata", {}).get("topoplan", ""))
-    return match and match[1]
+    return match[2] if match and match[1] == stack else None
 
 
 class Audit:
-    def __init__(self, admin):
+    def __init__(self, admin, stack):
         self._projects = {uuid: name for name, uuid in admin.project_ids.items()}
         self._all = {kind: admin.all(kind) for kind in (*COLLECTIONS, "server")}
         self._by_id = {thing["id"]: thing for things in self._all.values() for thing in things}
-        marked = [(address_of(thing), thing, kind) for kind, things in self._all.items() for thing in things]
+        self._stack = stack
         marked = [
-            (address, thing) for address, thing, kind in marked if address and address.startswith(kind + ".")
+            (address, thing)
+            for kind, things in self._all.items()
+            for thing in things
+            if (address := address_of(thing, stack) or "").startswith(kind + ".")
         ]
         self.marked = dict(marked)
         assert len(self.marked) == len(marked), f"built twice: {sorted(address for address, _ in marked)}"
@@ -60,14 +63,12 @@ class Audit:
                     found[name], expected[name] = sorted(found[name]), sorted(set(_unordered(expected[name])))
             assert found == expected, f"{address}: the cloud has {found}, not {expected}"
         for port in self._all["port"]:
-            if (address_of(port) or "").startswith("server."):
-                assert port["device_id"] == self.marked[address_of(port)]["id"], (
-                    "a server's port is an orphan"
-                )
+            if (owner := address_of(port, self._stack) or "").startswith("server."):
+                assert port["device_id"] == self.marked[owner]["id"], "a server's port is an orphan"
 
     def _key(self, uuid):
         thing = self._by_id.get(uuid)
-        return thing and ((address_of(thing) or "").partition(".")[2] or thing["name"])
+        return thing and ((address_of(thing, self._stack) or "").partition(".")[2] or thing["name"])
 
     def _ports_of(self, device):
         return [port for port in self._all["port"] if port["device_id"] == device["id"]]
@@ -141,7 +142,10 @@ class Audit:
             (each["mac_address"], _addresses(each["fixed_ips"])) for each in shown["interfaces"]
         )
         for port in ports:
-            if address_of(port) == address_of(thing) and port["port_security_enabled"]:
+            if (
+                address_of(port, self._stack) == address_of(thing, self._stack)
+                and port["port_security_enabled"]
+            ):
                 assert sorted(map(self._key, port["security_groups"])) == sorted(shown["security_groups"])
         metadata = {key: value for key, value in thing["metadata"].items() if key != "topoplan"}
         return {"flavor": thing["flavor"]["original_name"], "metadata": metadata}

@@ -49,6 +49,7 @@ class Stack:
     def apply(self, *options):
         result = self.try_apply(*options)
         assert result.exit_code == 0, result.stdout + result.stderr
+        return result.json
 
     def destroy(self):
         result = self.run("destroy", "--auto-approve")
@@ -58,23 +59,24 @@ class Stack:
         return self.cli("show", "--stack", self.name, "--state", self.state, "--format", "json").json
 
     def converge(self, body=None, *options):
-        """Plans and applies. The planned values must then be in the ledger and the cloud."""
+        """Applies, and returns the plan. Its values must then be in the ledger and the cloud."""
         if body is not None:
             self.write(body)
-        plan = self.plan(*options)
-        assert plan["ok"], plan["diagnostics"]
-        self.apply(*options)
-        shown = self.assert_settled()
+        plan = self.apply(*options)
+        self.assert_holds(plan, self.assert_settled())
+        return plan
+
+    @staticmethod
+    def assert_holds(plan, shown):
         for change in plan["changes"]:
             for name, value in (change["after"] or {}).items():
                 if name not in change["unknown"]:
                     assert shown[change["address"]][name] == value, f"{name} of {change['address']}"
-        return plan
 
     def assert_settled(self):
         again = self.plan()
         assert (codes(again), again["changes"], again["drift"]) == ([], [], [])
         shown = self.show()["resources"]
         if self.admin:
-            Audit(self.admin).check(shown)
+            Audit(self.admin, self.name).check(shown)
         return shown

@@ -30,7 +30,9 @@ COLLECTIONS = {
 
 
 class Refused(Exception):
-    pass
+    def __init__(self, status, name, message):
+        super().__init__(f"{status} {name}: {message}")
+        self.name = name  # Neutron's type of error, or the key of Nova's
 
 
 def reset(bare=False):
@@ -51,25 +53,32 @@ class Api:
         self._http.trust_env = False
 
     @cached_property
-    def _token(self):
+    def _login(self):
         domain = {"domain": {"id": "default"}}
         identity = {
             "methods": ["password"],
             "password": {"user": {"name": self.user, "password": PASSWORD, **domain}},
         }
         body = {"auth": {"identity": identity, "scope": {"project": {"name": PROJECTS[self.user], **domain}}}}
-        reply = self._http.post(f"http://127.0.0.1:{_BASE}/v3/auth/tokens", json=body, timeout=300)
-        return reply.headers["X-Subject-Token"]
+        return self._http.post(f"http://127.0.0.1:{_BASE}/v3/auth/tokens", json=body, timeout=300)
+
+    @property
+    def project_id(self):
+        return self._login.json()["token"]["project"]["id"]
 
     def call(self, method, path, body=None, service="network", data=None, **query):
-        headers = {"X-Auth-Token": self._token, "OpenStack-API-Version": "compute 2.79"}
+        headers = {
+            "X-Auth-Token": self._login.headers["X-Subject-Token"],
+            "OpenStack-API-Version": "compute 2.79",
+        }
         headers |= {"Content-Type": "application/octet-stream"} if data else {}
         url = f"http://127.0.0.1:{PORTS[service]}{_PREFIXES[service]}/{path}"
         reply = self._http.request(
             method, url, json=body, data=data, params=query, headers=headers, timeout=300
         )
         if not reply.ok:
-            raise Refused(f"{reply.status_code} {reply.text}")
+            ((name, detail),) = reply.json().items()
+            raise Refused(reply.status_code, detail.get("type", name), detail["message"])
         return reply.json() if reply.content else None
 
     def all(self, kind, **filters):
@@ -104,10 +113,13 @@ class Api:
         network = self.create("network", name=name, **fields)
         return network, self.create("subnet", name=name, network_id=network["id"], cidr=cidr, ip_version=4)
 
-    def boot(self, name, networks, **fields):
+    def start_server(self, name, networks, **fields):
         image = self.call("GET", "images", service="image", name="cirros")["images"][0]["id"]
         body = {"name": name, "imageRef": image, "flavorRef": "1", "networks": networks, **fields}
-        self.call("POST", "servers", {"server": body}, service="compute")
+        return self.call("POST", "servers", {"server": body}, service="compute")["server"]
+
+    def boot(self, name, networks, **fields):
+        self.start_server(name, networks, **fields)
         wait_until(lambda: self.one("server", name)["status"] == "ACTIVE")
         return self.one("server", name)
 

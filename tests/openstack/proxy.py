@@ -98,7 +98,7 @@ class _Handler(BaseHTTPRequestHandler):
 
     def relay(self):
         _, service, target = self.path.split("/", 2)
-        headers = {name: value for name, value in self.headers.items() if name.lower() != "host"}
+        headers = {k: v for k, v in self.headers.items() if k.lower() not in ("host", "content-length")}
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         request = Request(self.command, service, "/" + target, headers, body)
         self.server.requests.append(request)

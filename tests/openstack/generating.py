@@ -1,0 +1,288 @@
+"""Random edits of a stack. Values come from so few that they often clash, and some are wrong outright."""
+
+from copy import deepcopy
+from ipaddress import ip_network
+from typing import NamedTuple
+
+from tests.openstack.stacks import SERVER
+
+CIDRS = [
+    *["10.0.0.0/24", "10.0.1.0/24", "10.0.2.0/24", "10.1.0.0/26", "10.1.0.64/29", "10.0.3.0/29"] * 3,
+    *["10.0.0.128/25", "10.0.4.0/30", "10.0.5.0/31", "224.0.1.0/24"],
+    *["fd00:1::/64", "fd00:2::/64", "fd00:1::/64", "fd00:2::/64", "fd00:3::/80"],
+]
+OWNERS = ["compute:nova", "compute:spare", "network:floatingip", "network:router_gateway"]
+MODES = ["slaac", "dhcpv6-stateless", "dhcpv6-stateful"]
+# The lab's own configuration. It has no DHCP agents, so none of their addresses are kept.
+SITE = {
+    "project_network_types": ["vxlan", "vlan"],
+    "physical_networks": ["public", "physnet1", "physnet2"],
+    "dhcp_addresses": 0,
+}
+# The most of each section in one stack, and how often each is edited.
+_SECTIONS = {
+    "segment_ranges": (2, 1),
+    "subnet_pools": (2, 2),
+    "networks": (4, 3),
+    "subnets": (4, 7),
+    "security_groups": (2, 2),
+    "routers": (2, 4),
+    "ports": (4, 6),
+    "servers": (1, 2),
+    "floating_ips": (2, 3),
+}
+_REFERS = {
+    "network": "networks",
+    "external_network": "networks",
+    "networks": "networks",
+    "subnet": "subnets",
+    "subnets": "subnets",
+    "subnet_pool": "subnet_pools",
+    "security_groups": "security_groups",
+    "remote_group": "security_groups",
+    "port": "ports",
+    "server": "servers",
+}
+
+
+class Edit(NamedTuple):
+    section: str
+    key: str
+    body: dict | None  # None removes the resource, and what refers to it
+    attribute: str | None = None  # the one that changes, unless the resource is new
+
+    def on(self, document):
+        edited = deepcopy(document)
+        if self.body is None:
+            _remove(edited, self.section, self.key)
+        else:
+            edited[self.section][self.key] = self.body
+        return edited
+
+
+def _mentions(value, section, key, name=None):
+    if isinstance(value, dict):
+        return any(_mentions(item, section, key, inner) for inner, item in value.items())
+    if isinstance(value, list):
+        return any(_mentions(item, section, key, name) for item in value)
+    return value == key and _REFERS.get(name) == section
+
+
+def _remove(document, section, key):
+    """A list loses the items that name it. Whatever else names it goes too."""
+    document[section].pop(key, None)
+    for other in _SECTIONS:
+        for user, body in list(document[other].items()):
+            for name, value in list(body.items()):
+                if isinstance(value, list):
+                    body[name] = [item for item in value if not _mentions(item, section, key, name)]
+            if body.get("networks") == []:
+                body["networks"] = "none"
+            if user in document[other] and _mentions(body, section, key):
+                _remove(document, other, user)
+
+
+def empty_stack():
+    return {"site": SITE} | {name: {} for name in _SECTIONS} | {"networks": {"public": {"existing": True}}}
+
+
+class Generator:
+    def __init__(self, random, admin):
+        self._random, self._admin = random, admin
+        self._document = {}
+        self._count = 0
+
+    def edit(self, document, growing=False):
+        """While `growing` it only adds."""
+        self._document = document
+        while True:
+            (section,) = self._random.choices(list(_SECTIONS), [often for _, often in _SECTIONS.values()])
+            keys = self._keys(section)
+            body = getattr(self, "_" + section)()
+            if body is None:
+                continue
+            if len(keys) < _SECTIONS[section][0] and (growing or not keys or self._chance(0.4)):
+                self._count += 1
+                return Edit(section, f"{section[0]}{self._count}", body)
+            if keys and not growing and (edit := self._change(section, self._one(keys))):
+                return edit
+
+    def _change(self, section, key):
+        if self._chance(0.12):
+            return Edit(section, key, None)
+        old = self._document[section][key]
+        fresh = getattr(self, "_" + section)(old if self._chance(0.9) else None) or old
+        if not (
+            names := sorted(name for name in {*old, *fresh} if old.get(name, ...) != fresh.get(name, ...))
+        ):
+            return None
+        name = self._one(names)
+        body = old | {name: fresh[name]} if name in fresh else {k: v for k, v in old.items() if k != name}
+        return Edit(section, key, body, name)
+
+    def _chance(self, probability):
+        return self._random.random() < probability
+
+    def _one(self, choices):
+        return self._random.choice(choices) if choices else None
+
+    def _some(self, choices, most):
+        return self._random.sample(choices, self._random.randint(0, min(most, len(choices))))
+
+    def _maybe(self, **options):
+        """Each option is a probability and a value."""
+        return {name: value for name, (chance, value) in options.items() if self._chance(chance)}
+
+    def _for_admin(self, probability):
+        return probability if self._admin else probability / 5
+
+    def _keys(self, section):
+        return [key for key in self._document[section] if key != "public"]
+
+    def _subnets_on(self, network):
+        return [key for key, body in self._document["subnets"].items() if body["network"] == network]
+
+    def _inside(self, cidr):
+        block = ip_network(cidr)
+        return str(block[0] + self._one([0, 1, 1, 2, 2, 3, 3, 4, 5, 6, 6, 7, 10, 20, 63, 255]))
+
+    def _address_on(self, network):
+        cidrs = [
+            self._document["subnets"][key].get("cidr", "10.0.0.0/24") for key in self._subnets_on(network)
+        ]
+        return self._inside(self._one(["172.24.4.0/24"] if network == "public" else cidrs or CIDRS))
+
+    def _common(self):
+        return self._maybe(
+            description=(0.1, self._one(["one", "two"])), tags=(0.08, self._some(["red", "blue"], 2))
+        )
+
+    def _segment_ranges(self, old=None):
+        if not self._chance(self._for_admin(1)):
+            return None
+        kind = self._one(
+            [{"network_type": "vlan", "physical_network": "physnet1"}, {"network_type": "vxlan"}]
+        )
+        ids = {"minimum": self._one([2000, 2000, 2001, 2003]), "maximum": self._one([2000, 2001, 2004, 4095])}
+        return kind | ids | {"shared": self._chance(0.2)}
+
+    def _subnet_pools(self, old=None):
+        six = ":" in old["prefixes"][0] if old else self._chance(0.25)
+        prefixes = ["fd00::/16", "fd00:1::/63"] if six else ["10.0.0.0/22", "10.0.0.0/24", "10.1.0.0/25"]
+        lengths = [64, 64, 64, 80] if six else [24, 26, 26, 29]
+        body = {"prefixes": self._some(prefixes, 2) or prefixes[:1], "default_prefixlen": self._one(lengths)}
+        return body | self._maybe(
+            min_prefixlen=(0.2, self._one(lengths)),
+            max_prefixlen=(0.2, self._one(lengths)),
+            default_quota=(0.15, 1 if six else self._one([64, 256])),
+            shared=(self._for_admin(0.15), True),
+            is_default=(self._for_admin(0.1), True),
+        )
+
+    def _networks(self, old=None):
+        segments = [
+            {
+                "network_type": "vlan",
+                "physical_network": "physnet1",
+                "segmentation_id": self._one([100, 2000]),
+            },
+            {"network_type": "vlan", "physical_network": "physnet2", "segmentation_id": self._one([7, 4095])},
+            {"network_type": "vxlan", "segmentation_id": self._one([1, 2000])},
+            {"network_type": "flat", "physical_network": self._one(["public", "physnet1", "nowhere"])},
+            {"network_type": self._one(["vlan", "vxlan"])},
+        ]
+        segment = self._one(segments) if self._chance(self._for_admin(0.5)) else {}
+        return (segment | self._common()) | self._maybe(
+            mtu=(0.25, self._one([1200, 1400, 1450, 1500])),
+            shared=(self._for_admin(0.15), True),
+            external=(self._for_admin(0.2), True),
+            port_security_enabled=(0.12, False),
+        )
+
+    def _subnets(self, old=None):
+        if not (network := old["network"] if old else self._one(self._keys("networks"))):
+            return None
+        cidr = old["cidr"] if old and "cidr" in old and self._chance(0.8) else self._one(CIDRS)
+        body = {"network": network, "cidr": cidr}
+        if (pool := self._one(self._keys("subnet_pools"))) and self._chance(0.4):
+            body = (body if self._chance(0.3) else {"network": network}) | {"subnet_pool": pool}
+        six, mode = ":" in cidr, self._one(MODES)
+        pools = [sorted((self._inside(cidr), self._inside(cidr)), key=ip_network) for _ in range(2)]
+        route = {"destination": "fd00:9::/64" if six else "192.168.0.0/16", "nexthop": self._inside(cidr)}
+        modes = self._maybe(
+            ipv6_address_mode=(0.85, mode), ipv6_ra_mode=(0.85, self._one([mode] * 5 + MODES))
+        )
+        return (body | self._common() | (modes if self._chance(0.6 if six else 0.02) else {})) | self._maybe(
+            gateway_ip=(0.2, self._one([None, self._inside(cidr), self._inside(cidr), "192.168.0.1"])),
+            allocation_pools=(0.2, [{"start": a, "end": b} for a, b in pools[: self._one([1, 1, 2])]]),
+            enable_dhcp=(0.2, False),
+            dns_nameservers=(0.12, self._some(["9.9.9.9", "1.1.1.1", "2620:fe::fe"], 2)),
+            host_routes=(0.1, [route]),
+            service_types=(0.15, self._some([*OWNERS, "network:router_interface"], 2)),
+        )
+
+    def _security_groups(self, old=None):
+        def rule():
+            low, high = self._one([(22, 22), (80, 443), (443, 80), (8, 0), (1, 65535)])
+            ports = {"port_range_min": low, "port_range_max": high} if self._chance(0.5) else {}
+            return ports | self._maybe(
+                protocol=(0.85, self._one(["tcp", "tcp", "udp", "icmp", "6", "gre", "ipv6-icmp"])),
+                direction=(0.2, "egress"),
+                ethertype=(0.15, "IPv6"),
+                remote_ip_prefix=(0.3, self._one(["0.0.0.0/0", "10.0.0.0/8", "fd00::/8"])),
+                remote_group=(0.25, self._one(["default", *self._keys("security_groups")])),
+            )
+
+        return {"rules": [rule() for _ in range(self._one([0, 1, 2]))]} | self._maybe(
+            default_egress=(0.2, False)
+        )
+
+    def _external(self):
+        declared = [key for key, body in self._document["networks"].items() if body.get("external")]
+        return self._one(["public"] * 8 + declared * 6 + self._keys("networks")[:1])
+
+    def _routers(self, old=None):
+        body = {"subnets": self._some(self._keys("subnets"), 3)} | self._common()
+        if self._chance(0.3):
+            return body
+        network = (old or {}).get("external_network") if self._chance(0.7) else None
+        network = network or self._external()
+        return (body | {"external_network": network}) | self._maybe(
+            external_fixed_ips=(self._for_admin(0.25), [{"ip_address": self._address_on(network)}]),
+            enable_snat=(self._for_admin(0.15), False),
+        )
+
+    def _ports(self, old=None):
+        if not (network := old["network"] if old else self._one(self._keys("networks"))):
+            return None
+        entries = [{"ip_address": self._address_on(network)} for _ in range(2)]
+        entries += [{"subnet": key} for key in self._subnets_on(network)]
+        return ({"network": network} | self._common()) | self._maybe(
+            fixed_ips=(0.55, self._some(entries, 2) or entries[:1]),
+            mac_address=(0.15, self._one(["fa:16:3e:00:00:01", "fa:16:3e:00:00:02"])),
+            device_owner=(0.2, self._one(OWNERS[:2])),
+            security_groups=(0.3, self._some(["default", *self._keys("security_groups")], 2)),
+            allowed_address_pairs=(0.12, [{"ip_address": "10.9.0.0/24"}]),
+            port_security_enabled=(0.12, False),
+        )
+
+    def _servers(self, old=None):
+        if not self._keys("subnets"):
+            return None
+        items = [{"port": key} for key in self._keys("ports")]
+        for key in self._keys("subnets"):
+            network = self._document["subnets"][key]["network"]
+            items += [network, {"subnet": key}, {"network": network, "fixed_ip": self._address_on(network)}]
+        networks = self._some(items, 2) or [self._one(self._keys("networks"))]
+        return (SERVER | {"networks": networks}) | self._maybe(
+            security_groups=(0.3, self._some(self._keys("security_groups"), 2) or ["default"]),
+            metadata=(0.15, {"role": "web"}),
+        )
+
+    def _floating_ips(self, old=None):
+        network = old["network"] if old else self._external()
+        targets = [{"port": key} for key in self._keys("ports")]
+        targets += [{"server": key} for key in self._keys("servers")] * 2
+        target = self._one(targets) if targets and self._chance(0.85) else {}
+        address = self._maybe(floating_ip_address=(self._for_admin(0.25), self._address_on(network)))
+        return {"network": network} | target | address

@@ -1,0 +1,150 @@
+"""Applies that are killed, interrupted or overtaken. Those are real processes."""
+
+import os
+import signal
+import subprocess
+import sys
+from itertools import count
+
+import pytest
+
+from tests.openstack.driving import actions, codes
+from tests.openstack.stacks import LAN, all_kinds, lan
+from topoplan.planner.ledger import Ledger
+
+pytestmark = pytest.mark.openstack
+
+# The command line, with a lease so short that nobody waits for a dead apply's to end.
+_PROGRAM = """
+from topoplan.planner.applying import lease
+from topoplan.planner.cli.main import main
+lease.SECONDS = {lease}
+main()
+"""
+
+
+def start(stack, *options, lease=0.5):
+    arguments = ["apply", stack.directory, "--state", stack.state, "--auto-approve", "--allow-mass-delete"]
+    command = [sys.executable, "-c", _PROGRAM.format(lease=lease), *arguments, "--parallelism", "1", *options]
+    return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+
+
+def killed_at(number, stack, proxy, *options):
+    """Kills an apply once the cloud has done its nth write, before it hears so. False if it makes fewer."""
+    writes = count(1)
+
+    def behaviour(request):
+        reply = request.forward()
+        if request.is_write and next(writes) == number:
+            process.kill()
+            process.wait()
+        return reply
+
+    proxy.behaviour = behaviour
+    process = start(stack, *options)
+    output, _ = process.communicate()
+    proxy.heal()
+    assert process.returncode in (0, -signal.SIGKILL), output
+    return process.returncode != 0
+
+
+def test_a_kill_at_any_write_is_finished_by_the_next_apply(stack_of, admin, proxy):
+    before, stack = admin.census(), stack_of("admin").write(all_kinds(admin=True))
+    planned = stack.plan()
+    for number in count(1):
+        was_killed = killed_at(number, stack, proxy)
+        stack.apply()
+        stack.assert_holds(planned, stack.assert_settled())
+        was_killed |= killed_at(number, stack, proxy, "--destroy")
+        stack.destroy()
+        assert (admin.census(), stack.show()["resources"]) == (before, {}), f"after write {number}"
+        if not was_killed:
+            break
+    assert number > planned["summary"]["create"]
+
+
+def test_an_update_gets_there_though_every_attempt_is_killed(stack, admin, proxy):
+    admin.add_flavor("m1.small")
+    before, document = admin.census(), all_kinds(admin=False)
+    stack.converge(document)
+    document["subnets"]["app"]["cidr"] = "10.0.7.0/24"
+    document["ports"] = {"shared": document["ports"]["vip"] | {"moved_from": "vip"}}
+    document["servers"]["web"] |= {"flavor": "m1.small", "networks": ["app", {"port": "shared"}]}
+    document["floating_ips"]["www"] = {"network": "public", "port": "shared"}
+    planned = stack.write(document).plan()
+
+    kills = next(number for number in range(40) if not killed_at(1, stack, proxy))
+    assert kills >= len(planned["changes"])
+    stack.assert_holds(planned, stack.assert_settled())
+    stack.destroy()
+    assert admin.census() == before
+
+
+def test_what_was_half_made_goes_if_it_is_no_longer_wanted(stack, admin, proxy):
+    before = admin.census()
+    assert killed_at(3, stack.write(LAN), proxy)
+    assert actions(stack.converge({})) == dict.fromkeys(["network.app", "subnet.app", "port.vip"], "delete")
+    assert admin.census() == before
+
+
+def test_other_stacks_keep_off_what_a_killed_apply_reserved(stack_of, proxy):
+    vlan = {"networks": {"app": {"network_type": "vlan"}}}
+    first, second = stack_of("admin").write(vlan), stack_of("admin", "blog").write(vlan)
+    proxy.on("POST", "/networks", lambda request: process.kill())
+    process = start(first)
+    process.communicate()
+    proxy.heal()
+    numbers = [each.converge()["changes"][0]["after"]["segmentation_id"] for each in (second, first)]
+    assert numbers == [101, 100]
+
+
+def test_ctrl_c_keeps_what_was_done_and_frees_the_stack(stack, proxy):
+    def interrupt(request):
+        process.send_signal(signal.SIGINT)
+        return request.forward()
+
+    proxy.on("POST", "/subnets", interrupt, times=1)
+    process = start(stack.write(LAN), lease=600)
+    output, _ = process.communicate()
+    assert (process.returncode, "Traceback" in output) == (130, False), output
+    assert list(stack.show()["resources"]) == ["network.app", "subnet.app"]
+    stack.apply("--lock-timeout", "0")
+    stack.assert_settled()
+
+
+def test_a_stack_has_one_apply_at_a_time_and_holds_no_lock_during_a_call(stack, stack_of, proxy):
+    meanwhile = []
+
+    def compete(request):
+        meanwhile.append(codes(stack.try_apply("--lock-timeout", "0").json))
+        meanwhile.append(stack_of(None, "blog").write(LAN).try_apply("--lock-timeout", "5").exit_code)
+        return request.forward()
+
+    proxy.on("POST", "/subnets", compete, times=1)
+    process = start(stack.write(LAN), lease=600)
+    output, _ = process.communicate()
+    assert (process.returncode, meanwhile) == (0, [["stack-busy"], 0]), output
+    stack.assert_settled()
+
+
+def test_an_apply_that_wakes_after_its_lease_has_ended_is_fenced_off(stack, proxy):
+    def overtake(request):
+        reply = request.forward()
+        freeze(process, stack)
+        stack.write(lan(ports={"vip": {"network": "app", "description": "newer"}})).apply()
+        proxy.requests.clear()
+        process.send_signal(signal.SIGCONT)
+        return reply
+
+    proxy.on("POST", "/subnets", overtake, times=1)
+    process = start(stack.write(LAN), lease=2)
+    output, _ = process.communicate()
+    assert (process.returncode, "lease-lost" in output, proxy.writes) == (1, True, []), output
+    assert stack.assert_settled()["port.vip"]["description"] == "newer"
+
+
+def freeze(process, stack):
+    """Never while it renews its lease, when it would keep the ledger locked."""
+    with Ledger(str(stack.state)).write(stack.name, 60):
+        process.send_signal(signal.SIGSTOP)
+        os.waitpid(process.pid, os.WUNTRACED)

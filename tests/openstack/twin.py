@@ -1,0 +1,148 @@
+"""Makes an edit with plain API calls and no checks of its own, to hear what the cloud says to it."""
+
+from contextlib import ExitStack
+from ipaddress import ip_network
+
+from tests.openstack.audit import address_of
+from tests.openstack.lab import Refused, wait_until
+
+_FIELDS = {
+    "network": "network_id",
+    "subnet": "subnet_id",
+    "subnet_pool": "subnetpool_id",
+    "remote_group": "remote_group_id",
+    "port": "port_id",
+    "external": "router:external",
+}
+_REFERS = {"remote_group": "security_group", "security_groups": "security_group"}
+_SEGMENT = ("network_type", "physical_network", "segmentation_id")
+# What one call changes in place. Any other edit is a series of steps, which has no plain twin.
+_UPDATES = {
+    "segment_range": ("minimum", "maximum"),
+    "subnet_pool": ("prefixes", "default_prefixlen", "min_prefixlen", "max_prefixlen", "is_default"),
+    "network": ("mtu", "shared", "external"),
+    "subnet": ("allocation_pools", "enable_dhcp", "dns_nameservers", "host_routes"),
+    "port": ("security_groups", "allowed_address_pairs"),
+}
+
+
+def has_twin(edit):
+    in_place = edit.attribute in _UPDATES.get(edit.section[:-1], ()) and edit.attribute in edit.body
+    return edit.body is not None and (edit.attribute is None or in_place)
+
+
+class Twin:
+    def __init__(self, api):
+        self._api = api
+        self._lists = {}
+
+    def attempt(self, edit):
+        """Raises `Refused`, or returns if the cloud takes it. What it creates, it removes again."""
+        kind = edit.section[:-1]
+        body = {name: value for name, value in edit.body.items() if name not in ("tags", "description")}
+        with ExitStack() as self._undo:
+            if edit.attribute:
+                fields = self._fields({edit.attribute: body[edit.attribute]})
+                self._api.update(kind, self._find(kind, edit.key), **fields)
+            else:
+                getattr(self, "_" + kind)(body)
+
+    def _find(self, kind, key):
+        if kind not in self._lists:
+            self._lists[kind] = self._api.all(kind)
+        for thing in self._lists[kind]:
+            is_ours = kind == "network" or thing.get("project_id") == self._api.project_id
+            is_built_in = key in ("public", "default") and thing.get("name") == key and is_ours
+            if is_built_in or address_of(thing) == f"{kind}.{key}":
+                return thing
+        assert key == "default", f"the cloud has no {kind}.{key}"
+        return self._api.all(kind, project_id=self._api.project_id, name=key)[0]
+
+    def _fields(self, body):
+        def plain(name, value):
+            if isinstance(value, list):
+                return [plain(name, item) for item in value]
+            if isinstance(value, dict):
+                return self._fields(value)
+            refers = name in _REFERS or _FIELDS.get(name, "").endswith("_id")
+            return self._find(_REFERS.get(name, name), value)["id"] if refers else value
+
+        return {_FIELDS.get(name, name): plain(name, value) for name, value in body.items()}
+
+    def _create(self, kind, **fields):
+        thing = self._api.create(kind, **fields)
+        self._undo.callback(self._api.delete, kind, thing)
+        return thing
+
+    def _segment_range(self, body):
+        self._create("segment_range", name="twin", **body)
+
+    def _subnet_pool(self, body):
+        self._create("subnet_pool", name="twin", **body)
+
+    def _network(self, body):
+        fields = {f"provider:{name}" if name in _SEGMENT else name: value for name, value in body.items()}
+        self._create("network", **self._fields(fields))
+
+    def _subnet(self, body):
+        pool = self._find("subnet_pool", body["subnet_pool"]) if "subnet_pool" in body else None
+        version = ip_network(body["cidr"]).version if "cidr" in body else pool["ip_version"]
+        self._create("subnet", ip_version=version, **self._fields(body))
+
+    def _security_group(self, body):
+        group = self._create("security_group", name="twin")
+        for rule in body["rules"]:
+            family = "IPv6" if ":" in rule.get("remote_ip_prefix", "") else "IPv4"
+            fields = {"direction": "ingress", "ethertype": family, "security_group_id": group["id"]}
+            try:
+                self._api.call(
+                    "POST", "security-group-rules", {"security_group_rule": fields | self._fields(rule)}
+                )
+            except Refused as refusal:
+                if refusal.name != "SecurityGroupRuleExists":  # rules are a set
+                    raise
+
+    def _router(self, body):
+        fields = {}
+        if "external_network" in body:
+            gateway = {name: body[name] for name in ("external_fixed_ips", "enable_snat") if name in body}
+            fields["external_gateway_info"] = self._fields(gateway | {"network": body["external_network"]})
+        path = f"routers/{self._create('router', **fields)['id']}"
+        for key in body["subnets"]:
+            subnet = self._fields({"subnet": key})
+            self._api.call("PUT", f"{path}/add_router_interface", subnet)
+            self._undo.callback(self._api.call, "PUT", f"{path}/remove_router_interface", subnet)
+
+    def _port(self, body):
+        return self._create("port", **self._fields(body))
+
+    def _server(self, body):
+        """The ports are made first, with their owner, as that is how a server gets typed subnets."""
+        ports = [
+            self._interface({"network": item} if isinstance(item, str) else item) for item in body["networks"]
+        ]
+        server = self._api.start_server("twin", [{"port": port["id"]} for port in ports])
+        self._undo.callback(self._api.delete, "server", server)
+        wait_until(lambda: self._api.one("server", "twin")["status"] != "BUILD")
+        if self._api.one("server", "twin")["status"] == "ERROR":
+            raise Refused(202, "ERROR", "the server was not built")
+
+    def _interface(self, item):
+        if "port" in item:
+            return self._find("port", item["port"])
+        fields = {"device_owner": "compute:nova"}
+        if "subnet" in item:
+            subnet = self._find("subnet", item["subnet"])
+            return self._create(
+                "port", network_id=subnet["network_id"], fixed_ips=[{"subnet_id": subnet["id"]}], **fields
+            )
+        fields |= {"fixed_ips": [{"ip_address": item["fixed_ip"]}]} if "fixed_ip" in item else {}
+        return self._port(fields | {"network": item["network"]})
+
+    def _floating_ip(self, body):
+        fields = self._fields({name: value for name, value in body.items() if name != "server"})
+        fields["floating_network_id"] = fields.pop("network_id")
+        if "server" in body:
+            ports = self._api.all("port", device_id=self._find("server", body["server"])["id"])
+            fields["port_id"] = ports[0]["id"] if ports else None
+        self._create("floating_ip", **fields)
