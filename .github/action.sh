@@ -12,12 +12,26 @@ api() {
         --header "Accept: application/vnd.github+json" "$@"
 }
 
+# Prints the id of the comment that starts with the mark, if there is one. A person's quote of it is not it.
+marked_comment() {
+    local page=1 comments found
+    while comments=$(api "$1?per_page=100&page=$page"); do
+        found=$(jq --arg mark "$2" \
+            'first(.[] | select(.user.type == "Bot" and (.body | startswith($mark))) | .id)' <<<"$comments")
+        if [ -n "$found" ] || [ "$(jq length <<<"$comments")" != 100 ]; then
+            echo "$found"
+            return
+        fi
+        page=$((page + 1))
+    done
+    return 1
+}
+
 # A pull request gets one comment for each stack, found again by a mark that does not show.
 comment() {
     local issues=$GITHUB_API_URL/repos/$GITHUB_REPOSITORY/issues mark earlier
     mark="<!-- topoplan $(printf '%s\n' "$STACK_PATH" "$VAR_FILE" "$MORE_ARGUMENTS" | git hash-object --stdin) -->"
-    earlier=$(api "$issues/$PULL_REQUEST/comments?per_page=100" |
-        jq --arg mark "$mark" 'first(.[] | select(.user.type == "Bot" and (.body | startswith($mark))) | .id)') || return
+    earlier=$(marked_comment "$issues/$PULL_REQUEST/comments" "$mark") || return
     local request=(--request POST "$issues/$PULL_REQUEST/comments")
     [ -z "$earlier" ] || request=(--request PATCH "$issues/comments/$earlier")
     jq --raw-input --slurp --arg mark "$mark" '{body: ($mark + "\n" + .)}' "$1" |
@@ -32,7 +46,7 @@ plan() {
     cat "$markdown" >>"$GITHUB_STEP_SUMMARY"
     echo "markdown=$markdown" >>"$GITHUB_OUTPUT"
     if [ -n "$COMMENT_TOKEN" ] && [ -n "$PULL_REQUEST" ] && [ -s "$markdown" ]; then
-        comment "$markdown" || fail "The comment could not be posted. The job needs 'pull-requests: write'"
+        comment "$markdown" || fail "the comment could not be posted; the job needs 'pull-requests: write'"
     fi
     case $status in
     0) changes=false ;;
@@ -42,7 +56,7 @@ plan() {
     echo "changes=$changes" >>"$GITHUB_OUTPUT"
 }
 
-[ -n "$TOPOPLAN_STATE" ] || fail "The input 'state' is empty. Pull requests from forks get no secrets"
+[ -n "$TOPOPLAN_STATE" ] || fail "the input 'state' is empty; pull requests from forks get no secrets"
 
 arguments=("$STACK_PATH" --require-state)
 [ -z "$VAR_FILE" ] || arguments+=(--var-file "$VAR_FILE")
@@ -60,11 +74,11 @@ plan)
     ;;
 drift)
     plan "${arguments[@]}"
-    [ "$changes" = false ] || fail "What exists differs from the files. The job's summary has the plan"
+    [ "$changes" = false ] || fail "what exists differs from the files; the job's summary has the plan"
     ;;
 apply)
     [ -n "$PLAN_FILE" ] || fail "'apply' needs the reviewed plan as the input 'plan-file'"
     topoplan apply "${arguments[@]}" --auto-approve --expect-plan "$PLAN_FILE"
     ;;
-*) fail "The input 'command' must be plan, apply or drift" ;;
+*) fail "the input 'command' must be plan, apply or drift" ;;
 esac

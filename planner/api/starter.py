@@ -49,9 +49,9 @@ def write_starter(directory: Path) -> list[Path]:
         cause = (
             "it is not a directory" if isinstance(failure, FileExistsError) else str(failure.strerror).lower()
         )
-        message = f"Cannot write to {failure.filename or directory}: {cause}"
+        message = f"cannot write to {failure.filename or directory}: {cause}"
         raise TopoplanError(
-            error("init-unwritable", message, "Name a directory that you may write to")
+            error("init-unwritable", message, "name a directory that you may write to")
         ) from None
 
 
@@ -64,7 +64,7 @@ def _refuse_a_stack(directory: Path) -> None:
             and not file.stem.endswith(".vars")
         ):
             message = f"{file} is there already, and a starter stack would mix with it"
-            hint = f"Name a new directory. For the schema alone, run `topoplan schema > {_SCHEMA}`"
+            hint = f"name a new directory; for the schema alone, run `topoplan schema > {_SCHEMA}`"
             raise TopoplanError(error("init-stack-exists", message, hint))
 
 

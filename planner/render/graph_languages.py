@@ -68,12 +68,14 @@ def render_mermaid(graph: Graph) -> str:
         look = _LOOKS[name]
         dashes = ",stroke-dasharray:5 3" if look.is_dashed else ""
         lines.append(f"classDef {name} fill:{look.fill},stroke:{look.stroke},color:{_INK}{dashes}")
-    return "\n  ".join(["flowchart TB", *lines])
+    return "\n  ".join(["flowchart TB", *lines]) + "\n"
 
 
 def _mermaid_text(text: str) -> str:
-    """Labels are read as Markdown, HTML, KaTeX and icon names; a character given by number is not."""
-    return re.sub(r"[^\w ./()\[\]…-]|(?<![^\W_])_|_(?![^\W_])", lambda match: f"#{ord(match[0])};", text)
+    """Labels are read as Markdown and HTML, but not a character that is given by its number."""
+    text = re.sub(r"[^\w ./()\[\]…-]|(?<![^\W_])_|_(?![^\W_])", lambda match: f"#{ord(match[0])};", text)
+    # Formulas ($$x$$) and icons (fa:fa-car) are found even so, unless something stands between their parts.
+    return re.sub(r"#36;(?=#36;)|#58;(?=fa-)", r"\g<0><wbr>", text)
 
 
 def render_dot(graph: Graph) -> str:
@@ -86,7 +88,7 @@ def render_dot(graph: Graph) -> str:
         look = edge.action and _LOOKS[edge.action]
         style = f' [color="{look.stroke}", style={"dashed" if look.is_dashed else "bold"}]' if look else ""
         lines.append(f"{edge.source} -- {edge.target}{style}")
-    return "\n  ".join(["graph topology {", *lines]) + "\n}"
+    return "\n  ".join(["graph topology {", *lines]) + "\n}\n"
 
 
 def _dot_node(node: Node) -> str:

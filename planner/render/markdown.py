@@ -29,14 +29,14 @@ def render_markdown(plan: Plan) -> str:
         _details(plan),
     ]
     subject = f"Plan for {code(plan.stack)}" if plan.stack else "Plan"
-    return fit(f"### {subject}: {_summary(plan)}", blocks, LIMIT)
+    return fit(f"### {subject}: {_summary(plan)}", blocks, LIMIT) + "\n"
 
 
 def _summary(plan: Plan) -> str:
     if not plan.ok:
         return f"refused, with {counted(len(plan.errors), 'error')}"
     parts = [f"{number:,} to {action}" for action, number in plan.summary.items() if number]
-    return ", ".join(parts + ["the site changes"] * bool(plan.site_change)) or "No changes"
+    return ", ".join(parts + ["the site changes"] * bool(plan.site_change)) or "no changes"
 
 
 def _diagnostics(title: str, diagnostics: list[Diagnostic]) -> Block:
@@ -116,5 +116,5 @@ def _room(room: Headroom) -> tuple[str, ...]:
 
 
 def _details(plan: Plan) -> Block:
-    lines = render_plan(plan, colour=False).splitlines() if plan.ok and plan.has_changes else []
+    lines = render_plan(plan).splitlines() if plan.has_changes or plan.drift or plan.offer else []
     return fenced("<details><summary>Details</summary>", "diff", lines, "</details>")

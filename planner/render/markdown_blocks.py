@@ -26,7 +26,7 @@ def _ticks(text: str, least: int) -> str:
 
 
 def code(text: str) -> str:
-    text = _shortened(text)
+    text = _shortened(text) or " "  # two backticks in a row would open a span and not close it
     ticks = _ticks(text, 1)
     return f"{ticks} {text} {ticks}" if "`" in text else f"`{text}`"
 

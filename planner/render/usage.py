@@ -7,7 +7,7 @@ from typing import Any
 from topoplan.planner.engine.usage import Holding, Usage
 from topoplan.planner.model.address import split_index
 from topoplan.planner.model.ip import BITS, Block, ip_text
-from topoplan.planner.model.resources import Resource
+from topoplan.planner.model.resources import AUTOMATIC, SITE, Resource
 from topoplan.planner.model.wording import listed
 from topoplan.planner.render.amounts import percentage, used_of
 from topoplan.planner.render.safe import printable
@@ -64,15 +64,22 @@ def holder_text(usage: Usage, holding: Holding, *, fold: bool = False) -> str:
     return holder.describe(usage.resource.stack)
 
 
+def holder_in_full(usage: Usage, holding: Holding) -> str:
+    remark = "" if usage.offers(holding.first, holding.last) else " (outside the pools)"
+    return holder_text(usage, holding) + remark
+
+
 def biggest_holders(usage: Usage) -> str:
-    """`server.web (40), router.edge and DHCP`."""
-    counts = Counter(holder_text(usage, holding, fold=True) for holding in usage.holdings)
+    """Of those that use it up: `server.web (40), port.vip and DHCP`."""
+    counts = Counter(holder_text(usage, holding, fold=True) for holding in usage.inside)
     return listed([name if count == 1 else f"{name} ({count:,})" for name, count in counts.most_common()])
 
 
-def render_usage(usages: Sequence[Usage], *, bars: bool = False, colour: bool = False) -> str:
+def render_usage(
+    usages: Sequence[Usage], *, bars: bool = False, colour: bool = False, every_holder: bool = False
+) -> str:
     if not usages:
-        return NOTHING
+        return NOTHING + "\n"
     rows = [_cells(usage) for usage in usages]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     sections: dict[str, list[str]] = {}
@@ -81,10 +88,12 @@ def render_usage(usages: Sequence[Usage], *, bars: bool = False, colour: bool = 
         gauge = f"{percentage(usage.used, usage.capacity):>4}"
         gauge = f"{_bar(usage, colour)} {gauge}" if bars else gauge
         lines.append("  ".join(["", gauge, *map(str.ljust, row, widths)]).rstrip())
-        if usage.holdings:
-            indent = " " * (10 + bars * (_BAR_WIDTH + 1))
+        indent = " " * (10 + bars * (_BAR_WIDTH + 1))
+        if every_holder:
+            lines += [indent + line for line in _holder_lines(usage)]
+        elif usage.inside:
             lines.append(f"{indent}held by {printable(biggest_holders(usage))}")
-    return "\n\n".join("\n".join(lines) for lines in sections.values())
+    return "\n\n".join("\n".join(lines) for lines in sections.values()) + "\n"
 
 
 def _cells(usage: Usage) -> list[str]:
@@ -98,15 +107,25 @@ def _cells(usage: Usage) -> list[str]:
     return [printable(cell) for cell in cells]
 
 
+def _holder_lines(usage: Usage) -> list[str]:
+    held = [(held_text(usage, each), printable(holder_in_full(usage, each))) for each in usage.holdings]
+    width = max((len(value) for value, _ in held), default=0)
+    return [f"{value:{width}}  {holder}" for value, holder in held]
+
+
 def _bar(usage: Usage, colour: bool) -> str:
     filled = max(int(usage.percent * _BAR_WIDTH / 100), usage.used > 0)
     bar = "█" * filled + "░" * (_BAR_WIDTH - filled)
     return f"\x1b[{_COLOURS[level(usage)]}m{bar}\x1b[0m" if colour else bar
 
 
+def _stack_of(resource: Resource) -> str | None:
+    return None if resource.stack in (AUTOMATIC, SITE) else resource.stack
+
+
 def usage_json(usage: Usage) -> dict[str, Any]:
     return {
-        "stack": usage.resource.stack,
+        "stack": _stack_of(usage.resource),
         "address": usage.resource.address,
         "project": usage.resource.values["project"],
         "unit": usage.unit,
@@ -117,8 +136,9 @@ def usage_json(usage: Usage) -> dict[str, Any]:
         "holders": [
             {
                 "value": held_text(usage, holding),
+                "counts": usage.offers(holding.first, holding.last),
                 "role": role(usage, holding),
-                "stack": holding.holder.stack,
+                "stack": _stack_of(holding.holder),
                 "address": holding.holder.address,
                 "project": holding.holder.values["project"],
             }

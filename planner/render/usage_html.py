@@ -15,7 +15,7 @@ from topoplan.planner.render.usage import (
     biggest_holders,
     extent,
     held_text,
-    holder_text,
+    holder_in_full,
     level,
 )
 from topoplan.planner.render.usage_map import GRID, maps
@@ -46,7 +46,8 @@ def render_usage_page(usages: Sequence[Usage]) -> str:
         legend = "".join(f'<li><i class="{name}"></i>{text}</li>' for name, text in _LEGENDS[kind].items())
         lines.append(f'<header><h2>{HEADINGS[kind]}</h2><ul class="legend">{legend}</ul></header>')
         lines += [line for usage in group for line in _card(usage)]
-    return "\n".join([*lines, GRID, "</html>"])
+    # In ASCII, it survives whatever encoding a shell redirects it in.
+    return "\n".join([*lines, GRID, "</html>\n"]).encode("ascii", "xmlcharrefreplace").decode()
 
 
 def _text(text: str) -> str:
@@ -86,12 +87,13 @@ def _card(usage: Usage) -> Iterator[str]:
 
 
 def _holders(usage: Usage) -> Iterator[str]:
-    yield f"<details><summary>Held by {_text(biggest_holders(usage))}</summary><table>"
+    summary = f"Held by {biggest_holders(usage)}" if usage.inside else "Held only outside the pools"
+    yield f"<details><summary>{_text(summary)}</summary><table>"
     yield "<tr><th>Value</th><th>Holder</th><th>Project</th></tr>"
     for holding in usage.holdings[:_MOST_HOLDERS]:
-        cells = held_text(usage, holding), holder_text(usage, holding), holding.holder.values["project"]
+        cells = held_text(usage, holding), holder_in_full(usage, holding), holding.holder.values["project"]
         yield f"<tr>{''.join(f'<td>{_text(cell)}</td>' for cell in cells)}</tr>"
     yield "</table>"
     if (rest := len(usage.holdings) - _MOST_HOLDERS) > 0:
-        yield f"<p>And {counted(rest, 'other')}: <code>topoplan usage --format json</code> lists them all.</p>"
+        yield f"<p>And {counted(rest, 'other')}: <code>topoplan usage ADDRESS</code> lists them all.</p>"
     yield "</details>"

@@ -37,11 +37,12 @@ class Forge:
     files: dict[str, bytes] = field(default_factory=dict)  # artifacts and packages
 
     def answer(self, method: str, path: str, body: bytes) -> Any:
-        match method, path.partition("?")[0].split("/")[3:]:
+        route, _, query = path.partition("?")
+        match method, route.split("/")[3:]:
             case "GET", ["issues", "7", "comments"]:
-                return [
-                    {"id": n, "body": text, "user": {"type": "Bot"}} for n, text in enumerate(self.comments)
-                ]
+                size, page = (int(parse_qs(query)[name][0]) for name in ("per_page", "page"))
+                numbered = list(enumerate(self.comments))[size * (page - 1) : size * page]
+                return [{"id": n, "body": text, "user": {"type": "Bot"}} for n, text in numbered]
             case "POST", ["issues", "7", "comments"]:
                 self.comments.append(json.loads(body)["body"])
             case "PATCH", ["issues", "comments", number]:

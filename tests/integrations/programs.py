@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 from pathlib import Path
+from typing import NoReturn
 
 import pytest
 
@@ -14,8 +15,10 @@ EXAMPLE = ROOT / "examples" / "infrastructure"
 def program(name: str) -> str:
     """Its path. Without it the test is skipped, or fails where nothing may be skipped."""
     path = os.pathsep.join([str(ROOT / ".tools" / "bin"), os.environ["PATH"], "/usr/sbin"])
-    if found := shutil.which(name, path=path):
-        return found
+    return shutil.which(name, path=path) or missing(name)
+
+
+def missing(name: str) -> NoReturn:
     give_up = pytest.fail if os.environ.get("TOPOPLAN_TEST_NO_SKIP") == "1" else pytest.skip
     give_up(f"{name} is not installed; .ci/install-tools installs it")
 

@@ -60,7 +60,7 @@ def test_what_was_reviewed_is_applied_and_nothing_else(runner, repository, forge
         return [address for address in shown.json.get("resources", ()) if address.startswith("server.")]
 
     assert passed(runner.run("plan")) == [True, True, True]
-    assert ["No changes" in comment for comment in forge.comments] == [True, False, False]
+    assert ["no changes" in comment for comment in forge.comments] == [True, False, False]
     assert "`server.web[3]`" in forge.comments[2]
 
     edit(repository / "stacks/app/prod.vars.yaml", "web_servers: 3", "web_servers: 9")
@@ -102,12 +102,13 @@ def action(repository, forge, secrets):
 
 
 def test_the_action_keeps_one_comment_up_to_date(action, repository, forge):
+    forge.comments += ["on the first page"] * 120
     assert action(comment_token=TOKEN)[1]["changes"] == "false"
     edit(repository / "stacks/platform/main.yaml", "maximum: 119", "maximum: 129")
     job, outputs = action(comment_token=TOKEN)
 
     assert outputs["changes"] == "true"
-    (comment,) = forge.comments
+    (comment,) = forge.comments[120:]
     assert "1 to update" in comment
     with open(outputs["markdown"]) as markdown, open(job.environment["GITHUB_STEP_SUMMARY"]) as summary:
         assert comment.partition("\n")[2] == markdown.read() == summary.read()

@@ -12,7 +12,7 @@ _EVERYWHERE = {4: "0.0.0.0/0", 6: "::/0"}
 def cloud_init(inventory: Inventory, server: Resource) -> Export:
     if not server.values["interfaces"]:
         message = f"{server.address} has no interface, so there is no network to configure"
-        raise TopoplanError(error("export-no-interface", message, "Give it `networks`, and apply"))
+        raise TopoplanError(error("export-no-interface", message, "give it `networks`, and apply"))
     routed: set[str] = set()
     ethernets = {
         f"eth{number}": _ethernet(f"eth{number}", interface, inventory, routed)

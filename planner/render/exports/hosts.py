@@ -53,5 +53,5 @@ def _refuse_repeat(address: str, host: Resource, holders: dict[str, Resource]) -
             f"{holders[address].describe('')} and {host.describe('')} both hold {address}, on different "
             "networks, and dnsmasq refuses two leases for one address"
         )
-        raise TopoplanError(error("export-address-clash", message, "Export one --network at a time"))
+        raise TopoplanError(error("export-address-clash", message, "export one --network at a time"))
     holders[address] = host

@@ -6,7 +6,6 @@ from functools import cached_property
 from typing import NamedTuple
 
 from topoplan.planner.model.diagnostics import Diagnostic, warning
-from topoplan.planner.model.presenting import Presenter
 from topoplan.planner.model.resources import Resource, Values
 from topoplan.planner.model.wording import listed
 from topoplan.planner.model.world import StackRecord
@@ -29,6 +28,7 @@ class Inventory:
     chosen: Sequence[Resource]  # in the order that they are written out
     by_id: Mapping[str, Resource]  # the whole ledger
     stacks: Mapping[str, StackRecord]
+    stack: str | None = None  # if only one was chosen
     network: str | None = None  # an id: only addresses on it count
     domain: str | None = None
 
@@ -39,9 +39,8 @@ class Inventory:
     def name_of(self, resource_id: str) -> str:
         return str(self.values(resource_id).get("name", resource_id))
 
-    def presenter(self, stack: str) -> Presenter:
-        aliases = self.stacks[stack].aliases if stack in self.stacks else {}
-        return Presenter(self.by_id.values(), aliases)
+    def aliases(self, stack: str) -> dict[str, str]:
+        return self.stacks[stack].aliases if stack in self.stacks else {}
 
     def bindings(self, resource: Resource) -> list[Binding]:
         """A port's addresses are its server's while it has one, so that each address comes up once."""
@@ -61,7 +60,7 @@ class Inventory:
                     )
             case "router":
                 for ip in values["external_fixed_ips"] + values["interface_ips"]:
-                    network = self.values(ip["subnet"]).get("network", values["external_network"])
+                    network = self.values(ip["subnet"]).get("network") or values["external_network"]
                     yield Binding(ip["ip_address"], None, network, ip["subnet"])
             case "floating_ip":
                 yield Binding(values["floating_ip_address"], None, values["network"], values["subnet"])
@@ -91,8 +90,8 @@ class Inventory:
         renamed = [f"{r.describe('')} is {name}" for name, r in self.hosts(*kinds) if name != plain_name(r)]
         if not renamed:
             return []
-        message = f"Several resources want the same host name, so {listed(renamed)}"
-        return [warning("export-name-clash", message, "Give each a `name` of its own, or export one --stack")]
+        message = f"several resources want the same host name, so {listed(renamed)}"
+        return [warning("export-name-clash", message, "give each a `name` of its own, or export one --stack")]
 
 
 class Export(NamedTuple):

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from functools import cache
 
 from topoplan.planner.model.kinds import KINDS
+from topoplan.planner.model.presenting import Presenter
 from topoplan.planner.model.resources import Resource, Values
 from topoplan.planner.render.exports.inventory import Export, Inventory
 from topoplan.planner.render.safe import printable
@@ -62,10 +63,10 @@ def _cell(value: object) -> str:
 
 
 def tfvars(inventory: Inventory) -> Export:
-    presenter = cache(inventory.presenter)
+    shared = Presenter(inventory.by_id.values(), {})
+    presenter = cache(lambda stack: shared.with_aliases(inventory.aliases(stack)))
     stacks: dict[str, Values] = defaultdict(lambda: {kind.section: {} for kind in KINDS.values()})
     for resource in inventory.chosen:
-        stacks[resource.stack][KINDS[resource.kind].section][resource.key] = presenter(resource.stack)(
-            resource
-        )
+        section = stacks[inventory.stack or resource.stack][KINDS[resource.kind].section]
+        section[resource.key] = presenter(resource.stack)(resource)
     return Export(json.dumps({"topoplan": stacks}, indent=2) + "\n")

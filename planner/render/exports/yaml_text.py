@@ -17,7 +17,8 @@ class _Dumper(yaml.CSafeDumper):
 def _text(dumper: _Dumper, text: str) -> yaml.ScalarNode:
     # Ansible runs any string that looks like a template, lookups included, unless it is marked.
     tag = "!unsafe" if _TEMPLATE.search(text) else "tag:yaml.org,2002:str"
-    return dumper.represent_scalar(tag, text, style="'" if text[:1].isdigit() else None)
+    # Double quotes keep a line break on one line, and what starts like a number a string.
+    return dumper.represent_scalar(tag, text, style='"' if text[:1].isdigit() or "\n" in text else None)
 
 
 _Dumper.add_representer(str, _text)

@@ -1,0 +1,124 @@
+"""Planning and applying in users' tests: on scratch ledgers, and with no cloud."""
+
+import io
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import NoReturn, TypedDict, Unpack
+
+from topoplan.planner.api import public
+from topoplan.planner.api.inventory import show_stack
+from topoplan.planner.api.ledgers import open_ledger
+from topoplan.planner.api.public import Location
+from topoplan.planner.api.state import export_text, import_export
+from topoplan.planner.ledger import Author, Ledger
+from topoplan.planner.model.diagnostics import TopoplanError
+from topoplan.planner.model.plan import Plan
+from topoplan.planner.model.resources import Values
+from topoplan.planner.render.snapshot import render_snapshot
+
+# They say that no cloud was asked, which in a test goes without saying.
+_NO_CLOUD = ("cloud-unseen", "not-checked")
+_AUTHOR = Author("pytest", "localhost")
+
+
+class Choices(TypedDict, total=False):
+    """As in `topoplan.planner.plan`."""
+
+    variables: Mapping[str, object] | None
+    var_files: Sequence[Location]
+    destroy: bool
+    targets: Sequence[str]
+    replace: Sequence[str]
+    allow_mass_delete: bool
+
+
+class _Absent:
+    def __get__(self, instance: object, owner: type) -> NoReturn:
+        raise AttributeError
+
+
+class ReadablePlan(Plan):
+    """Its `repr` is the text plan, which is what snapshot libraries store and what pytest shows."""
+
+    # syrupy would store a dataclass field by field, the private ones too.
+    __dataclass_fields__ = _Absent()
+
+    directories: Sequence[Path] = ()  # those that its messages may name
+
+    def __repr__(self) -> str:
+        return render_snapshot(self, self.directories)
+
+
+@dataclass
+class _Scratch:
+    """A ledger to write to. Until the first apply there is no need for it, and its origin is read."""
+
+    file: Path
+    origin: str | None
+
+    @property
+    def location(self) -> str:
+        return str(self.file) if self.origin is None else self.origin
+
+    def writable(self) -> Ledger:
+        ledger = Ledger(str(self.file))
+        if self.origin is not None:
+            copy = "".join(export_text(Ledger(self.origin), None))
+            import_export(ledger, io.BytesIO(copy.encode()), lock_timeout=0)
+            self.origin = None
+        return ledger
+
+
+class Sandbox:
+    """Each `state` that is named gets a scratch copy. A call that names none goes on with the last one."""
+
+    def __init__(self, scratch: Path, root: Path) -> None:
+        """Relative paths that the current directory lacks are looked for in `root`."""
+        self._directory, self._root = scratch, root
+        self._current = _Scratch(scratch / "empty.db", None)
+        self._copies: dict[str, _Scratch] = {}
+
+    def plan(self, *paths: Location, state: Location | None = None, **choices: Unpack[Choices]) -> Plan:
+        """A refused plan is returned, with `ok` false."""
+        scratch = self._choose(state)
+        files = choices.get("var_files", ())
+        files = [files] if isinstance(files, str | os.PathLike) else files
+        choices["var_files"] = found_files = [*map(self._find, files)]
+        found = [*map(self._find, paths)]
+        plan = public.plan(
+            *found, state=scratch.location, require_state=scratch.origin is not None, refresh=False, **choices
+        )
+        kept = [each for each in plan.diagnostics if each.code not in _NO_CLOUD]
+        readable = ReadablePlan(**vars(replace(plan, diagnostics=kept)))
+        named = [*found, *found_files, *([Path(state)] if state and "://" not in str(state) else [])]
+        readable.directories = [self._directory, self._root, *named, *(each.parent for each in named)]
+        return readable
+
+    def apply(self, *paths: Location, state: Location | None = None, **choices: Unpack[Choices]) -> Plan:
+        """Records the plan in the scratch ledger, whatever the provider. A refusal raises `TopoplanError`."""
+        __tracebackhide__ = True
+        plan = self.plan(*paths, state=state, **choices)
+        if not (plan.ok and plan.outcome):
+            raise TopoplanError(*plan.diagnostics)
+        with self._current.writable().write(plan.stack, 0) as transaction:
+            transaction.record(plan.outcome, plan.changes, _AUTHOR)
+        return plan
+
+    def show(self, stack: str | None = None, *, state: Location | None = None) -> dict[str, Values]:
+        """By address, what the scratch ledger holds for a stack."""
+        scratch = self._choose(state)
+        return show_stack(open_ledger(scratch.location, require=scratch.origin is not None), stack).resources
+
+    def _choose(self, state: Location | None) -> _Scratch:
+        if state is not None:
+            text = os.fspath(state)
+            origin = text if "://" in text or not text else os.path.abspath(self._find(text))
+            copy = _Scratch(self._directory / f"copy-{len(self._copies)}.db", origin)
+            self._current = self._copies.setdefault(origin, copy)
+        return self._current
+
+    def _find(self, location: Location) -> Path:
+        path = Path(location)
+        return self._root / path if not os.path.exists(path) and os.path.exists(self._root / path) else path

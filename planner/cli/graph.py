@@ -1,0 +1,66 @@
+"""`topoplan graph`."""
+
+from enum import StrEnum
+from typing import Annotated
+
+from typer import Option
+
+from topoplan.planner.cli.options import (
+    Destroy,
+    NoRefresh,
+    Paths,
+    RequireState,
+    State,
+    VarFiles,
+    Vars,
+    request,
+)
+from topoplan.planner.cli.output import print_text, print_verdict, report, reporting
+
+
+class GraphFormat(StrEnum):
+    mermaid = "mermaid"
+    dot = "dot"
+    json = "json"
+
+
+def graph(
+    paths: Paths = None,
+    state: State = None,
+    require_state: RequireState = False,
+    variables: Vars = None,
+    var_files: VarFiles = None,
+    destroy: Destroy = False,
+    no_refresh: NoRefresh = False,
+    output_format: Annotated[
+        GraphFormat, Option("--format", help="For Mermaid, for Graphviz, or for other programs.")
+    ] = GraphFormat.mermaid,
+) -> None:
+    """Draw the stack's topology, with pending changes marked.
+
+    Example: topoplan graph --format dot | dot -Tsvg > topology.svg
+    """
+    from topoplan.planner.api.planning import plan_request
+    from topoplan.planner.model.diagnostics import TopoplanError
+    from topoplan.planner.render.graph import graph_of
+    from topoplan.planner.render.graph_languages import render_dot, render_mermaid
+
+    asked = request(
+        paths,
+        state,
+        variables,
+        var_files,
+        require_state=require_state,
+        no_refresh=no_refresh,
+        destroy=destroy,
+        allow_mass_delete=True,  # a picture of one is just what its reviewer wants
+    )
+    with reporting(output_format):
+        if not (plan := plan_request(asked)).ok:
+            raise TopoplanError(*plan.diagnostics)
+    drawing = graph_of(plan)
+    if output_format == "json":
+        print_verdict(plan.diagnostics, output_format, stack=plan.stack, **drawing.as_json())
+    else:
+        print_text((render_dot if output_format == "dot" else render_mermaid)(drawing))
+        report(plan.diagnostics)
