@@ -102,11 +102,8 @@ class Applier:
     def _on_cloud(self, confirm: _Confirm) -> Plan:
         from topoplan.planner.applying.executor import execute
 
-        run = self.run
         return execute(
-            run.ledger,
-            run.provider,
-            run.desired.stack,
+            self.run.surveyor,
             confirm,
             self._author,
             parallelism=self.parallelism,

@@ -9,8 +9,8 @@ from pathlib import Path
 from topoplan.planner.api.ledgers import open_ledger
 from topoplan.planner.api.plugins import find_driver, find_provider
 from topoplan.planner.api.request import Request
-from topoplan.planner.applying import surveying
 from topoplan.planner.applying.provider import Provider
+from topoplan.planner.applying.surveying import Surveyor
 from topoplan.planner.config import read_stack, stack_directory
 from topoplan.planner.ledger import Ledger
 from topoplan.planner.model.desired import Desired
@@ -58,11 +58,15 @@ class Run:
     def provider(self) -> Provider:
         return find_provider(self.desired)
 
+    @cached_property
+    def surveyor(self) -> Surveyor:
+        return Surveyor(self.ledger, self.provider, self.desired.stack)
+
     @contextmanager
     def looking(self) -> Iterator[tuple[World, Survey]]:
         """One snapshot of the ledger. A cloud is asked first, so that no snapshot waits on it."""
         stack, provider = self.desired.stack, self.provider
-        seen = surveying.survey(self.ledger, provider, stack, self.refresh) if provider.remote else None
+        seen = self.surveyor.look(self.refresh) if provider.remote else None
         with self.ledger.read() as snapshot:
             world = snapshot.world(stack)
             yield world, seen or provider.survey(world, self.refresh)

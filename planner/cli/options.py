@@ -31,7 +31,7 @@ def _seconds(value: float) -> float:
 Paths = Annotated[
     list[Path] | None,
     Argument(
-        metavar="[PATH]...",
+        metavar="PATH",
         help="The stack's files or directories. Default: this directory.",
         show_default=False,
     ),

@@ -14,7 +14,7 @@ from topoplan.planner.cli.progress import Progress
 
 def show(
     address: Annotated[
-        str | None, Argument(metavar="[ADDRESS]", help="Only this resource.", show_default=False)
+        str | None, Argument(metavar="ADDRESS", help="Only this resource.", show_default=False)
     ] = None,
     stack: shared.Stack = None,
     saved: Annotated[

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from topoplan.planner.engine.access import check_use, may_choose_on
 from topoplan.planner.engine.draft import Draft, Wanted
 from topoplan.planner.engine.groups import memberships
-from topoplan.planner.engine.lans import Lans
+from topoplan.planner.engine.lans import Lan, Lans
 from topoplan.planner.engine.requests import Request, find_subnet, holdings, read_entry
 from topoplan.planner.model.claims import port_space
 from topoplan.planner.model.diagnostics import error
@@ -89,18 +89,15 @@ class Servers:
         return request
 
     def _match_held(self, wanted: Wanted, values: Values, requests: list[Request]) -> None:
-        """Pairs interfaces with held ones: by address, then by subnet, then by network alone."""
-        for may_choose in {request.may_choose for request in requests}:
-            held = holdings(self._draft, wanted, values, may_choose)
-            unpaired = [each for each in held["interfaces"] if not each["port"]] if held else []
-            asking = [request for request in requests if request.may_choose == may_choose]
-            for fits in _FITS if len(unpaired) > 1 or len(asking) > 1 else _FITS[-1:]:
-                for request in asking:
-                    for interface in unpaired if request.held is None else ():
-                        if interface["network"] == request.lan.network.id and fits(request, interface):
-                            request.held = interface
-                            unpaired.remove(interface)
-                            break
+        by_network: dict[Lan, list[Request]] = {}
+        for request in requests:
+            by_network.setdefault(request.lan, []).append(request)
+        for lan, asking in by_network.items():
+            if held := holdings(self._draft, wanted, values, asking[0].may_choose):
+                _pair(
+                    asking,
+                    [i for i in held["interfaces"] if i["network"] == lan.network.id and not i["port"]],
+                )
 
     def settle(self) -> None:
         """Ports must be settled first. A port's present server has the first claim to it."""
@@ -160,6 +157,21 @@ class Servers:
         if wanted.id not in self._draft.refused:
             message = f"a server's interface needs an address, and {self._draft.name(place)} has none to give"
             self._draft.report(wanted, error("no-address", message, hint, path=("networks", number)))
+
+
+def _pair(requests: list[Request], interfaces: list[Values]) -> None:
+    """Pairs the interfaces on one network with held ones: by address, then by subnet, then in order."""
+    if len(requests) == 1 == len(interfaces):
+        requests[0].held = interfaces[0]
+        return
+    unpaired = dict(enumerate(interfaces))
+    for fits in _FITS:
+        for place, request in enumerate(requests):
+            fitting = [
+                n for n, interface in unpaired.items() if request.held is None and fits(request, interface)
+            ]
+            if fitting:
+                request.held = unpaired.pop(place if place in fitting else fitting[0])
 
 
 def _has_address(request: Request, interface: Values) -> bool:

@@ -86,7 +86,7 @@ def _change(change: Change, project: str, paint: Paint) -> str:
     if after is None:
         return f"{head}\n{table((name, inline(before[name])) for name in _HELD if before.get(name))}"
     rows = [_row(each, change.unknown) for each in differences(change.kind, before, after)]
-    if change.action == "replace":
+    if change.because:
         rows += [
             (name, f"{inline(after[name])} (kept)")
             for name in _HELD

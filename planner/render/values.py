@@ -78,7 +78,9 @@ def _mapping(value: Values) -> str:
     match value:
         case {"network": str(network), "port": port, "mac_address": mac, "fixed_ips": list(fixed_ips)}:
             place = f"{network} (port {port})" if port else network
-            return f"{place}: {', '.join(map(inline, fixed_ips)) or 'no address'}, MAC {mac or UNKNOWN}"
+            # A subnet that is called as its network is goes without saying.
+            addresses = [inline(each).removesuffix(f" in {network}") for each in fixed_ips]
+            return f"{place}: {', '.join(addresses) or 'no address'}, MAC {mac or UNKNOWN}"
         case {"subnet": subnet, "ip_address": address} if len(value) == 2:
             return f"{address or UNKNOWN}" + (f" in {subnet}" if subnet else "")
         case {"start": start, "end": end} if len(value) == 2:
