@@ -15,6 +15,7 @@ from topoplan.planner.ledger.importing import restore
 from topoplan.planner.ledger.snapshot import StoredSnapshot
 from topoplan.planner.ledger.verifying import problems
 from topoplan.planner.model.diagnostics import TopoplanError, error
+from topoplan.planner.model.wording import counted
 
 
 class Census(NamedTuple):
@@ -23,6 +24,10 @@ class Census(NamedTuple):
     stacks: int
     resources: int
     applies: int
+
+    def __str__(self) -> str:
+        stacks, resources = counted(self.stacks, "stack"), counted(self.resources, "resource")
+        return f"{stacks}, {resources} and {counted(self.applies, 'apply', 'applies')}"
 
 
 def export_text(ledger: Ledger, stack: str | None) -> list[str]:
@@ -33,17 +38,19 @@ def export_text(ledger: Ledger, stack: str | None) -> list[str]:
         return list(exporting.as_text(exporting.one_stack(snapshot, pick_stack(snapshot, stack))))
 
 
-def export_to_file(ledger: Ledger, stack: str | None, path: Path) -> None:
-    if os.path.realpath(path) == os.path.realpath(ledger.display):
-        message = f"{path} is the ledger itself"
-        raise TopoplanError(error("export-unwritable", message, "give --out another file"))
-    pieces = export_text(ledger, stack)
+def save_export(pieces: list[str], path: Path) -> None:
+    if path.suffix.lower() in (".yaml", ".yml"):
+        raise _unwritable(path, "it would be taken for one of a stack's files")
     try:
-        with _replacing(Path(os.path.realpath(path))) as stream:
+        with _replacing(path) as stream:
             stream.writelines(map(str.encode, pieces))
     except OSError as failure:
-        message = f"cannot write the export {path}: {str(failure.strerror).lower()}"
-        raise TopoplanError(error("export-unwritable", message, "an earlier export is untouched")) from None
+        raise _unwritable(path, str(failure.strerror).lower()) from None
+
+
+def _unwritable(path: Path, cause: str) -> TopoplanError:
+    hint = "whatever was there is untouched; put that right, or give --out another file"
+    return TopoplanError(error("export-unwritable", f"cannot write the export {path}: {cause}", hint))
 
 
 @contextmanager
@@ -53,6 +60,9 @@ def _replacing(path: Path) -> Iterator[BinaryIO]:
         with path.open("wb") as stream:
             yield stream
         return
+    if path.exists() and _is_database(path):
+        raise _unwritable(path, "it is a SQLite database")
+    path = Path(os.path.realpath(path))
     descriptor, draft = tempfile.mkstemp(dir=path.parent, prefix=".topoplan-export-")
     try:
         with open(descriptor, "wb") as stream:
@@ -64,6 +74,11 @@ def _replacing(path: Path) -> Iterator[BinaryIO]:
         Path(draft).unlink(missing_ok=True)
 
 
+def _is_database(path: Path) -> bool:
+    with path.open("rb") as stream:
+        return stream.read(16) == b"SQLite format 3\0"
+
+
 def import_export(ledger: Ledger, source: Path | BinaryIO, lock_timeout: float) -> Census:
     """The export is checked whole before the ledger is touched."""
     with collector_paused():
@@ -73,7 +88,7 @@ def import_export(ledger: Ledger, source: Path | BinaryIO, lock_timeout: float) 
             return _census(transaction)
 
 
-def verify(ledger: Ledger) -> Census:
+def verify_ledger(ledger: Ledger) -> Census:
     """Raises `TopoplanError` with what is wrong, if anything is."""
     with collector_paused(), ledger.inspect() as snapshot:
         if found := problems(snapshot):
@@ -81,7 +96,7 @@ def verify(ledger: Ledger) -> Census:
         return _census(snapshot)
 
 
-def migrate(ledger: Ledger, lock_timeout: float) -> Census:
+def migrate_ledger(ledger: Ledger, lock_timeout: float) -> Census:
     """Creates the tables, or brings them up to date."""
     with ledger.write_as("a migration", lock_timeout) as transaction:
         return _census(transaction)

@@ -2,6 +2,9 @@
 
 from topoplan.planner.model.diagnostics import TopoplanError, error
 
+# What code raises over a garbled record. OSError is how a bad IP address is refused.
+TRIPS = (LookupError, TypeError, ValueError, AttributeError, ArithmeticError, AssertionError, OSError)
+
 _RESTORE = "restore it from a backup: `topoplan state import` reads an export into an empty ledger"
 
 

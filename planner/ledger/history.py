@@ -52,10 +52,10 @@ def find_applies(
 ) -> list[Values]:
     """Oldest first, each with its changes. `limit` keeps the latest."""
     of_address = [_lineage(database, address)] if address else []
-    wanted = [applies.c.number.in_(select(changes.c.apply).where(*of_address))] if address else []
-    wanted += [applies.c.stack == stack] if stack else []
+    wanted = [applies.c.stack == stack] if stack else []
+    wanted += [applies.c.number.in_(select(changes.c.apply).where(*of_address))] if address else []
     numbers = select(applies.c.number).where(*wanted).order_by(applies.c.number.desc()).limit(limit)
-    found = {
+    found: dict[int, Values] = {
         each["number"]: each | {"changes": []}
         for each in all_applies(database, applies.c.number.in_(numbers))
     }
@@ -127,7 +127,7 @@ def _lineage(database: Database, address: str) -> ColumnElement[bool]:
 
 def _concerns(address: str) -> ColumnElement[bool]:
     """A bare key stands for its instances too."""
-    instance = changes.c.address.between(f"{address}[0", f"{address}[:")
+    instance = and_(changes.c.address >= f"{address}[0", changes.c.address < f"{address}[:")
     return or_(changes.c.address.in_(_spellings(address)), instance)
 
 

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from operator import eq
 
 from topoplan.planner.ledger.storing import overlaps, stored_claims
 from topoplan.planner.model.claims import describe_claim
@@ -59,9 +60,9 @@ class _ResourceRules:
         for target in sorted(references(resource) - self._by_id.keys()):
             if not target.startswith(UNMANAGED) and target not in self._aliases.get(resource.stack, ()):
                 yield f"refers to {target}, which does not exist"
-        for kind, target in _typed_references(resource):
-            if target in self._by_id and self._by_id[target].kind != kind:
-                yield f"refers to {named(self._by_id[target])} where it should refer to a {kind}"
+        for kind, reference in _typed_references(resource):
+            if reference and (found := self._by_id.get(reference)) and found.kind != kind:
+                yield f"refers to {named(found)} where it should refer to a {kind}"
 
     def _misplaced_addresses(self, resource: Resource) -> Iterator[str]:
         for network, subnet_id, address in _placements(resource):
@@ -152,5 +153,6 @@ def _of_subnet(values: Values) -> Iterator[str]:
     for address in (*bounds, *values["dhcp_addresses"]):
         if not block.holds(address):
             yield f"has the address {address}, which is outside {block}"
-    if (numbers := [*map(ip_number, bounds)]) != sorted(numbers):
+    numbers = [*map(ip_number, bounds)]
+    if numbers != sorted(numbers) or any(map(eq, numbers[1::2], numbers[2::2])):
         yield "has allocation pools that overlap or are out of order"

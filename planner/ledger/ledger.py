@@ -8,8 +8,6 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from orjson import JSONDecodeError
-
 from topoplan.planner.ledger import failures
 from topoplan.planner.ledger.author import Author
 from topoplan.planner.ledger.interface import Blank, Snapshot
@@ -43,13 +41,13 @@ class Ledger:
     @contextmanager
     def read(self) -> Iterator[Snapshot]:
         """One consistent snapshot. It takes no lock and writes nothing; a missing ledger reads as empty."""
-        with self._opened() as snapshot:
+        with self._blaming_damage(), self._opened() as snapshot:
             yield snapshot or Blank()
 
     @contextmanager
     def inspect(self) -> Iterator["StoredSnapshot"]:
         """As `read`, for work on the tables themselves, which must be there."""
-        with self._opened() as snapshot:
+        with self._blaming_damage(), self._opened() as snapshot:
             if not snapshot:
                 raise failures.missing(self.display)
             yield snapshot
@@ -70,10 +68,9 @@ class Ledger:
             raise TopoplanError(error("ledger-is-export", message, hint))
         self._is_absent()  # refuses a directory or a device
         holder = f"{task} ({Author.current()}, pid {os.getpid()})"
-        with self._backend.writing(holder, lock_timeout) as database, self._decoding():
+        with self._blaming_damage(), self._backend.writing(holder, lock_timeout) as database:
             schema.prepare(database)
-            with _blaming_damage(transaction := StoredTransaction(database)):
-                yield transaction
+            yield StoredTransaction(database)
 
     def migrate(self, lock_timeout: float) -> None:
         """Brings the tables of an older release up to date. Any other ledger is only looked at."""
@@ -96,12 +93,10 @@ class Ledger:
         from topoplan.planner.ledger import schema
         from topoplan.planner.ledger.snapshot import StoredSnapshot
 
-        with self._reading() as database, self._decoding():
+        with self._reading() as database:
             if database.has_ledger():
                 schema.require_current(database)
-                snapshot = StoredSnapshot(database)
-                with _blaming_damage(snapshot):
-                    yield snapshot
+                yield StoredSnapshot(database)
             else:
                 yield None
 
@@ -117,23 +112,32 @@ class Ledger:
         if isinstance(self._place, Server):
             return False
         try:
-            mode = self._place.stat().st_mode
+            status = self._place.stat()
         except FileNotFoundError:
             return True
         except OSError as failure:
             raise failures.failed(self.display, str(failure.strerror).lower()) from None
-        if not stat.S_ISREG(mode):
-            raise failures.not_a_ledger(
-                self.display, "it is a directory" if stat.S_ISDIR(mode) else "it is no file"
-            )
+        if not stat.S_ISREG(status.st_mode):
+            what = "it is a directory" if stat.S_ISDIR(status.st_mode) else "it is no file"
+            raise failures.not_a_ledger(self.display, what)
+        if status.st_size == 1:  # SQLite would take it for empty, and write over it
+            raise failures.not_a_ledger(self.display, "it is not a SQLite database")
         return False
 
     @contextmanager
-    def _decoding(self) -> Iterator[None]:
+    def _blaming_damage(self) -> Iterator[None]:
+        """Checking every record would slow every plan, so they are checked once something trips."""
         try:
             yield
-        except JSONDecodeError as failure:
-            raise failures.corrupt(self.display, f"a record is not JSON ({failure.msg})") from None
+        except failures.TRIPS as failure:
+            if getattr(failure, "errno", None):  # the system's complaint, such as a closed pipe
+                raise
+            from topoplan.planner.ledger.verifying import problems
+
+            with self._opened() as snapshot:
+                if snapshot and (found := problems(snapshot)):
+                    raise failures.corrupt(self.display, found[0]) from None
+            raise
 
     @cached_property
     def _backend(self) -> "Backend":
@@ -148,18 +152,3 @@ class Ledger:
             hint = "install topoplan with its extra: pip install 'topoplan[postgres]'"
             raise TopoplanError(error("ledger-driver-missing", message, hint)) from None
         return PostgresServer(self._place)
-
-
-@contextmanager
-def _blaming_damage(snapshot: "StoredSnapshot") -> Iterator[None]:
-    """Checking every record would slow every plan. So they are checked once a reader trips over something."""
-    serial = snapshot.serial
-    try:
-        yield
-    except (LookupError, TypeError, ValueError, AttributeError, ArithmeticError, AssertionError, OSError):
-        from topoplan.planner.ledger.verifying import problems
-
-        # Halfway through a write, even a sound ledger would look damaged.
-        if snapshot.serial == serial and (found := problems(snapshot)):
-            raise failures.corrupt(snapshot.database.display, found[0]) from None
-        raise

@@ -163,9 +163,9 @@ class PostgresServer:
         try:
             yield
         except (DBAPIError, psycopg.Error) as failure:
-            raise self._explained(getattr(failure, "orig", failure)) from None
+            raise self._explained(getattr(failure, "orig", None) or failure) from None
 
-    def _explained(self, failure: psycopg.Error) -> TopoplanError:
+    def _explained(self, failure: Exception) -> TopoplanError:
         cause = _first_line(failure)
         match failure:
             case errors.InsufficientPrivilege() | errors.ReadOnlySqlTransaction():

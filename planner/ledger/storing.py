@@ -132,7 +132,9 @@ def _insert_claims(database: Database, rows: list[Row]) -> None:
 def _name_clash(database: Database, refused: list[Row]) -> str:
     """A constraint does not say who has the value that it refuses."""
     rivals = database.rows(select(claims).where(database.among(claims.c.space, {row[0] for row in refused})))
-    claim, *holders = next(overlaps(_merged(rivals, refused)))
+    if not (clash := next(overlaps(_merged(rivals, refused)), None)):
+        return "its table of claims does not agree with its records"
+    claim, *holders = clash
     owners = _owners(database, holders)
     one, other = (f"{owners[h].address} of stack {owners[h].stack}" if h in owners else h for h in holders)
     return f"{describe_claim(claim)} would be held by both {one} and {other}"

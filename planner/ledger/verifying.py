@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator, Mapping
 
+from orjson import JSONDecodeError
 from sqlalchemy import select
 
-from topoplan.planner.ledger import tables
+from topoplan.planner.ledger import failures, tables
 from topoplan.planner.ledger.contents import Unsound, parse_contents
 from topoplan.planner.ledger.database import Database
 from topoplan.planner.ledger.exporting import whole_ledger
@@ -17,6 +18,15 @@ from topoplan.planner.model.resources import Resource
 
 
 def problems(snapshot: StoredSnapshot) -> list[str]:
+    try:
+        return _problems(snapshot)
+    except JSONDecodeError as failure:
+        return [f"a record is not JSON ({failure.msg})"]
+    except failures.TRIPS as failure:
+        return [f"a record cannot be read ({failure})"]
+
+
+def _problems(snapshot: StoredSnapshot) -> list[str]:
     """Each stage is checked only if the one below it is sound."""
     database = snapshot.database
     if damage := database.damage():

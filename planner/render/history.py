@@ -7,6 +7,7 @@ from typing import Any
 
 from topoplan.planner.model.plan import ACTIONS
 from topoplan.planner.model.resources import Values
+from topoplan.planner.render.listing import columns
 from topoplan.planner.render.safe import printable
 
 _MOST_CHANGES = 50  # of one apply
@@ -15,7 +16,7 @@ _HELD = ("addresses", "cidr", "segmentation_id")
 
 
 def render_applies(applies: Sequence[Values]) -> str:
-    return "\n\n".join("\n".join(map(printable, _apply(each))) for each in applies)
+    return "\n\n".join("\n".join(map(printable, _apply(each))) for each in applies) or "No apply is recorded."
 
 
 def _apply(apply: Values) -> Iterator[str]:
@@ -52,12 +53,13 @@ def _value(value: Any) -> str:
 
 
 def render_holders(holders: Sequence[Values]) -> str:
+    if not holders:
+        return "Nobody has held it."
     table = [["VALUE", "HOLDER", "STACK", "SINCE", "UNTIL"]]
     for each in holders:
         times = _moment(each["since"]), _moment(each["until"]) if each["until"] else "now"
-        table.append([*map(printable, (each["value"], each["address"], each["stack"], *times))])
-    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in table)
+        table.append([each["value"], each["address"], each["stack"], *times])
+    return columns(table).rstrip()
 
 
 def _moment(time: str) -> str:

@@ -48,6 +48,8 @@ class PostgresServer:
     def __init__(self) -> None:
         self.port = free_port()
         self.password = secrets.token_hex(12)
+        # PostgreSQL refuses to run as root.
+        self.user_id = os.geteuid() or pwd.getpwnam("nobody").pw_uid
         self._numbers = itertools.count(1)
         self._spare: list[str] = []
 
@@ -81,7 +83,7 @@ def running_server(binaries: Path) -> Iterator[PostgresServer]:
     server = PostgresServer()
     with tempfile.TemporaryDirectory(prefix="topoplan-postgres-") as scratch:
         home = Path(scratch)
-        launch = _launch_options(home)
+        launch = _launch_options(home, server.user_id)
         (home / "password").write_text(server.password)
         (home / "password").chmod(0o644)
         initdb = [binaries / "initdb", "--pgdata=data", "--username=topoplan", "--pwfile=password"]
@@ -99,12 +101,12 @@ def running_server(binaries: Path) -> Iterator[PostgresServer]:
             process.wait()
 
 
-def _launch_options(home: Path) -> dict[str, Any]:
-    if os.geteuid() != 0:
+def _launch_options(home: Path, user_id: int) -> dict[str, Any]:
+    if user_id == os.geteuid():
         return {"cwd": home}
-    nobody = pwd.getpwnam("nobody")  # PostgreSQL refuses to run as root
-    os.chown(home, nobody.pw_uid, nobody.pw_gid)
-    return {"cwd": home, "user": nobody.pw_uid, "group": nobody.pw_gid, "extra_groups": []}
+    group_id = pwd.getpwuid(user_id).pw_gid
+    os.chown(home, user_id, group_id)
+    return {"cwd": home, "user": user_id, "group": group_id, "extra_groups": []}
 
 
 def _wait_until_ready(server: PostgresServer, process: subprocess.Popen[bytes], log: Path) -> None:

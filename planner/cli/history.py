@@ -1,0 +1,56 @@
+"""The command `history`."""
+
+from typing import Annotated
+
+from typer import Argument, BadParameter, Option
+
+from topoplan.planner.cli.options import DataFormat, Format, State, normal
+from topoplan.planner.cli.output import print_json, print_text, reporting
+
+_Address = Annotated[
+    str | None, Argument(metavar="[ADDRESS]", help="Only this resource, or `site`.", show_default=False)
+]
+_Value = Annotated[
+    str | None,
+    Option(
+        "--value",
+        metavar="VALUE",
+        help="Who held this IP address, CIDR, MAC or segment id.",
+        show_default=False,
+    ),
+]
+_Stack = Annotated[str | None, Option(metavar="NAME", help="Only this stack.", show_default=False)]
+_Limit = Annotated[
+    int | None, Option(metavar="N", min=1, max=2**31, help="Only the latest N.", show_default=False)
+]
+
+
+def history(
+    address: _Address = None,
+    value: _Value = None,
+    stack: _Stack = None,
+    limit: _Limit = None,
+    state: State = None,
+    output_format: Format = DataFormat.text,
+) -> None:
+    """Say who changed what, and who held a value when.
+
+    Example: topoplan history --value 10.0.0.7
+    """
+    if address is not None and value is not None:
+        raise BadParameter("give it or an address, not both", param_hint="--value")
+    from topoplan.planner.api.history import applies, holders
+    from topoplan.planner.api.ledgers import open_ledger
+    from topoplan.planner.render.history import render_applies, render_holders
+
+    address, stack = address and normal(address), stack and normal(stack)
+    with reporting(output_format):
+        ledger = open_ledger(state)
+        if value is None:
+            name, render, found = "applies", render_applies, applies(ledger, stack, address, limit)
+        else:
+            name, render, found = "holders", render_holders, holders(ledger, stack, normal(value), limit)
+    if output_format == "json":
+        print_json({"ok": True, name: found})
+    else:
+        print_text(render(found) + "\n")

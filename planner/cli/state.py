@@ -1,0 +1,103 @@
+"""The commands `state export`, `state import`, `state verify` and `state migrate`."""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from topoplan.planner.cli.options import DataFormat, Format, LockTimeout, State, normal
+from topoplan.planner.cli.output import print_json, print_text, print_verdict, reporting
+from topoplan.planner.cli.progress import Progress
+
+if TYPE_CHECKING:
+    from topoplan.planner.api.state import Census
+
+_Stack = Annotated[
+    str | None, Option(metavar="NAME", help="Only this stack, with what it relies on.", show_default=False)
+]
+_Out = Annotated[
+    Path | None, Option(metavar="FILE", help="Write it there, not to standard output.", show_default=False)
+]
+_Source = Annotated[
+    Path, Argument(metavar="FILE", help="An export, or - for standard input.", show_default=False)
+]
+
+
+def export(
+    stack: _Stack = None, out: _Out = None, state: State = None, output_format: Format = DataFormat.text
+) -> None:
+    """Write the ledger, or one stack, as sorted JSON.
+
+    Example: topoplan state export --out backup.json
+    """
+    from topoplan.planner.api.ledgers import open_ledger
+    from topoplan.planner.api.state import export_text, save_export
+
+    with reporting(output_format):
+        ledger, stack = open_ledger(state), stack and normal(stack)
+        with Progress("Exporting"):
+            pieces = export_text(ledger, stack)
+        if out is None:
+            print_text(pieces)
+        else:
+            save_export(pieces, out)
+            print_verdict([], output_format, ledger=normal(ledger.display), file=normal(str(out)))
+
+
+def restore(
+    source: _Source,
+    state: State = None,
+    lock_timeout: LockTimeout = 120,
+    output_format: Format = DataFormat.text,
+) -> None:
+    """Restore an export into an empty ledger.
+
+    Example: topoplan state import backup.json --state postgresql://user@host/database
+    """
+    from topoplan.planner.api.ledgers import open_ledger
+    from topoplan.planner.api.state import import_export
+
+    with reporting(output_format), Progress("Importing"):
+        ledger = open_ledger(state)
+        census = import_export(ledger, sys.stdin.buffer if source == Path("-") else source, lock_timeout)
+    _conclude("Imported {census} into {ledger}.", ledger.display, census, output_format)
+
+
+def verify(state: State = None, output_format: Format = DataFormat.text) -> None:
+    """Check every invariant of a ledger or an export.
+
+    Example: topoplan state verify --state backup.json
+    """
+    from topoplan.planner.api.ledgers import open_ledger
+    from topoplan.planner.api.state import verify_ledger
+
+    with reporting(output_format), Progress("Verifying"):
+        ledger = open_ledger(state)
+        census = verify_ledger(ledger)
+    _conclude("The ledger {ledger} is sound: {census}.", ledger.display, census, output_format)
+
+
+def migrate(
+    state: State = None, lock_timeout: LockTimeout = 120, output_format: Format = DataFormat.text
+) -> None:
+    """Create a ledger's tables, or bring them up to date.
+
+    Example: topoplan state migrate --state postgresql://user@host/database
+    """
+    from topoplan.planner.api.ledgers import open_ledger
+    from topoplan.planner.api.state import migrate_ledger
+
+    with reporting(output_format):
+        ledger = open_ledger(state)
+        census = migrate_ledger(ledger, lock_timeout)
+    _conclude("The ledger {ledger} is up to date: {census}.", ledger.display, census, output_format)
+
+
+def _conclude(sentence: str, ledger: str, census: "Census", output_format: str) -> None:
+    from topoplan.planner.render.safe import printable
+
+    if output_format == "json":
+        print_json({"ok": True, "ledger": normal(ledger), **census._asdict(), "diagnostics": []})
+    else:
+        print_text(sentence.format(ledger=printable(ledger), census=census) + "\n")
