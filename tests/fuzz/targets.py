@@ -1,21 +1,21 @@
 """What must hold for any bytes at all. The fuzzer and the seeded mutation tests share these."""
 
-import json
-from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
 
+from tests.fuzz.samples import EXPORT, ML2, PLAN, STACK, VARIABLES, resealed
+from topoplan.planner.applying.saved_plan import load_plan
 from topoplan.planner.config import read_stack
 from topoplan.planner.config.saved import desired_from_json, desired_to_json
+from topoplan.planner.ledger.export_file import read_export
 from topoplan.planner.model.desired import Desired
 from topoplan.planner.model.diagnostics import TopoplanError, error, has_errors
+from topoplan.planner.render.text import render_plan
 
-SAMPLES = Path(__file__).parents[1] / "config" / "samples"
 
-
-def _read(directory: Path, var_files: tuple[Path, ...] = ()) -> None:
+def _read(path: Path, var_files: tuple[Path, ...] = ()) -> None:
     """A stack is refused with reasons, or can be saved and located."""
-    desired, diagnostics = read_stack([directory], var_files=var_files)
+    desired, diagnostics = read_stack([path], var_files=var_files)
     assert all(found.message and found.code for found in diagnostics)
     if has_errors(diagnostics):
         return
@@ -30,47 +30,30 @@ def _survives_saving(desired: Desired) -> None:
         assert desired_to_json(desired_from_json(saved)) == saved
 
 
-def _lay_out(directory: Path, changed: str, data: bytes) -> None:
-    for name in ("main.yaml", "prod.vars.yaml", "ml2_conf.ini"):
-        (directory / name).write_bytes(data if name == changed else (SAMPLES / name).read_bytes())
+def _variables(path: Path) -> None:
+    _read(path.with_name(STACK), (path,))
 
 
-def stack(data: bytes, directory: Path) -> None:
-    _lay_out(directory, "main.yaml", data)
-    _read(directory)
+def _ml2(path: Path) -> None:
+    stack = path.with_name("site.txt")
+    stack.write_text(f"site: {{ml2_conf: {path.name}}}")
+    _read(stack)
 
 
-def variables(data: bytes, directory: Path) -> None:
-    _lay_out(directory, "prod.vars.yaml", data)
-    _read(directory, (directory / "prod.vars.yaml",))
+def _export(path: Path) -> None:
+    with suppress(TopoplanError):
+        read_export(path)
 
 
-def ml2(data: bytes, directory: Path) -> None:
-    (directory / "main.yaml").write_text("site: {ml2_conf: ml2_conf.ini}")
-    (directory / "ml2_conf.ini").write_bytes(data)
-    _read(directory)
-
-
-def saved(data: bytes, directory: Path) -> None:
+def _plan(path: Path) -> None:
+    path.write_bytes(resealed(path.read_bytes()))
     try:
-        document = json.loads(data)
-    except (ValueError, RecursionError):
-        return
-    try:
-        desired = desired_from_json(document)
+        saved = load_plan(path)
     except TopoplanError:
         return
-    _survives_saving(desired)
+    _survives_saving(saved.desired)
+    assert render_plan(saved.review.plan)
 
 
-class Target(NamedTuple):
-    check: Callable[[bytes, Path], None]
-    seed: Callable[[], bytes]
-
-
-TARGETS = {
-    "stack": Target(stack, (SAMPLES / "main.yaml").read_bytes),
-    "variables": Target(variables, (SAMPLES / "prod.vars.yaml").read_bytes),
-    "ml2": Target(ml2, (SAMPLES / "ml2_conf.ini").read_bytes),
-    "saved": Target(saved, lambda: json.dumps(desired_to_json(read_stack([SAMPLES])[0]), indent=1).encode()),
-}
+# By the name of the sample. Each takes a file that lies beside the samples.
+TARGETS = {STACK: _read, VARIABLES: _variables, ML2: _ml2, EXPORT: _export, PLAN: _plan}
