@@ -2,15 +2,14 @@
 
 import json
 import shutil
+from contextlib import chdir
 from pathlib import Path
 
 import orjson
 
 from tests.config.stacks import SAMPLES
-from topoplan.planner import apply, plan
-from topoplan.planner.api.ledgers import open_ledger
-from topoplan.planner.api.state import export_to_file
-from topoplan.planner.applying.saved_plan import checksum, save_plan
+from topoplan.planner.applying.saved_plan import checksum
+from topoplan.planner.cli.main import run
 
 STACK, VARIABLES, ML2 = "main.yaml", "prod.vars.yaml", "ml2_conf.ini"
 LEDGER, EXPORT, PLAN = "ledger.db", "export.json", "saved.plan"
@@ -19,11 +18,13 @@ LEDGER, EXPORT, PLAN = "ledger.db", "export.json", "saved.plan"
 def lay_out(directory: Path) -> None:
     """The ledger holds the stack with its defaults. The plan creates, updates and replaces."""
     shutil.copytree(SAMPLES, directory, dirs_exist_ok=True)
-    state = str(directory / LEDGER)
-    apply(directory, state=state)
-    export_to_file(open_ledger(state), None, directory / EXPORT)
-    planned = plan(directory, state=state, var_files=[directory / VARIABLES], replace=["port.vip"])
-    save_plan(planned, state, directory / PLAN)
+    with chdir(directory):
+        for command in (
+            "apply --auto-approve",
+            f"state export --out {EXPORT}",
+            f"plan --var-file {VARIABLES} --replace port.vip --out {PLAN}",
+        ):
+            assert run([*command.split(), "--state", LEDGER]) == 0
 
 
 def resealed(data: bytes) -> bytes:
