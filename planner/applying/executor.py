@@ -13,9 +13,9 @@ from topoplan.planner.applying.comparing import departures, differs
 from topoplan.planner.applying.journal import Journal
 from topoplan.planner.applying.lease import Lease
 from topoplan.planner.applying.provider import Provider
-from topoplan.planner.applying.surveying import whole_world
+from topoplan.planner.applying.surveying import Surveyor, whole_world
 from topoplan.planner.applying.workers import Batch, Finished, Workers
-from topoplan.planner.ledger import Author, Ledger
+from topoplan.planner.ledger import Author
 from topoplan.planner.model.diagnostics import Diagnostic, TopoplanError, error, has_errors
 from topoplan.planner.model.plan import Plan, Step
 from topoplan.planner.model.resources import Resource
@@ -28,9 +28,7 @@ _FLUSH_INTERVAL = 0.5  # seconds between writes to the ledger within a wave
 
 
 def execute(
-    ledger: Ledger,
-    provider: Provider,
-    stack: str,
+    surveyor: Surveyor,
     confirm: Callable[[World, Survey], Plan],
     author: Author,
     *,
@@ -39,8 +37,9 @@ def execute(
     progress: Progress,
 ) -> Plan:
     """Applies the plan that `confirm` makes of the ledger and the cloud as they are under the lease."""
+    ledger, provider, stack = surveyor.ledger, surveyor.provider, surveyor.stack
     with Lease.held(ledger, stack, author, lock_timeout) as lease:
-        survey = provider.survey(whole_world(ledger, stack), True)
+        survey = surveyor.recent(lease.quiet_seconds)
         with lease.write() as transaction:
             world = transaction.world(stack)
             plan = confirm(world, survey)

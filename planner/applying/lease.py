@@ -55,6 +55,11 @@ class Lease:
                     raise
             time.sleep(_POLL)
 
+    @property
+    def quiet_seconds(self) -> float:
+        """For how long before it was taken no dead holder can have begun a call; see `check`."""
+        return SECONDS / 2
+
     @contextmanager
     def write(self) -> Iterator[Transaction]:
         """A transaction that only the newest holder can open, which fences off an old one."""

@@ -1,5 +1,6 @@
 """Showing a provider the ledger, without holding a snapshot open while it calls a cloud."""
 
+import time
 from dataclasses import replace
 
 from topoplan.planner.applying.provider import Provider
@@ -17,5 +18,22 @@ def whole_world(ledger: Ledger, stack: str) -> World:
     return replace(world, resources=crowd | world.resources, crowd=Nobody())
 
 
-def survey(ledger: Ledger, provider: Provider, stack: str, refresh: bool) -> Survey:
-    return provider.survey(whole_world(ledger, stack), refresh)
+class Surveyor:
+    """It remembers its last look, so that an apply right after its plan need not list the cloud again."""
+
+    def __init__(self, ledger: Ledger, provider: Provider, stack: str) -> None:
+        self.ledger, self.provider, self.stack = ledger, provider, stack
+        self._last: tuple[Survey, int, float] | None = None  # with the ledger's serial, and when it began
+
+    def look(self, refresh: bool = True) -> Survey:
+        began, world = time.monotonic(), whole_world(self.ledger, self.stack)
+        survey = self.provider.survey(world, refresh)
+        self._last = (survey, world.ledger_serial, began) if refresh else None
+        return survey
+
+    def recent(self, seconds: float) -> Survey:
+        """The last look, if it is no older than that and the ledger has not changed since; else a new one."""
+        with self.ledger.read() as snapshot:
+            serial = snapshot.serial
+        last, self._last = self._last, None
+        return last[0] if last and last[1] == serial and time.monotonic() - last[2] < seconds else self.look()

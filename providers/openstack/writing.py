@@ -76,10 +76,23 @@ class Writer:
         return [self._inventory.put(kind, thing) for thing in self._neutron.create(kind, bodies, landed)]
 
     def delete(self, kind: str, thing: Json) -> None:
-        self._neutron.delete(kind, thing["id"])
+        try:
+            self._neutron.delete(kind, thing["id"])
+        except CloudError as failure:
+            if kind != "port" or failure.status != 403 or not self._disown(thing):
+                raise
+            self._neutron.delete(kind, thing["id"])
         self._inventory.remove(kind, thing["id"])
         if kind == "subnet" and is_auto_address(thing):
             self._reread_ports(network_id=thing["network_id"])
+
+    def _disown(self, port: Json) -> bool:
+        """A member may not delete a `compute:` port. Where no device has it, that owner is only ours."""
+        port = self.reread("port", port)
+        if port["device_id"] or not port["device_owner"]:
+            return False
+        self.update("port", port, lambda seen: {"device_owner": ""} if seen["device_owner"] else {})
+        return True
 
     def unmark(self, kind: str, thing: Json) -> None:
         self.update(kind, thing, lambda seen: {"description": description_of(seen)} if mark_on(seen) else {})

@@ -7,6 +7,8 @@ from tests.openstack import lab
 from tests.openstack.driving import Stack
 from tests.openstack.proxy import Proxy
 
+_LOGINS = {}
+
 
 @pytest.fixture
 def admin():
@@ -39,7 +41,7 @@ def clouds(tmp_path, monkeypatch):
 @pytest.fixture
 def proxy(clouds):
     """Each of the lab's users is a cloud of that name, reached through this proxy."""
-    with Proxy() as server:
+    with Proxy(_LOGINS) as server:
         clouds(**{user: server.cloud_entry(user) for user in lab.PROJECTS})
         yield server
 

@@ -3,7 +3,7 @@
 import os
 import subprocess
 import time
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 
 import requests
@@ -46,29 +46,33 @@ def cloud_entry(user, auth_url=f"http://127.0.0.1:{_BASE}/v3"):
     return {"auth_type": "v3password", "region_name": "RegionOne", "auth": auth | domains}
 
 
+@cache
+def _log_in(user):
+    """A token outlives a reset."""
+    domain = {"domain": {"id": "default"}}
+    identity = {"methods": ["password"], "password": {"user": {"name": user, "password": PASSWORD, **domain}}}
+    body = {"auth": {"identity": identity, "scope": {"project": {"name": PROJECTS[user], **domain}}}}
+    return _session().post(f"http://127.0.0.1:{_BASE}/v3/auth/tokens", json=body, timeout=300)
+
+
+def _session():
+    session = requests.Session()
+    session.trust_env = False
+    return session
+
+
 class Api:
     def __init__(self, user):
         self.user = user
-        self._http = requests.Session()
-        self._http.trust_env = False
-
-    @cached_property
-    def _login(self):
-        domain = {"domain": {"id": "default"}}
-        identity = {
-            "methods": ["password"],
-            "password": {"user": {"name": self.user, "password": PASSWORD, **domain}},
-        }
-        body = {"auth": {"identity": identity, "scope": {"project": {"name": PROJECTS[self.user], **domain}}}}
-        return self._http.post(f"http://127.0.0.1:{_BASE}/v3/auth/tokens", json=body, timeout=300)
+        self._http = _session()
 
     @property
     def project_id(self):
-        return self._login.json()["token"]["project"]["id"]
+        return _log_in(self.user).json()["token"]["project"]["id"]
 
     def call(self, method, path, body=None, service="network", data=None, **query):
         headers = {
-            "X-Auth-Token": self._login.headers["X-Subject-Token"],
+            "X-Auth-Token": _log_in(self.user).headers["X-Subject-Token"],
             "OpenStack-API-Version": "compute 2.79",
         }
         headers |= {"Content-Type": "application/octet-stream"} if data else {}

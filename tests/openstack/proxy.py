@@ -31,6 +31,7 @@ class Request:
     target: str  # the path and the query
     headers: dict
     body: bytes
+    logins: dict | None
 
     @property
     def path(self):
@@ -42,6 +43,13 @@ class Request:
         return self.service != "identity" and (self.method != "GET" or builds_topology)
 
     def forward(self):
+        if self.path != "/v3/auth/tokens" or self.logins is None:
+            return self._ask_lab()
+        if self.body not in self.logins and (reply := self._ask_lab()).status != 201:
+            return reply
+        return self.logins.get(self.body) or self.logins.setdefault(self.body, reply)
+
+    def _ask_lab(self):
         upstream = http.client.HTTPConnection("127.0.0.1", lab.PORTS[self.service], timeout=300)
         try:
             upstream.request(self.method, self.target, self.body or None, self.headers)
@@ -55,7 +63,9 @@ class Request:
 class Proxy(ThreadingHTTPServer):
     request_queue_size = 128
 
-    def __init__(self):
+    def __init__(self, logins=None):
+        """Given `logins`, it hands out each user's token again: checking new ones is half of the lab's work."""
+        self.logins = logins
         super().__init__(("127.0.0.1", 0), _Handler)
         self.requests: list[Request] = []
         # What to do with each request. It returns the reply, or None to hang up without one.
@@ -100,7 +110,7 @@ class _Handler(BaseHTTPRequestHandler):
         _, service, target = self.path.split("/", 2)
         headers = {k: v for k, v in self.headers.items() if k.lower() not in ("host", "content-length")}
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-        request = Request(self.command, service, "/" + target, headers, body)
+        request = Request(self.command, service, "/" + target, headers, body, self.server.logins)
         self.server.requests.append(request)
         if (reply := self.server.behaviour(request)) is None:
             self.close_connection = True

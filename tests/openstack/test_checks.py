@@ -137,9 +137,9 @@ def test_an_image_retired_later_changes_nothing(stack, admin):
 
 
 def test_an_admin_builds_for_another_project(stack_of, admin):
-    admin.grant("admin", "beta")
+    admin.grant("admin", "alpha")
     stack = stack_of("admin")
-    stack.converge(web() | {"project": "beta"})
-    assert admin.one("server", "web")["tenant_id"] == admin.project_ids["beta"]
+    stack.converge(web() | {"project": "alpha"})
+    assert admin.one("server", "web")["tenant_id"] == admin.project_ids["alpha"]
     stack.destroy()
     assert admin.all("server") == []
