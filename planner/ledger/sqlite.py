@@ -155,6 +155,8 @@ class SqliteFile:
             yield
         except (DBAPIError, sqlite3.Error) as failure:
             raise self._explained(failure) from None
+        except UnicodeDecodeError:  # SQLite's complaint quotes the garbled bytes
+            raise failures.corrupt(self._display, "it holds text that is not UTF-8") from None
 
     def _explained(self, failure: BaseException) -> TopoplanError:
         cause = str(getattr(failure, "orig", failure))

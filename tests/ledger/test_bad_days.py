@@ -19,6 +19,7 @@ from tests.support.postgres import free_port
 from topoplan.planner.ledger import Ledger
 
 APPLY = ("apply", "shop", "--auto-approve")
+COMMIT = b"COMMIT\0"  # as it ends a message on the wire
 COMMANDS = (APPLY, ("plan", "shop"), ("show",), ("history",), ("state", "export"), ("state", "verify"))
 
 
@@ -71,7 +72,7 @@ def test_a_standby_that_only_reads(on_postgres):
     assert on_postgres.export() == before
 
 
-@pytest.mark.parametrize("at", [b"FROM topoplan_resources", b"COPY topoplan_claims", b"PGCOPY", b"COMMIT"])
+@pytest.mark.parametrize("at", [b"FROM topoplan_resources", b"COPY topoplan_claims", b"PGCOPY", COMMIT])
 def test_a_connection_that_is_cut_before_the_commit_arrives(on_postgres, postgres_server, at):
     before = on_postgres.populate()
     on_postgres.write("shop", servers(count=2))
@@ -85,7 +86,7 @@ def test_a_connection_that_is_cut_before_the_commit_arrives(on_postgres, postgre
 def test_a_connection_that_is_cut_after_the_commit_arrives(on_postgres, postgres_server, stays_down):
     on_postgres.populate()
     on_postgres.write("shop", servers(count=2))
-    with cut_wire(on_postgres.state, postgres_server.port, b"COMMIT", True, stays_down) as url:
+    with cut_wire(on_postgres.state, postgres_server.port, COMMIT, True, stays_down) as url:
         if stays_down:
             fails(on_postgres.at(url), APPLY, "ledger-commit-unknown", "plan again")
         else:

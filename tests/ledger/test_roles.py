@@ -17,7 +17,8 @@ def roles(on_postgres, postgres_server):
     sql(on_postgres.state, script.replace("change-me", postgres_server.password))
     names = ("topoplan_apply", "topoplan_plan")
     yield [on_postgres.at(on_postgres.state.replace("//topoplan:", f"//{name}:")) for name in names]
-    sql(on_postgres.state, f"DROP OWNED BY {', '.join(names)}; DROP ROLE {', '.join(names)}")
+    for name in names:
+        sql(on_postgres.state, f"DROP OWNED BY {name}; DROP ROLE {name}")
 
 
 def test_one_role_applies_and_the_other_only_reads(roles):
