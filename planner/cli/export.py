@@ -20,9 +20,7 @@ class Language(StrEnum):
 
 
 def export(
-    language: Annotated[
-        Language, Argument(metavar="FORMAT", help=f"One of {', '.join(Language)}.", show_default=False)
-    ],
+    language: Annotated[Language, Argument(metavar="FORMAT", help="What is to read it.", show_default=False)],
     state: State = None,
     # An empty export would wipe what its reader knows, so this holds even when it is not given.
     require_state: Annotated[bool, Option("--require-state", hidden=True)] = True,

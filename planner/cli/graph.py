@@ -16,6 +16,7 @@ from topoplan.planner.cli.options import (
     request,
 )
 from topoplan.planner.cli.output import print_text, print_verdict, report, reporting
+from topoplan.planner.cli.progress import Progress
 
 
 class GraphFormat(StrEnum):
@@ -43,7 +44,7 @@ def graph(
     from topoplan.planner.api.planning import plan_request
     from topoplan.planner.model.diagnostics import TopoplanError
     from topoplan.planner.render.graph import graph_of
-    from topoplan.planner.render.graph_languages import render_dot, render_mermaid
+    from topoplan.planner.render.graph_languages import beyond_mermaid, render_dot, render_mermaid
 
     asked = request(
         paths,
@@ -55,12 +56,15 @@ def graph(
         destroy=destroy,
         allow_mass_delete=True,  # a picture of one is just what its reviewer wants
     )
-    with reporting(output_format):
+    with reporting(output_format), Progress("Planning"):
         if not (plan := plan_request(asked)).ok:
             raise TopoplanError(*plan.diagnostics)
     drawing = graph_of(plan)
     if output_format == "json":
         print_verdict(plan.diagnostics, output_format, stack=plan.stack, **drawing.as_json())
-    else:
-        print_text((render_dot if output_format == "dot" else render_mermaid)(drawing))
+    elif output_format == "dot":
+        print_text(render_dot(drawing))
         report(plan.diagnostics)
+    else:
+        print_text(text := render_mermaid(drawing))
+        report(plan.diagnostics + beyond_mermaid(drawing, text))

@@ -28,9 +28,7 @@ def _percentage(text: str) -> Fraction:
 def usage(
     address: Annotated[
         str | None,
-        Argument(
-            metavar="[ADDRESS]", help="One subnet, pool or range, with every holder.", show_default=False
-        ),
+        Argument(metavar="ADDRESS", help="One subnet, pool or range, with every holder.", show_default=False),
     ] = None,
     state: State = None,
     require_state: RequireState = False,

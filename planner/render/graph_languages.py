@@ -3,6 +3,7 @@
 import re
 from typing import NamedTuple
 
+from topoplan.planner.model.diagnostics import Diagnostic, warning
 from topoplan.planner.render.graph import Graph, Node
 from topoplan.planner.render.safe import printable
 
@@ -26,6 +27,9 @@ _LOOKS = {
     "forget": Look("#eceff3", "#5b6575", is_dashed=True),
 }
 
+# With its usual spacing, a slanting edge runs through the nodes beside it.
+_MERMAID_SETTINGS = "---\nconfig:\n  flowchart: {nodeSpacing: 25, rankSpacing: 90}\n---"
+_MERMAID_MOST_EDGES, _MERMAID_LONGEST = 500, 50_000  # its default limits, which a diagram cannot raise
 _MERMAID_SHAPES = {
     "network": "[[{}]]",
     "subnet": "({})",
@@ -68,11 +72,23 @@ def render_mermaid(graph: Graph) -> str:
         look = _LOOKS[name]
         dashes = ",stroke-dasharray:5 3" if look.is_dashed else ""
         lines.append(f"classDef {name} fill:{look.fill},stroke:{look.stroke},color:{_INK}{dashes}")
-    return "\n  ".join(["flowchart TB", *lines]) + "\n"
+    return "\n  ".join([f"{_MERMAID_SETTINGS}\nflowchart TB", *lines]) + "\n"
+
+
+def beyond_mermaid(graph: Graph, text: str) -> list[Diagnostic]:
+    if len(graph.edges) <= _MERMAID_MOST_EDGES and len(text) <= _MERMAID_LONGEST:
+        return []
+    message = (
+        f"the graph has {len(graph.edges):,} edges in {len(text):,} characters, and Mermaid by default "
+        f"draws at most {_MERMAID_MOST_EDGES} in {_MERMAID_LONGEST:,}"
+    )
+    return [warning("graph-too-large", message, "use --format dot")]
 
 
 def _mermaid_text(text: str) -> str:
     """Labels are read as Markdown and HTML, but not a character that is given by its number."""
+    if re.fullmatch(r"[0-9a-f:./ …]+", text):  # addresses stay legible in the source
+        return text
     text = re.sub(r"[^\w ./()\[\]…-]|(?<![^\W_])_|_(?![^\W_])", lambda match: f"#{ord(match[0])};", text)
     # Formulas ($$x$$) and icons (fa:fa-car) are found even so, unless something stands between their parts.
     return re.sub(r"#36;(?=#36;)|#58;(?=fa-)", r"\g<0><wbr>", text)
@@ -80,7 +96,7 @@ def _mermaid_text(text: str) -> str:
 
 def render_dot(graph: Graph) -> str:
     lines = [
-        f'node [fontname="Helvetica", fontsize=11, fontcolor="{_INK}"]',
+        f'node [fontname="Helvetica", fontsize=11, fontcolor="{_INK}", margin="0.14,0.09"]',
         f'edge [color="{_LOOKS["unchanged"].stroke}"]',
         *map(_dot_node, graph.nodes),
     ]

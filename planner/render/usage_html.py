@@ -59,8 +59,9 @@ def _summary(usages: Sequence[Usage]) -> str:
         return f"<p>{NOTHING}</p>"
     fullest = max(usages, key=lambda usage: usage.percent)
     tight = sum(level(usage) == "tight" for usage in usages)
+    count = f"{tight:,} of {len(usages):,} {'is' if tight == 1 else 'are'}" if tight else "Nothing is"
     return (
-        f"<p>Above 90%: {tight:,} of {len(usages):,}. The fullest is "
+        f"<p>{count} more than 90% full. The fullest is "
         f"<b>{_text(fullest.resource.describe(''))}</b>, at {_percentage(fullest)}.</p>"
     )
 

@@ -1,12 +1,14 @@
 """The action, the hook and the pipelines, as the programs that read them see them."""
 
-import shlex
+import os
+import re
 import shutil
 
 import pytest
 import yaml
 
-from tests.integrations.programs import EXAMPLE, ROOT, program, run
+from tests.integrations.forges import BIN
+from tests.integrations.programs import EXAMPLE, ROOT, attempt, program, run
 
 
 def test_actionlint_accepts_the_workflows_and_their_use_of_the_action(tmp_path):
@@ -39,14 +41,18 @@ def test_pre_commit_accepts_the_hook_and_its_use(tmp_path):
     run("pre-commit", "validate-config", EXAMPLE / ".pre-commit-config.yaml", PRE_COMMIT_HOME=str(tmp_path))
 
 
-def test_the_examples_hooks_pass_until_a_stack_is_broken(cli, tmp_path, monkeypatch):
-    monkeypatch.chdir(shutil.copytree(EXAMPLE, tmp_path / "repository"))
-    entries = {
-        hook["id"]: hook["entry"] for hook in yaml.safe_load((ROOT / ".pre-commit-hooks.yaml").read_text())
-    }
-    (repo,) = yaml.safe_load((EXAMPLE / ".pre-commit-config.yaml").read_text())["repos"]
-    commands = [[*shlex.split(entries[hook["id"]])[1:], *hook["args"]] for hook in repo["hooks"]]
+def test_the_examples_hooks_fail_for_the_one_stack_that_is_broken(tmp_path):
+    # The hook as it is published, but with the topoplan that is installed instead of one that is fetched.
+    repository = shutil.copytree(EXAMPLE, tmp_path / "repository")
+    published = {hook["id"]: hook for hook in yaml.safe_load((ROOT / ".pre-commit-hooks.yaml").read_text())}
+    (used,) = yaml.safe_load((EXAMPLE / ".pre-commit-config.yaml").read_text())["repos"]
+    hooks = [published[hook["id"]] | hook | {"language": "system"} for hook in used["hooks"]]
+    (tmp_path / "config.yaml").write_text(yaml.safe_dump({"repos": [{"repo": "local", "hooks": hooks}]}))
+    environment = {"PRE_COMMIT_HOME": str(tmp_path), "PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}"}
 
-    assert [cli(*command).exit_code for command in commands] == [0, 0, 0]
-    (tmp_path / "repository/stacks/app/prod.vars.yaml").write_text("environment: prod\nweb_servers: many\n")
-    assert [cli(*command).exit_code for command in commands] == [0, 0, 1]
+    (repository / "stacks/app/prod.vars.yaml").write_text("environment: prod\nweb_servers: many\n")
+    run("git", "init", "--quiet", cwd=repository)
+    run("git", "add", ".", cwd=repository)
+    result = attempt("pre-commit", "run", "--config", tmp_path / "config.yaml", cwd=repository, **environment)
+    assert re.findall(r"\.\.\.(Passed|Failed)", result.stdout) == ["Passed", "Passed", "Failed"]
+    assert "many" in result.stdout

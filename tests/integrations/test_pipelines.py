@@ -2,6 +2,7 @@
 
 import re
 import shutil
+from uuid import uuid4
 
 import pytest
 from sqlalchemy import make_url
@@ -28,7 +29,7 @@ def secrets(cli, repository, postgres_server, postgres_url):
         cli("apply", repository / "stacks/platform", "--state", postgres_url, "--auto-approve").exit_code == 0
     )
     url = make_url(postgres_url)
-    reader = url.set(username=f"reader_{url.database}", password="not-to-be-shown")
+    reader = url.set(username=f"reader_{uuid4().hex}", password="not-to-be-shown")
     (grants,) = re.findall(r"```sql\n(.*?)```", (ROOT / "docs/ci.md").read_text(), re.DOTALL)
     grants = grants.replace("topoplan_reader", reader.username).replace("CHANGE-ME", reader.password)
     postgres_server.execute(grants, url.database)

@@ -94,6 +94,14 @@ def test_many_instances_are_one_node_for_each_fate(cli, apply, here):
     ]
 
 
+@pytest.mark.parametrize(("edges", "warns"), [(500, False), (501, True)])
+def test_a_graph_that_mermaid_would_refuse_is_a_warning(cli, here, edges, warns):
+    write(
+        here, json.dumps({"networks": {"a": {}}, "ports": {f"p{n}": {"network": "a"} for n in range(edges)}})
+    )
+    assert ("graph-too-large" in cli("graph").stderr) == warns
+
+
 def test_a_refused_plan_has_no_picture(cli, here):
     write(here, SHOP.replace("networks: [app]", "networks: [ap]"))
     result = cli("graph")

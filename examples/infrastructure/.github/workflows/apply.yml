@@ -25,12 +25,12 @@ jobs:
           api() { curl -sSf -H "Authorization: Bearer $TOKEN" "$GITHUB_API_URL/repos/$GITHUB_REPOSITORY/$1"; }
           head=$(api "commits/$GITHUB_SHA/pulls" | jq -r 'first(.[] | select(.merged_at) | .head.sha)')
           if [ -z "$head" ]; then
-            echo "::error::This commit came from no pull request, so it has no reviewed plan"
+            echo "::error::this commit came from no pull request, so it has no reviewed plan"
             exit 1
           fi
           run=$(api "actions/workflows/plan.yml/runs?head_sha=$head&status=success" | jq '.workflow_runs[0].id // empty')
           if [ -z "$run" ]; then
-            echo "::error::The pull request's last commit has no successful Plan run"
+            echo "::error::the pull request's last commit has no successful Plan run"
             exit 1
           fi
           echo "run=$run" >> "$GITHUB_OUTPUT"
