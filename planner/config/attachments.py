@@ -1,5 +1,6 @@
 """The files that a stack points at: user data and ml2_conf.ini."""
 
+import os
 from dataclasses import replace
 from pathlib import Path
 
@@ -24,7 +25,7 @@ class Attachments:
             return None
         key = (document.origin.outline.source.path, name, most)
         if key not in self._read:
-            path = key[0].parent / name
+            path = key[0].parent / os.fsdecode(name.encode())  # UTF-8 on disk, whatever the locale
             try:
                 self._read[key] = path, self._intake.read(path, most)
             except LimitPassed:

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from jsonschema import Draft202012Validator, ValidationError
+from jsonschema import ValidationError
 
+from topoplan.planner.config.faults import faults
 from topoplan.planner.config.quoting import VARIABLE_HINT, Trail, alternatives, quoted
 from topoplan.planner.config.report import Document, subject
 from topoplan.planner.config.schema import Schema
@@ -29,7 +30,7 @@ _SPAN = r"(?:.*:)?([0-9]{1,10}) ?(?:-|\u2013|:|\.\.|to) ?([0-9]{1,10})"
 def explain(rules: Schema, value: Any, trail: Trail, document: Document, *, is_key: bool) -> None:
     """Reports why the gate refused a value."""
     is_explained = False
-    for failure in Draft202012Validator(rules).iter_errors(value):
+    for failure in faults(rules, value):
         is_explained = True
         for found in _explained(failure, (*trail, *failure.absolute_path), document, is_key=is_key):
             document.complain(found)

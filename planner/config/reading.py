@@ -13,7 +13,7 @@ from topoplan.planner.config.header import Header
 from topoplan.planner.config.limits import Budget
 from topoplan.planner.config.places import Locator
 from topoplan.planner.config.report import Document, Report
-from topoplan.planner.config.variables import Variables, may_hold_references
+from topoplan.planner.config.variables import Variables, with_references
 from topoplan.planner.config.versions import MAXIMUM, MINIMUM
 from topoplan.planner.model.desired import Desired
 from topoplan.planner.model.diagnostics import Diagnostic, TopoplanError
@@ -55,7 +55,7 @@ def _substitute(
             variables.declare(document, defaults)
     variables.override(overrides, given)
     variables.resolve()
-    for document in filter(may_hold_references, documents):
+    for document in with_references(documents):
         document.body = {
             key: variables.substitute(value, document, (key,))
             for key, value in document.body.items()

@@ -39,11 +39,12 @@ class Report:
     def diagnostics(self) -> list[Diagnostic]:
         """In the order of files and lines."""
         found = sorted(self._found, key=lambda each: (each.file or "", each.line or 0))
-        if (more := self._warnings - MOST_EXPLAINED) > 0:
-            found.append(warning("too-many-warnings", f"there are {more:,} more warnings"))
-        if (more := self.errors - MOST_EXPLAINED) > 0:
-            message = f"there are at least {more:,} more errors"
-            found.append(error("too-many-errors", message, "fix those above, and run it again"))
+        if self._warnings > MOST_EXPLAINED:
+            message = f"the files have {self._warnings:,} warnings in all, and only the first are shown"
+            found.append(warning("too-many-warnings", message))
+        if self.errors > MOST_EXPLAINED:
+            message = f"the files have at least {self.errors:,} errors in all, and only the first are shown"
+            found.append(error("too-many-errors", message, "correct those above, and run it again"))
         return found
 
 

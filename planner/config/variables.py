@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -14,6 +15,7 @@ from topoplan.planner.model.diagnostics import error
 from topoplan.planner.model.wording import listed
 
 _MARK = "${var."
+_ESCAPE = r"\\[xuU\n]"  # which could spell the mark
 _REFERENCE = re.compile(r"(\$?)\$\{var\.([^${}\s]*)(\}?)")
 
 
@@ -45,6 +47,9 @@ class Variables:
         self._failed: set[str] = set()
         self._resolving: dict[str, int] = {}  # each with how deep its reference stands
         self._joined: dict[str, str] = {}
+        # By id, the lists and mappings that hold no reference: aliases may repeat one a million times.
+        self._plain: dict[int, object] = {}
+        self._marks_seen = 0
         self._speller = Speller(self._defaults)
 
     def declare(self, document: Document, defaults: Mapping[str, Any]) -> None:
@@ -66,6 +71,7 @@ class Variables:
         for name, value in sorted(given.items(), key=lambda item: str(item[0])):
             document = Document({}, None, self._report)
             try:
+                name = normal(_as_written(str(name)))
                 written = Argument(_as_written(value)) if isinstance(value, str) else _as_written(value)
             except ValueError as failure:
                 message = f"the value given for the variable {quoted(name)} {failure}"
@@ -74,7 +80,7 @@ class Variables:
                 )
                 self._failed.add(name)
             else:
-                self._give(normal(str(name)), _Definition(written, document, ()))
+                self._give(name, _Definition(written, document, ()))
 
     def _give(self, name: str, definition: _Definition) -> None:
         if name in self._defaults:
@@ -91,21 +97,21 @@ class Variables:
                 continue
 
     def substitute(self, value: Any, document: Document, trail: Trail) -> Any:
-        """A copy of the value with references replaced. One that cannot be stays as it is."""
+        """The value, or a copy with its references replaced. One that cannot be stays as it is."""
         if isinstance(value, str):
             return self._text(value, document, trail) if _MARK in value else value
-        if isinstance(value, dict):
-            return {
-                key: item
-                if type(item) is str and _MARK not in item
-                else self.substitute(item, document, (*trail, key))
-                for key, item in value.items()
-            }
-        if isinstance(value, list):
-            return [self.substitute(item, document, (*trail, at)) for at, item in enumerate(value)]
-        return value
+        if value is None or id(value) in self._plain:
+            return value
+        copy, seen = value.copy(), self._marks_seen
+        for step, item in value.items() if isinstance(value, dict) else enumerate(value):
+            if type(item) is not str or _MARK in item:
+                copy[step] = self.substitute(item, document, (*trail, step))
+        if self._marks_seen == seen:
+            return self._plain.setdefault(id(value), value)
+        return copy
 
     def _text(self, text: str, document: Document, trail: Trail) -> Any:
+        self._marks_seen += 1
         try:
             whole = _REFERENCE.fullmatch(text)
             if whole and not whole[1]:
@@ -199,10 +205,11 @@ class Variables:
             self._report.add(found)
 
 
-def may_hold_references(document: Document) -> bool:
-    """A quick look that spares most large files the walk. An escape could spell the mark."""
-    text = document.origin.outline.source.text if document.origin else ""
-    return _MARK in text or ("\\" in text and re.search(r"\\[xuU\n]", text) is not None)
+def with_references(documents: Sequence[Document]) -> list[Document]:
+    """Those that may hold one. A quick look at their text spares most large files the walk."""
+    sources = {each.origin.outline.source for each in documents if each.origin}
+    marked = {source for source in sources if _MARK in source.text or re.search(_ESCAPE, source.text)}
+    return [each for each in documents if each.origin and each.origin.outline.source in marked]
 
 
 def _as_written(value: object, depth: int = 0) -> Any:
@@ -223,6 +230,8 @@ def _as_written(value: object, depth: int = 0) -> Any:
         case set() | frozenset():
             return _as_written(sorted(value, key=str), depth)
     text = str(value)  # numbers, paths and addresses too
+    with suppress(UnicodeError):  # in an ASCII locale, the bytes of an argument come undecoded
+        text = text.encode(errors="surrogateescape").decode()
     if re.search("[\0\ud800-\udfff]", text):
         raise ValueError("is not UTF-8 text")
     return text

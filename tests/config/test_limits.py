@@ -85,6 +85,16 @@ def test_what_would_never_end_is_refused_with_its_place(read, name):
     assert found.line
 
 
+def test_what_is_repeated_within_the_limit_is_not_walked_over_and_over(read):
+    bomb = _chain("x-0: &a0 [x]", "x-N: &aN [*aM, *aM, *aM, *aM]", 10)
+    assert read(f"{bomb}\nvariables: {{a: [*a10, *a10], b: '${{var.c}}', c: x}}").diagnostics == []
+
+
+def test_references_are_paid_for_each_time_an_alias_repeats_them(read):
+    text = f"variables: {{a: [{'x, ' * 10_000}], b: [&b ['${{var.a}}'], {'*b, ' * 1000}]}}"
+    read(text).says("expansion-too-large", 1)
+
+
 def test_resources_are_counted_before_they_are_made(read):
     read(server("count: 1000000000")).says("too-many-resources", LINE, "1,000,000,001", "2,000,000")
     ports = "ports: {a: {network: app, count: 999999}}"
@@ -97,4 +107,4 @@ def test_resources_are_counted_before_they_are_made(read):
 def test_a_flood_of_errors_is_cut_and_counted(read, entry):
     *shown, last = read(_chain("networks:\n  n: {}", entry, MOST_EXPLAINED + 2000)).diagnostics
     assert (len(shown), last.code) == (MOST_EXPLAINED, "too-many-errors")
-    assert "2,000 more" in last.message
+    assert f"{MOST_EXPLAINED + 2000:,} errors" in last.message
