@@ -10,7 +10,7 @@ from hypothesis import settings
 
 from topoplan.planner.cli.main import run
 
-pytest_plugins = ["tests.support.postgres"]
+pytest_plugins = ["tests.support.postgres", "tests.support.stacks"]
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
 settings.load_profile("seeded")

@@ -1,6 +1,6 @@
 """`validate`: a plan against an empty ledger, less the faults that a real ledger might mend."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import replace
 
 from topoplan.planner.api.plugins import find_driver, find_provider
@@ -14,7 +14,7 @@ from topoplan.planner.model.world import StackRecord, Survey, World
 from topoplan.planner.planning.planner import make_plan
 from topoplan.planner.planning.tidy import tidy
 
-# Another stack may declare the site, so a stack without one is held to the most generous.
+# Another stack may declare the site, so what this most generous one allows is not certain to fail.
 _ANY_SITE = Site(mtu=65535, dhcp_addresses=0)
 # What other stacks, or the cloud, are there to supply.
 _SUPPLIED_ELSEWHERE = {
@@ -40,20 +40,25 @@ def _of_substance(desired: Desired) -> Iterable[Diagnostic]:
         find_provider(desired)
     except TopoplanError as failure:
         return failure.diagnostics
-    world = World(StackRecord(desired.stack))
-    if desired.site is None:
-        world.site, world.site_stack = _ANY_SITE, "[another]"
-    return _certain(make_plan(desired, world, Survey({}), Options(), find_driver).diagnostics, desired)
-
-
-def _certain(diagnostics: list[Diagnostic], desired: Desired) -> Iterator[Diagnostic]:
+    found = _plan_alone(desired, None)
+    doubtful = set(_UNLESS_HELD)
+    if desired.site is None and has_errors(found):
+        doubtful |= _errors(found) - _errors(_plan_alone(desired, _ANY_SITE))
     has_ranges = desired.site or any(each.kind == "segment_range" for each in desired.declarations)
-    for each in diagnostics:
-        if each.code in _SUPPLIED_ELSEWHERE or (each.code == "no-segment-id" and not has_ranges):
-            continue
-        if each.code in _UNLESS_HELD:
-            yield replace(
-                each, severity="warning", message=f"on an empty ledger this is refused: {each.message}"
-            )
-        else:
-            yield each
+    ignored = _SUPPLIED_ELSEWHERE if has_ranges else _SUPPLIED_ELSEWHERE | {"no-segment-id"}
+    return [
+        _as_warning(each) if each.code in doubtful else each for each in found if each.code not in ignored
+    ]
+
+
+def _plan_alone(desired: Desired, site: Site | None) -> list[Diagnostic]:
+    world = World(StackRecord(desired.stack), site=site, site_stack="[another]" if site else None)
+    return make_plan(desired, world, Survey({}), Options(), find_driver).diagnostics
+
+
+def _errors(diagnostics: list[Diagnostic]) -> set[str]:
+    return {each.code for each in diagnostics if each.severity == "error"}
+
+
+def _as_warning(found: Diagnostic) -> Diagnostic:
+    return replace(found, severity="warning", message=f"on an empty ledger this is refused: {found.message}")

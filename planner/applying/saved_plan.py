@@ -80,8 +80,8 @@ def _refuse_to_clobber(path: Path) -> None:
     if not path.is_file():
         raise _unwritable(path, "it is not a regular file")
     with path.open("rb") as file:
-        start = file.read(4096)
-    if start.startswith(b"SQLite format 3") or b'"format": "topoplan-export"' in start:
+        start = file.read(16)
+    if start.startswith((b"SQLite format 3", b'{\n  "applies":')):
         raise _unwritable(path, "it is a ledger")
 
 

@@ -128,7 +128,7 @@ def departures(reviewed: Plan, plan: Plan) -> Iterator[str]:
 def _value_departures(then: Change, now: Change) -> Iterator[str]:
     if then.moved_from != now.moved_from:
         yield f"{now.address} is now moved from {now.moved_from or 'nothing'}"
-    for was, has, verb in ((then.before, now.before, "now has"), (then.after, now.after, "would now get")):
+    for was, has, verb in zip(then.sides(), now.sides(), ("now has", "would now get"), strict=True):
         if was and has and (names := _differing(was, has)):
             name = "addresses" if "addresses" in names else names[0]
             yield f"{now.address} {verb} {name} {_brief(has.get(name))}, not {_brief(was[name])}"

@@ -112,12 +112,17 @@ def request(
 
 
 def normal(name: str) -> str:
-    """As names from files are kept: in one Unicode form, and with no byte that is not text."""
-    return normalize("NFC", name.encode(errors="replace").decode())
+    """As names from files are kept: in one Unicode form."""
+    return normalize("NFC", _text(name))
+
+
+def _text(argument: str) -> str:
+    """Bytes that the locale could not decode are taken for UTF-8."""
+    return argument.encode(errors="surrogateescape").decode(errors="replace")
 
 
 def _variable(assignment: str) -> tuple[str, str]:
-    name, equals, value = assignment.partition("=")
+    name, equals, value = _text(assignment).partition("=")
     if not (name and equals):
         raise BadParameter(f"{assignment} is not of the form NAME=VALUE", param_hint="--var")
     return name, value

@@ -58,7 +58,7 @@ def find_subnet(draft: Draft, wanted: Wanted, reference: str, lan: Lan | None, p
     """A declared subnet, or one that an `existing` network brings. None means that `wanted` is refused."""
     if found := draft.find("subnet", reference):
         return found
-    if reference not in draft.ids["subnet"]:
+    if reference not in draft.ids["subnet"] and reference not in draft.refused:
         networks = {lan.network.id} if lan else set(draft.ids["network"].values())
         brought = [subnet for subnet in draft.of_kind("subnet") if subnet.values["network"] in networks]
         matches = [subnet for subnet in brought if reference in (subnet.key, subnet.values["name"])]

@@ -29,7 +29,7 @@ def default_ranges(site: Site | None) -> list[Resource]:
     for span in site.default_ranges if site else ():
         label = ":".join(str(part) for part in span[:3] if part is not None)
         key = f"default[{label}]"
-        values = KINDS["segment_range"].defaults | span._asdict() | {"name": key}
+        values = KINDS["segment_range"].defaults | span._asdict() | {"name": key, "tags": []}
         made.append(Resource(f"{SITE}/segment_range.{key}", SITE, "segment_range", key, values))
     return made
 

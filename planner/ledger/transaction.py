@@ -74,7 +74,7 @@ class StoredTransaction(StoredSnapshot):
 
 def _change_row(change: Change) -> Row:
     what = (change.address, change.action, change.moved_from, change.because)
-    return what + _difference(change.before, change.after)
+    return what + _difference(*change.sides())
 
 
 def _site_rows(old: Site | None, new: Site | None) -> list[Row]:

@@ -1,5 +1,6 @@
 """The plan: changes for people, steps for machines."""
 
+from copy import deepcopy
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, get_args
 
@@ -45,11 +46,16 @@ class Change:
 
     @property
     def before(self) -> Values | None:
-        return self.views.before(self.old) if self.old else None
+        return deepcopy(self.sides()[0])
 
     @property
     def after(self) -> Values | None:
-        return self.views.after(self.new) if self.new else None
+        return deepcopy(self.sides()[1])
+
+    def sides(self) -> tuple[Values | None, Values | None]:
+        """`before` and `after` with no copy made. Their parts are shared, and must not be changed."""
+        old, new, views = self.old, self.new, self.views
+        return views.before(old) if old else None, views.after(new) if new else None
 
     def __repr__(self) -> str:
         return f"<{self.action} {self.address}>"
@@ -169,7 +175,7 @@ class Plan:
         if not (self.ok and self.views):
             raise TopoplanError(*self.errors)
         own = (each for each in self.outlook.values() if each.kind == kind and each.stack == self.stack)
-        return {each.key: self.views.after(each) for each in own}
+        return {each.key: deepcopy(self.views.after(each)) for each in own}
 
     def __repr__(self) -> str:
         return f"<Plan of {self.stack}: {len(self.changes)} changes, {len(self.errors)} errors>"

@@ -9,6 +9,7 @@ from topoplan.planner.model.diagnostics import Diagnostic, Severity, error, warn
 from topoplan.planner.model.wording import counted, listed
 
 MOST_SHOWN = 50  # of each severity
+_NOTICES = ("too-many-errors", "too-many-warnings")
 _MOST_ALIKE = 5  # blocks that share one cause and are still reported one by one
 
 
@@ -18,19 +19,19 @@ def tidy(diagnostics: Iterable[Diagnostic], locate: Callable[[Diagnostic], Diagn
     severities: tuple[Severity, ...] = ("warning", "error")  # errors last, where the eye lands
     for severity in severities:
         group = [each for each in merged if each.severity == severity]
-        notices = [each for each in group if each.code == "too-many-errors"]
+        # The reader stops early in a flood, and its notice has the better count.
+        notices = [each for each in group if each.code in _NOTICES]
         shown = [each if each.file else locate(each) for each in group[:MOST_SHOWN] if each not in notices]
         kept += sorted(shown, key=lambda each: (each.file is None, each.file or "", each.line or 0))
-        if (more := len(group) - len(notices) - len(shown)) > 0:
-            message = f"{counted(more, 'more ' + severity)} {'is' if more == 1 else 'are'} not shown"
-            hint = "fix those above, and run again"
-            kept.append(
-                error("too-many-errors", message, hint)
-                if severity == "error"
-                else warning("too-many-warnings", message)
-            )
-        kept += notices
+        kept += notices or ([_notice(severity, len(group) - len(shown))] if len(group) > len(shown) else [])
     return kept
+
+
+def _notice(severity: Severity, more: int) -> Diagnostic:
+    message = f"{counted(more, 'more ' + severity)} {'is' if more == 1 else 'are'} not shown"
+    if severity == "error":
+        return error("too-many-errors", message, "mend those above, and run again")
+    return warning("too-many-warnings", message)
 
 
 def _merge(diagnostics: Iterable[Diagnostic]) -> list[Diagnostic]:

@@ -35,12 +35,13 @@ def plan_document(plan: Plan) -> Values:
 
 
 def _change(change: Change) -> Values:
+    before, after = change.sides()
     return {
         "address": change.address,
         "action": change.action,
         "moved_from": change.moved_from,
-        "before": change.before,
-        "after": change.after,
+        "before": before,
+        "after": after,
         "unknown": change.unknown,
         "because": change.because,
     }

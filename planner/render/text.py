@@ -72,7 +72,7 @@ def applied_summary(plan: Plan) -> str:
 
 def _change(change: Change, project: str, paint: Paint) -> str:
     mark, colour = _MARKS[change.action]
-    before, after = change.before, change.after
+    before, after = change.sides()
     remarks = [f"moved from {change.moved_from}"] if change.moved_from else []
     if change.action in ("replace", "adopt", "forget"):
         remarks.append(

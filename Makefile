@@ -1,0 +1,35 @@
+PYTHON ?= python3
+BIN := .venv/bin
+LAB := tests/lab/openstack-lab
+DEMO := .topoplan/demo.db
+
+.PHONY: demo test lint test-openstack bench bench-openstack
+
+demo: .venv/.installed
+	rm -f $(DEMO) $(DEMO)-wal $(DEMO)-shm
+	$(BIN)/topoplan apply examples/shop --state $(DEMO) --auto-approve
+	$(BIN)/topoplan usage --state $(DEMO)
+
+test: .venv/.installed
+	$(BIN)/pytest -n auto --maxprocesses 8 -rs
+
+lint: .venv/.installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+test-openstack: .venv/.installed
+	trap '$(LAB) down' EXIT; trap 'exit 130' INT TERM; $(LAB) up && $(BIN)/pytest -m openstack -rs
+
+bench: .venv/.installed
+	$(BIN)/python -m tests.benchmarks.planning $(BENCH)
+
+bench-openstack: .venv/.installed
+	trap '$(LAB) down' EXIT; trap 'exit 130' INT TERM; $(LAB) up && $(BIN)/python -m tests.benchmarks.cloud
+
+.venv/.installed: pyproject.toml
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("topoplan needs Python 3.11 or later: make PYTHON=python3.11")'
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[dev]'
+	touch $@

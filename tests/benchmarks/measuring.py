@@ -1,0 +1,90 @@
+"""Timing whole processes."""
+
+import os
+import subprocess
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from statistics import median
+
+
+@dataclass
+class Job:
+    """A command that is run several times. `prepare` puts back what a run changes, and is not timed."""
+
+    command: list[str]
+    directory: Path
+    prepare: Callable[[], object] = lambda: None
+    environment: dict[str, str] = field(default_factory=dict)
+    _runs: list[tuple[float, float]] = field(default_factory=list)
+
+    def run(self):
+        self.prepare()
+        environment = {name: value for name, value in os.environ.items() if not name.startswith("TOPOPLAN_")}
+        with open(self.directory / "stderr.log", "w+") as log:
+            process = subprocess.Popen(
+                self.command,
+                cwd=self.directory,
+                env=environment | self.environment,
+                stdout=subprocess.DEVNULL,
+                stderr=log,
+            )
+            _, status, usage = os.wait4(process.pid, 0)
+            process.returncode = os.waitstatus_to_exitcode(status)
+            if process.returncode:
+                log.seek(0)
+                sys.exit(f"{' '.join(self.command)} failed in {self.directory}:\n{log.read()}")
+        kilobytes = usage.ru_maxrss / (1024 if sys.platform == "darwin" else 1)
+        self._runs.append((usage.ru_utime + usage.ru_stime, kilobytes * 1024 / 1e6))
+
+    @property
+    def seconds(self):
+        """Of CPU, its waited-for children's included."""
+        return median(seconds for seconds, _ in self._runs)
+
+    @property
+    def megabytes(self):
+        return median(megabytes for _, megabytes in self._runs)
+
+
+@dataclass
+class Row:
+    label: str
+    job: Job
+    yardstick: Job
+    yardstick_name: str
+    most: float | None  # as a ratio to the yardstick
+    most_megabytes: int | None = None
+
+    @property
+    def is_met(self):
+        fits = self.most_megabytes is None or self.job.megabytes <= self.most_megabytes
+        return fits and (self.most is None or self.job.seconds <= self.most * self.yardstick.seconds)
+
+    def __str__(self):
+        goal = " and ".join(
+            filter(
+                None, [self.most and f"{self.most:.2g}", self.most_megabytes and f"{self.most_megabytes} MB"]
+            )
+        )
+        cells = (
+            self.label,
+            f"{self.job.seconds:.2f} s",
+            f"{self.job.megabytes:,.0f} MB",
+            f"{self.yardstick_name}, {self.yardstick.seconds:.2f} s",
+            f"{self.job.seconds / self.yardstick.seconds:.3g}",
+            (goal or "none") + ("" if self.is_met else " **missed**"),
+        )
+        return f"| {' | '.join(cells)} |"
+
+
+def measure(rows, rounds):
+    """Each round runs every job once, so that a slow minute falls on jobs and yardsticks alike."""
+    jobs = list({id(job): job for row in rows for job in (row.yardstick, row.job)}.values())
+    for number in range(rounds):
+        print(f"Round {number + 1} of {rounds}: {len(jobs)} jobs", file=sys.stderr, flush=True)
+        for job in jobs:
+            job.run()
+    print("| Work | CPU | Peak memory | Against | Ratio | Goal |\n|---|--:|--:|---|--:|--:|")
+    print(*rows, sep="\n", flush=True)

@@ -1,0 +1,150 @@
+"""`make bench`: how long plans and applies take, as a Markdown table. It exits 1 if a goal is missed."""
+
+import argparse
+import compileall
+import shutil
+import sys
+from contextlib import ExitStack
+from functools import cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import topoplan.planner
+from tests.benchmarks import workloads
+from tests.benchmarks.measuring import Job, Row, measure
+from tests.support.postgres import find_binaries, running_server
+
+TOPOPLAN = str(Path(sys.executable).with_name("topoplan"))
+LOAD = "import yaml; yaml.load(open('main.yaml').read(), yaml.CSafeLoader)"
+IMPORTS = "import typer, yaml, sqlalchemy, netaddr"
+
+
+class Bench:
+    def __init__(self, root, cleanups, large):
+        self._root, self._cleanups, self._large, self._small = root, cleanups, large, large // 10
+        self.stack, self.yardstick = cache(self._stack), cache(self._yardstick)
+        self.ledger, self.first_plan = cache(self._ledger), cache(self._first_plan)
+
+    def _stack(self, workload, *arguments):
+        directory = self._root / "-".join(map(str, (workload, *arguments)))
+        directory.mkdir()
+        (directory / "main.yaml").write_text(getattr(workloads, workload)(*arguments))
+        return directory
+
+    def _yardstick(self, servers):
+        return Job([sys.executable, "-c", LOAD], self.stack("standard", servers))
+
+    def _ledger(self, workload, size, state=None):
+        directory = self.stack(workload, size)
+        state = state or str(directory / "applied.db")
+        Job([TOPOPLAN, "apply", "--auto-approve", "--format", "json", "--state", state], directory).run()
+        return state
+
+    def _first_plan(self, workload, size):
+        return _plan(self.stack(workload, size))
+
+    def plans(self):
+        for servers, most, megabytes in ((self._small, 0.8, 150), (self._large, 0.5, 700)):
+            goal = (self.yardstick(servers), "yaml.load", most, megabytes)
+            unchanged = _plan(self.stack("standard", servers), "--state", self.ledger("standard", servers))
+            yield Row(f"First plan, {servers:,} servers", self.first_plan("standard", servers), *goal)
+            yield Row(f"No-change plan, {servers:,} servers", unchanged, *goal)
+        goal = (self.yardstick(self._large), "yaml.load", 1.0)
+        state = ("--state", self.ledger("standard", self._large))
+        resized = _plan(self.stack("standard", self._large, "m1.large"), *state)
+        yield Row(f"Plan that changes {self._large:,} servers", resized, *goal)
+        yield Row(
+            f"Plan that destroys {self._large:,} servers",
+            _plan(self.stack("standard", self._large), "--destroy", *state),
+            *goal,
+        )
+
+    def applies(self):
+        directory, goal = self.stack("standard", self._large), (self.yardstick(self._large), "yaml.load", 1.0)
+        command = [TOPOPLAN, "apply", "--auto-approve"]
+        local = Job(
+            [*command, "--state", "new/state.db"],
+            directory,
+            lambda: shutil.rmtree(directory / "new", ignore_errors=True),
+        )
+        yield Row(f"Apply {self._large:,} servers to SQLite", local, *goal)
+        if not (binaries := find_binaries()):
+            print("PostgreSQL is not installed, so its row is left out", file=sys.stderr)
+            return
+        server = self._cleanups.enter_context(running_server(binaries))
+        emptying = "DROP SCHEMA public CASCADE; CREATE SCHEMA public"
+        remote = Job([*command, "--state", server.url()], directory, lambda: server.execute(emptying))
+        yield Row(f"Apply {self._large:,} servers to PostgreSQL", remote, *goal)
+
+    def growth(self):
+        for workload, size, what in (
+            ("standard", self._large, "servers"),
+            ("fragmented", self._large, "servers on one fragmented /14"),
+            ("hashed", self._large, "servers with `hashed`"),
+            ("automatic", self._small, "projects that use `auto`"),
+        ):
+            tenth = self.first_plan(workload, size // 10)
+            yield Row(
+                f"First plan, {size:,} {what}", self.first_plan(workload, size), tenth, "a tenth of it", 12
+            )
+
+    def small(self):
+        guest, ten = self.stack("guest"), self.stack("resources", 10)
+        crowded, empty = (_plan(guest, "--state", self.ledger("standard", size)) for size in (self._large, 1))
+        yield Row(f"10 resources beside {self._large:,} servers", crowded, empty, "beside one server", 1.5)
+        imports = Job([sys.executable, "-c", IMPORTS], ten)
+        yield Row("10 resources, no ledger yet", _plan(ten), imports, "importing four libraries", 1.5)
+        applied = _plan(ten, "--state", self.ledger("resources", 10))
+        yield Row("10 resources, no change", applied, imports, "importing four libraries", 1.5)
+
+    def peer(self):
+        if not (program := shutil.which("terraform") or shutil.which("tofu")):
+            print("Neither Terraform nor OpenTofu is installed, so its row is left out", file=sys.stderr)
+            return
+        size, directory = self._large // 20, self._root / "peer"
+        directory.mkdir()
+        (directory / "main.tf").write_text(workloads.terraform(size))
+        theirs = Job([program, "plan", "-input=false"], directory, environment={"CHECKPOINT_DISABLE": "1"})
+        yield Row(
+            f"First plan, {size:,} resources",
+            self.first_plan("resources", size),
+            theirs,
+            Path(program).name,
+            1 / 12,
+        )
+
+    def huge(self):
+        servers = 10 * self._large
+        yield Row(
+            f"First plan, {servers:,} servers",
+            self.first_plan("standard", servers),
+            self.first_plan("standard", self._large),
+            "a tenth of it",
+            12,
+        )
+
+
+def _plan(directory, *options):
+    return Job([TOPOPLAN, "plan", "--format", "json", *options], directory)
+
+
+def main():
+    parts = ["plans", "applies", "growth", "small", "peer"]
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument(
+        "--only", action="append", choices=[*parts, "huge"], help="`huge` runs only when named"
+    )
+    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--servers", type=int, default=100_000, help="of the large stack")
+    options = parser.parse_args()
+    for package in Path(topoplan.planner.__file__).parent.parent.iterdir():
+        compileall.compile_dir(package, quiet=1)  # as installing a wheel does
+    with TemporaryDirectory() as root, ExitStack() as cleanups:
+        bench = Bench(Path(root), cleanups, options.servers)
+        rows = [row for part in options.only or parts for row in getattr(bench, part)()]
+        measure(rows, options.rounds)
+    sys.exit(0 if all(row.is_met for row in rows) else 1)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,104 @@
+"""The stacks that are measured. Servers are written out one by one, in block style."""
+
+from ipaddress import IPv4Address
+
+_HEADER = 'version: "1.1"\nstack: {stack}\n'
+_RANGE = "segment_ranges:\n  overlay:\n    network_type: vxlan\n    minimum: 1\n    maximum: 16777215\n"
+_SERVER = """\
+  vm{number}:
+    image: debian-12
+    flavor: {flavor}
+    networks:{networks}
+    metadata:
+      role: worker
+      serial: sn-{number}
+"""
+
+
+def _server(number, network, flavor="m1.small"):
+    return _SERVER.format(number=number, flavor=flavor, networks=f"\n      - {network}")
+
+
+def standard(servers, flavor="m1.small", site=""):
+    """One network and one /24 for each 100 servers, and one VXLAN range."""
+    groups = range((servers + 99) // 100)
+    return "".join(
+        [
+            _HEADER.format(stack="bench"),
+            site,
+            _RANGE,
+            "networks:\n",
+            *(f"  net{n}: {{}}\n" for n in groups),
+            "subnets:\n",
+            *(f"  sub{n}:\n    network: net{n}\n    cidr: 10.{n // 256}.{n % 256}.0/24\n" for n in groups),
+            "servers:\n",
+            *(_server(n, f"net{n // 100}", flavor) for n in range(servers)),
+        ]
+    )
+
+
+def hashed(servers):
+    return standard(servers, site="site:\n  ipam: hashed\n")
+
+
+def fragmented(servers):
+    """One /14. Half the servers name every other address, and the rest must find the gaps."""
+    named = "\n      - network: big\n        fixed_ip: {}"
+    first = IPv4Address("10.0.0.10")
+    return "".join(
+        [
+            _HEADER.format(stack="bench"),
+            _RANGE,
+            "networks:\n  big: {}\nsubnets:\n  big:\n    network: big\n    cidr: 10.0.0.0/14\nservers:\n",
+            *(
+                _server(n, "big")
+                if n % 2
+                else _SERVER.format(number=n, flavor="m1.small", networks=named.format(first + n))
+                for n in range(servers)
+            ),
+        ]
+    )
+
+
+def automatic(projects):
+    """Each project has one server with `networks: auto`, and so gets a topology."""
+    platform = """\
+subnet_pools:
+  tenants: {prefixes: [10.0.0.0/8], default_prefixlen: 26, shared: true, is_default: true}
+networks:
+  public: {external: true, is_default: true}
+subnets:
+  public: {network: public, cidr: 100.64.0.0/14, enable_dhcp: false}
+servers:
+"""
+    servers = (
+        _SERVER.format(number=n, flavor="m1.small", networks=f" auto\n    project: p{n}")
+        for n in range(projects)
+    )
+    return "".join([_HEADER.format(stack="bench"), _RANGE, platform, *servers])
+
+
+def guest():
+    """Ten resources that share one subnet and the range with the stack `bench`."""
+    return "".join(
+        [
+            _HEADER.format(stack="guest"),
+            "networks:\n  net0: {existing: true}\n  own: {}\n",
+            "subnets:\n  own: {network: own, cidr: 192.168.0.0/24}\nservers:\n",
+            *(_server(n, "net0" if n % 2 else "own") for n in range(8)),
+        ]
+    )
+
+
+def resources(count):
+    """As `standard`, with so many resources in all."""
+    servers = max(n for n in range(count) if 1 + 2 * ((n + 99) // 100) + n <= count)
+    return standard(servers)
+
+
+def terraform(count):
+    """Resources in groups of ten, of which nine refer to the first."""
+    inputs = (f"terraform_data.r{n - n % 10}.id" if n % 10 else n for n in range(count))
+    return "".join(
+        f'resource "terraform_data" "r{n}" {{\n  input = {each}\n}}\n' for n, each in enumerate(inputs)
+    )

@@ -1,0 +1,14 @@
+from pathlib import Path
+
+import pytest
+
+EXAMPLES = sorted(path.parent for path in (Path(__file__).parents[1] / "examples").glob("*/main.yaml"))
+
+
+@pytest.mark.parametrize("example", EXAMPLES, ids=lambda path: path.name)
+def test_plan(topoplan, snapshot, example):
+    plan = topoplan.plan(example)
+    assert plan.diagnostics == []
+    assert plan == snapshot
+    topoplan.apply(example)
+    assert topoplan.plan(example).changes == []
