@@ -48,6 +48,8 @@ def sort_set(body: Values, name: str) -> list[int]:
 
 def _rule(written: Values) -> Values:
     protocol = str(written.get("protocol", "any")).lower()
+    if protocol.isdecimal():
+        protocol = str(int(protocol))
     defaults = {"direction": "ingress", "ethertype": f"IPv{ip_version(written.get('remote_ip_prefix', ''))}"}
     return (
         dict.fromkeys(RULE_KEYS) | defaults | written | {"protocol": None if protocol == "any" else protocol}

@@ -122,6 +122,12 @@ def test_a_span_in_one_value_is_told_its_two_keys(read, body):
     assert "`minimum: 100` and `maximum: 199`" in found.hint
 
 
+def test_rules_that_differ_only_in_spelling_are_one(read):
+    rules = "[{protocol: 06}, {protocol: 6, direction: INGRESS, ethertype: ipv4}, {protocol: Any}, {}]"
+    specs = read(f"security_groups: {{g: {{rules: {rules}}}}}").specs
+    assert sorted(str(rule["protocol"]) for rule in specs["security_group.g"]["rules"]) == ["6", "None"]
+
+
 def test_a_null_is_as_good_as_left_out(read):
     assert read("networks:\n  a:\n  b: {mtu: ~, tags: null}\nsubnets:\nsite:").specs == {
         "network.a": {},
