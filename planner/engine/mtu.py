@@ -26,6 +26,8 @@ def settle_mtu(draft: Draft, wanted: Wanted, values: Values) -> None:
     elif not asked:
         values["mtu"] = limit
         wanted.note(f"mtu {limit} is the most that a {network_type} network carries on this site")
+    elif not network_type and draft.capabilities.remote:
+        _check_for_likely_type(draft, wanted, values)
     elif limit and asked > limit:
         message = (
             f"mtu {asked} is above {limit}, the most for {network_type} on an underlay of {draft.site.mtu}"
@@ -36,3 +38,14 @@ def settle_mtu(draft: Draft, wanted: Wanted, values: Values) -> None:
         elif wanted.changes(values, "mtu"):
             message += "; no API shows this cloud's underlay"
             draft.report(wanted, warning("mtu-too-large", message, hint, path=("mtu",)))
+
+
+def _check_for_likely_type(draft: Draft, wanted: Wanted, values: Values) -> None:
+    """Where Neutron chooses the type, it takes the first of the site's; most clouds put a tunnel there."""
+    stated = draft.site.project_network_types
+    likely = stated[0] if stated else "vxlan"
+    if values["mtu"] > (limit := largest_mtu(draft.site, likely, None)) and wanted.changes(values, "mtu"):
+        chooses = "will choose" if stated else "may choose"
+        message = f"mtu {values['mtu']} is above {limit}, the most for {likely}, which the cloud {chooses}"
+        hint = "lower it, or state a larger `mtu` in the site"
+        draft.report(wanted, (error if stated else warning)("mtu-too-large", message, hint, path=("mtu",)))
