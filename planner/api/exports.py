@@ -131,7 +131,7 @@ def write_whole(file: Path, text: str, ledger: Ledger) -> None:
     # dnsmasq reads every file of a directory that it watches, except those that start with a dot.
     draft = target.parent / f".topoplan-{os.getpid()}"
     try:
-        if target.exists() and not target.is_file():
+        if file.exists() and not file.is_file():
             raise _unwritable(file, "it is not a regular file")
         try:
             with draft.open("x", encoding="utf-8", newline="") as out:

@@ -2,11 +2,12 @@
 
 from pathlib import Path
 
+from topoplan.planner.config.files import stack_files
 from topoplan.planner.config.versions import schema_text
 from topoplan.planner.model.diagnostics import TopoplanError, error
 
 _SCHEMA = "topoplan.schema.json"
-_IGNORED = b".topoplan/"
+_IGNORED = (b".topoplan/", b"*.plan")
 
 _STACK = f"""\
 # yaml-language-server: $schema=./{_SCHEMA}
@@ -57,15 +58,10 @@ def write_starter(directory: Path) -> list[Path]:
 
 def _refuse_a_stack(directory: Path) -> None:
     """Every YAML file of a directory is part of its stack, so a starter beside one would join it."""
-    for file in sorted(directory.iterdir()):
-        if (
-            file.suffix in (".yaml", ".yml")
-            and not file.name.startswith(".")
-            and not file.stem.endswith(".vars")
-        ):
-            message = f"{file} is there already, and a starter stack would mix with it"
-            hint = f"name a new directory; for the schema alone, run `topoplan schema > {_SCHEMA}`"
-            raise TopoplanError(error("init-stack-exists", message, hint))
+    if files := stack_files(directory):
+        message = f"{min(files)} is there already, and a starter stack would mix with it"
+        hint = f"name a new directory; for the schema alone, run `topoplan schema > {_SCHEMA}`"
+        raise TopoplanError(error("init-stack-exists", message, hint))
 
 
 def _create(file: Path, text: str) -> list[Path]:
@@ -79,9 +75,10 @@ def _create(file: Path, text: str) -> list[Path]:
 
 def _ignore_ledger(file: Path) -> list[Path]:
     before = file.read_bytes() if file.exists() else b""
-    if _IGNORED.strip(b"/") in (line.strip().strip(b"/") for line in before.splitlines()):
+    there = {line.strip().strip(b"/") for line in before.splitlines()}
+    if not (lacking := [pattern + b"\n" for pattern in _IGNORED if pattern.strip(b"/") not in there]):
         return []
     gap = b"\n" if before and not before.endswith(b"\n") else b""
     with file.open("ab") as out:
-        out.write(gap + b"# topoplan's local ledger, and saved plans\n" + _IGNORED + b"\n*.plan\n")
+        out.write(gap + b"# topoplan's local ledger, and saved plans\n" + b"".join(lacking))
     return [file]

@@ -116,5 +116,5 @@ def _room(room: Headroom) -> tuple[str, ...]:
 
 
 def _details(plan: Plan) -> Block:
-    lines = render_plan(plan).splitlines() if plan.has_changes or plan.drift or plan.offer else []
+    lines = render_plan(plan).splitlines() if plan.has_changes or plan.drift else []
     return fenced("<details><summary>Details</summary>", "diff", lines, "</details>")

@@ -57,6 +57,6 @@ def load(html: str, directory: Path) -> Element:
     """The document as Chromium has it once its scripts have run. It can resolve no host."""
     (directory / "page.html").write_text(html, encoding="utf-8")
     options = ["--headless", "--no-sandbox", "--disable-gpu", "--disable-background-networking"]
-    options += ["--host-resolver-rules=MAP * ~NOTFOUND", "--virtual-time-budget=30000"]
+    options += ["--no-proxy-server", "--host-resolver-rules=MAP * ~NOTFOUND", "--virtual-time-budget=30000"]
     options += [f"--user-data-dir={directory / 'profile'}", "--dump-dom"]
     return parse(run("chromium", *options, (directory / "page.html").as_uri()))

@@ -75,6 +75,19 @@ def test_what_was_reviewed_is_applied_and_nothing_else(runner, repository, forge
     assert len(servers()) == 4
 
 
+def test_a_merge_to_another_stack_in_between_spoils_no_plan(repository, forge, secrets, cli):
+    def apply(name):
+        options = ["--var-file", f"stacks/app/{name}.vars.yaml", "--state", secrets["TOPOPLAN_STATE"]]
+        assert cli("apply", "stacks/app", *options, "--auto-approve", cwd=repository).exit_code == 0
+
+    runner = GitHub(repository, forge, secrets)
+    apply("prod")
+    assert passed(runner.run("plan")) == [True, True, True]
+    edit(repository / "stacks/app/prod.vars.yaml", "web_servers: 3", "web_servers: 4")
+    apply("prod")
+    assert passed(runner.run("apply")) == [True]
+
+
 def test_a_push_that_nobody_reviewed_is_not_applied(runner):
     (job,) = runner.run("apply", commit="direct")
     assert not job.ok

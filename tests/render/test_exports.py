@@ -142,6 +142,26 @@ def test_cloud_init_accepts_and_renders_the_network(apply, export, here):
     )
 
 
+def test_cloud_init_reaches_a_gateway_outside_the_subnet(apply, export, here):
+    apply("""
+        networks: {a: {}}
+        subnets:
+          four: {network: a, cidr: 10.0.0.0/24, gateway_ip: 10.9.9.9}
+          six: {network: a, cidr: "2001:db8::/64", gateway_ip: "fe80::1"}
+        servers: {one: {image: i, flavor: f, networks: [a]}}
+    """)
+    export("cloud-init", "--out", "config")
+    assert "Valid" in run(
+        "cloud-init", "schema", "--schema-type", "network-config", "--config-file", "config"
+    )
+    routes = yaml.safe_load((here / "config").read_text())["network"]["ethernets"]["eth0"]["routes"]
+    assert [(route["to"], route["via"]) for route in routes] == [
+        ("10.9.9.9/32", "0.0.0.0"),
+        ("0.0.0.0/0", "10.9.9.9"),
+        ("::/0", "fe80::1"),
+    ]
+
+
 def test_csv_has_a_row_for_each_address_and_no_formula(apply, export):
     apply(SHOP)
     apply(awkward_stack())

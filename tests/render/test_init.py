@@ -27,7 +27,7 @@ def test_an_editor_finds_the_schema_and_the_starter_fits_it(cli, here):
 
 
 def test_git_ignores_the_ledger_and_saved_plans(cli, here):
-    (here / ".gitignore").write_text("notes.txt")
+    (here / ".gitignore").write_text(".topoplan\nnotes.txt")
     (here / "notes.txt").touch()
     cli("init")
     cli("plan", "--out", "first.plan")

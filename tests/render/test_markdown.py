@@ -7,6 +7,8 @@ import pytest
 from tests.integrations.browser import parse
 from tests.integrations.programs import run
 from tests.render.stacks import AWKWARD, SHOP, awkward_stack, ports, write
+from topoplan.planner.model.plan import Drift, Plan
+from topoplan.planner.render.markdown import render_markdown
 
 EXTENSIONS = ["-e", "table", "-e", "autolink", "-e", "strikethrough"]
 OUR_TAGS = {"h3", "h4", "table", "thead", "tbody", "tr", "th", "td", "code", "strong", "ul", "li", "br"}
@@ -61,6 +63,20 @@ def test_losses_come_first_and_the_text_plan_is_folded(cli, comment, apply):
     ]
     assert found["Headroom"] == [["subnet.data", "3", "4", "1", "5 addresses", "80%"]]
     assert page.all("details")[0].all("pre")[0].text == cli("plan").stdout
+
+
+def test_a_plan_that_a_safeguard_refuses_still_shows_what_it_would_delete(comment, apply):
+    apply(SHOP.replace("vip: {", "vip: {protect: true, "))
+    page = comment(SHOP.replace("  vip: {network: data}\n", ""))
+    assert [each.text for each in page.all("h4")][:2] == ["Errors", "⚠️ Deleted or replaced"]
+    assert "- port.vip" in page.all("pre")[0].text
+
+
+def test_drift_is_listed():
+    was = {"name": "a", "mtu": 1500}
+    plan = Plan("shop", drift=[Drift("network.a", was, was | {"mtu": 1400}), Drift("network.b", was, None)])
+    page = parse(run("cmark-gfm", "--unsafe", *EXTENSIONS, stdin=render_markdown(plan)))
+    assert tables(page) == {"Changed outside topoplan": [["network.a", "mtu"], ["network.b", "gone"]]}
 
 
 def test_no_changes_is_one_line(comment, apply):

@@ -1,12 +1,14 @@
 """One server's network configuration, in cloud-init's version 2. Every address is static."""
 
 from topoplan.planner.model.diagnostics import TopoplanError, error
-from topoplan.planner.model.ip import Block, ip_version
+from topoplan.planner.model.ip import BITS, Block, ip_version
 from topoplan.planner.model.resources import Resource, Values
 from topoplan.planner.render.exports.inventory import Export, Inventory
 from topoplan.planner.render.exports.yaml_text import yaml_text
 
 _EVERYWHERE = {4: "0.0.0.0/0", 6: "::/0"}
+_NO_HOP = {4: "0.0.0.0", 6: "::"}
+_LINK_LOCAL = Block.parse("fe80::/10")
 
 
 def cloud_init(inventory: Inventory, server: Resource) -> Export:
@@ -49,7 +51,14 @@ def _routes(subnet: Values, routed: set[str]) -> list[Values]:
     for destination, nexthop in [*hops, (_EVERYWHERE[block.version], subnet["gateway_ip"])]:
         if nexthop and destination not in routed:
             routed.add(destination)
-            routes.append(
-                {"to": destination, "via": nexthop} | ({} if block.holds(nexthop) else {"on-link": True})
-            )
+            routes += [*_way_to(nexthop, block, routed), {"to": destination, "via": nexthop}]
     return routes
+
+
+def _way_to(nexthop: str, block: Block, routed: set[str]) -> list[Values]:
+    """A next hop outside the subnet needs a route of its own, as cloud-init's schema has no `on-link`."""
+    host, direct = str(Block.around(nexthop, BITS[block.version])), _NO_HOP[block.version]
+    if block.holds(nexthop) or _LINK_LOCAL.holds(nexthop) or nexthop == direct or host in routed:
+        return []
+    routed.add(host)
+    return [{"to": host, "via": direct}]
