@@ -89,7 +89,7 @@ class Differ:
         draft = self._draft
         for target in link.needs:
             if target in draft.rebuilt:
-                return f"{draft.resources[target].address} is replaced"
+                return f"{(draft.resources.get(target) or draft.former[target]).address} is replaced"
             if goes and target in self._roster.leaving and target != holder.id:
                 return f"{self._roster.leaving[target].address} goes away"
         for carrier, part in link.rides_on:

@@ -96,6 +96,7 @@ class Editor:
             "swap": 3,
             "repin": 3,
             "alter": 6,
+            "ignore": 1,
         }
         (name,) = self._rng.choices(list(weights), list(weights.values()))
         try:
@@ -177,6 +178,13 @@ class Editor:
             ]
         name = self._rng.choice(sorted({*body, *other}))
         self._set(body, name, other.get(name))
+
+    def ignore(self):
+        section = self._rng.choice(SECTIONS)
+        body = self._stack[section][self._key(section)]
+        names = sorted(body.keys() - {"count", "moved_from", "ignore_changes"})
+        if not body.pop("ignore_changes", None):
+            body["ignore_changes"] = [self._rng.choice(names)]
 
     def _key(self, section):
         return self._rng.choice(sorted(self._stack[section]))

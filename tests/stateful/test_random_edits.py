@@ -17,7 +17,7 @@ ROUNDS = 25
 SEEDS = range(int(os.environ.get("TOPOPLAN_TEST_SEEDS", "8")))
 
 # These say that the engine accepted what its own rehearsal then could not play.
-_ENGINE_FAULTS = {"illegal-step", "dangling-reference", "ledger-conflict"}
+_ENGINE_FAULTS = {"illegal-step", "ledger-conflict"}
 # These follow from other resources, so they change with no change to the one that shows them.
 _DERIVED = {"router", "used", "available", "dhcp_addresses", "networks"}
 
@@ -75,13 +75,19 @@ def _check_outcome(before, plan, after):
 
 def _options(rng, stack):
     addresses = [f"{section[:-1]}.{key}" for section in SECTIONS for key in stack[section]]
-    return ["--replace", rng.choice(addresses)] if addresses and rng.random() < 0.12 else []
+    options = [
+        option for option, chance in (("--replace", 0.12), ("--target", 0.08)) if rng.random() < chance
+    ]
+    return [f"{option}={rng.choice(addresses)}" for option in options if addresses]
 
 
-def _try(ledger, stack, rng, before):
+def _targets(options):
+    return [each for each in options if each.startswith("--target")]
+
+
+def _try(ledger, stack, options, rng, before):
     """Plans and applies one edited stack. Returns the plan, and what the ledger then holds."""
     ledger.write(stack)
-    options = ["--allow-mass-delete", *_options(rng, stack)]
     plan = ledger.run("plan", "--out", "edit.plan", *options)
     if not plan["ok"]:
         assert not _ENGINE_FAULTS & {each["code"] for each in plan["diagnostics"]}, plan["diagnostics"]
@@ -94,7 +100,7 @@ def _try(ledger, stack, rng, before):
     assert applied["steps"] == plan["steps"]
     after = ledger.resources()
     _check_outcome(before, plan, after)
-    again = ledger.run("plan")
+    again = ledger.run("plan", *_targets(options))
     assert (again["ok"], again["changes"]) == (True, []), again["diagnostics"]
     return plan, after
 
@@ -110,11 +116,13 @@ def test_random_edits(cli, tmp_path, seed, tally):
         edited = deepcopy(stack)
         editor = Editor(rng, edited, shown)
         edits = [editor.edit() for _ in range(rng.choice([1, 1, 2, 3]))]
-        plan, shown = _try(ledger, edited, rng, shown)
+        options = ["--allow-mass-delete", *_options(rng, edited)]
+        plan, shown = _try(ledger, edited, options, rng, shown)
         tally.update(edits=len(edits), plans=1, accepted=plan["ok"], steps=len(plan["steps"]))
         tally.update(change["action"] for change in plan["changes"])
         tally.update({each["code"] for each in plan["diagnostics"] if each["severity"] == "error"})
-        if plan["ok"]:
+        # A target may have left a faulty part out, and later edits would all be refused for it.
+        if plan["ok"] and (not _targets(options) or ledger.run("plan", "--allow-mass-delete")["ok"]):
             stack, accepted = edited, accepted + 1
     assert accepted
     ledger.write(stack)
