@@ -12,7 +12,7 @@ from topoplan.planner.model.diagnostics import Diagnostic, error, has_errors
 from topoplan.planner.model.kinds import mentions
 from topoplan.planner.model.plan import Views
 from topoplan.planner.model.presenting import Presenter
-from topoplan.planner.model.resources import AUTOMATIC
+from topoplan.planner.model.resources import AUTOMATIC, Resource
 from topoplan.planner.model.site import Site
 from topoplan.planner.planning.conflicts import Conflict, Conflicts
 from topoplan.planner.planning.diff import Differ
@@ -51,14 +51,22 @@ class Pass:
         resolve(self.draft, roster.wanted)
 
         self.aliases = self._aliases(brief)
-        self.views = Views(
-            Presenter((*scene.records.values(), *scene.survey.unmanaged), scene.world.stack.aliases),
-            Presenter(self.draft.resources.values(), self.aliases),
-        )
+        self.views = Views(self._view_before(), Presenter(self.draft.resources.values(), self.aliases))
         differ = Differ(self.draft, roster, self.views, scene.world.resources)
         self.edits = differ.edits()
         conflicts = Conflicts(self.draft, others, scene.world.crowd, differ.torn)
         self.conflicts: list[Conflict] = [each for edit in self.edits for each in conflicts.of(edit.change)]
+
+    def _view_before(self) -> Presenter:
+        """What is adopted already reads by the stack's keys, so that adopting shows only real changes."""
+        scene, adopted = self.setting.scene, self.roster.adopted
+        seen = (*filter(None, scene.survey.observed.values()), *scene.survey.unmanaged)
+        known = [*(each for each in seen if each.id not in scene.records), *scene.records.values()]
+        if not adopted:
+            return Presenter(known, scene.world.stack.aliases)
+        taken = (each for each in self.wanted if each.id in adopted)
+        known += [Resource(e.id, e.stack, e.kind, e.key, e.before.values) for e in taken if e.before]
+        return Presenter(known, self.aliases | scene.world.stack.aliases)
 
     def _listen(self) -> list[Wanted]:
         if (address := self.setting.explain) is None:
