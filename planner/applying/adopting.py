@@ -90,7 +90,7 @@ class Adoption:
             del body["project"]
         if body["name"] == self._keys[resource.id] or resource.kind == "floating_ip":
             del body["name"]
-        elif _UNWRITABLE.search(body["name"]):
+        elif _UNWRITABLE.search(values["name"]):
             del body["name"]
             body["ignore_changes"] = ["name"]
         # A kind's own method gives a value, or None to leave the attribute out.

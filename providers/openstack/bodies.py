@@ -104,7 +104,9 @@ class Bodies:
         body = _stated({"network_id": self.uuid(values["network"]), "mac_address": values["mac_address"]})
         if all(each["subnet"] or each["ip_address"] for each in values["fixed_ips"]):
             body["fixed_ips"] = [self._fixed_ip(each) for each in values["fixed_ips"]]
-        if "port-security" in self._cloud.neutron.extensions:
+        # On another project's network a member may not state it at all, even as the network has it.
+        usual = self._inventory.objects["network"][body["network_id"]].get("port_security_enabled", True)
+        if values["port_security_enabled"] != usual or values["device_owner"].startswith("network:"):
             body["port_security_enabled"] = values["port_security_enabled"]
         if self._cloud.neutron.offers("security_group"):
             body["security_groups"] = [self.group(group, project_id) for group in values["security_groups"]]

@@ -18,7 +18,6 @@ from topoplan.providers.openstack.neutron import COLLECTIONS
 
 LARGEST_RANGE = 100_000  # Neutron keeps a database row for each id of a range
 _LARGEST_ID = 2**31 - 1
-_LONGEST_SERVER_TAG = 60
 
 # The extension that Neutron needs before an attribute may differ from its default.
 _EXTENSIONS = {
@@ -163,10 +162,6 @@ class Review:
         if version < nova.DESCRIPTIONS and METADATA_KEY in values["metadata"]:
             message = f"on this Nova the metadata key {METADATA_KEY} holds the mark"
             yield error("reserved-name", message, "use another key", path=("metadata",))
-        for tag in sent.get("tags", ()):
-            if len(tag) > _LONGEST_SERVER_TAG or "/" in tag or "," in tag:
-                hint = f"use at most {_LONGEST_SERVER_TAG} characters, and neither / nor a comma"
-                yield error("not-storable", f"Nova does not take the tag {tag!r}", hint, path=("tags",))
 
     def _has_a_network(self, project: str) -> bool:
         """If so, an older Nova gives it to a server that names none."""

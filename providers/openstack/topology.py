@@ -52,7 +52,8 @@ def dry_run(cloud: Cloud, project: str) -> list[Diagnostic]:
 def build(cloud: Cloud, inventory: Inventory, project_id: str) -> Parts:
     """Asking again returns the same topology, so a lost reply does no harm."""
     neutron = cloud.neutron
-    network = inventory.put("network", neutron.get("network", neutron.call("GET", _PATH + project_id)["id"]))
+    uuid = neutron.call("GET", _PATH + project_id)["auto_allocated_topology"]["id"]
+    network = inventory.put("network", neutron.get("network", uuid))
     for kind in ("subnet", "port"):
         inventory.add_all(kind, neutron.all(kind, network_id=network["id"]))
     inventory.add_all("router", neutron.all("router", project_id=project_id))

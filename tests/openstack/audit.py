@@ -14,7 +14,6 @@ _PLAIN = {
     "server": ("key_name",),
     "floating_ip": ("floating_ip_address", "fixed_ip_address"),
 }
-_RULE = ("direction", "ethertype", "port_range_min", "port_range_max", "remote_ip_prefix")
 
 
 def _unordered(items):
@@ -25,9 +24,22 @@ def _addresses(fixed_ips):
     return sorted(each["ip_address"] for each in fixed_ips)
 
 
+def _rule(rule, remote_group):
+    """Neutron drops a range of all ports, and renames ICMP for IPv6."""
+    ports = (rule["port_range_min"], rule["port_range_max"])
+    protocol = rule["protocol"] and rule["protocol"].removeprefix("ipv6-")
+    ports = (None, None) if ports == (1, 65535) else ports
+    return rule["direction"], rule["ethertype"], protocol, *ports, rule["remote_ip_prefix"], remote_group
+
+
+def _description(thing):
+    """Before microversion 2.19 a server has none of its own, and the mark is in its metadata."""
+    return thing.get("metadata", {}).get("topoplan") or thing.get("description") or ""
+
+
 def address_of(thing, stack="shop"):
     """What its mark calls it, if that is the stack's."""
-    match = _LABEL.search(thing.get("description") or thing.get("metadata", {}).get("topoplan", ""))
+    match = _LABEL.search(_description(thing))
     return match[2] if match and match[1] == stack else None
 
 
@@ -75,7 +87,7 @@ class Audit:
 
     def _common(self, kind, thing):
         found = {name: thing[name] for name in _PLAIN.get(kind, ())}
-        found["description"] = _LABEL.sub("", thing["description"] or "")
+        found["description"] = _LABEL.sub("", _description(thing))
         found["tags"] = sorted(thing["tags"])
         found["project"] = self._projects.get(thing.get("project_id") or thing.get("tenant_id"))
         return found if kind == "floating_ip" else found | {"name": thing["name"]}
@@ -106,11 +118,11 @@ class Audit:
         }
 
     def _security_group(self, thing, shown):
-        wanted = [(*(rule[name] for name in _RULE), rule["remote_group"]) for rule in shown["rules"]]
-        wanted += [("egress", family, *[None] * 4) for family in ("IPv4", "IPv6") if shown["default_egress"]]
+        wanted = [_rule(rule, rule["remote_group"]) for rule in shown["rules"]]
+        wanted += [("egress", family, *[None] * 5) for family in ("IPv4", "IPv6") if shown["default_egress"]]
         rules = thing["security_group_rules"]
-        found = [(*(rule[name] for name in _RULE), self._key(rule["remote_group_id"])) for rule in rules]
-        assert _unordered(found) == _unordered(wanted)
+        found = [_rule(rule, self._key(rule["remote_group_id"])) for rule in rules]
+        assert _unordered(found) == _unordered(wanted), f"the cloud has the rules {found}, not {wanted}"
         return {}
 
     def _router(self, thing, shown):

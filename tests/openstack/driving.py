@@ -73,7 +73,12 @@ class Stack:
                 if name not in change["unknown"]:
                     assert shown[change["address"]][name] == value, f"{name} of {change['address']}"
 
+    def assert_ledger_sound(self):
+        result = self.cli("state", "verify", "--state", self.state)
+        assert result.exit_code == 0, result.stdout + result.stderr
+
     def assert_settled(self):
+        self.assert_ledger_sound()
         again = self.plan()
         assert (codes(again), again["changes"], again["drift"]) == ([], [], [])
         shown = self.show()["resources"]

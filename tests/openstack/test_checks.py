@@ -70,7 +70,6 @@ def test_what_the_cloud_could_not_store_is_refused(stack_of, proxy):
         ({"networks": {"app": {"description": "x" * 250}}}, "description-too-long"),
         ({"networks": {"app": {"name": "\N{ROCKET}"}}}, "not-storable"),
         ({"security_groups": {"web": {"name": "Default"}}}, "reserved-name"),
-        (web(tags=["a/b"]), "not-storable"),
     ]
     stack = stack_of("admin")
     assert [refusal(stack, document)["code"] for document, _ in mistakes] == [code for _, code in mistakes]

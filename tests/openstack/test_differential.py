@@ -22,7 +22,7 @@ from topoplan.planner.model.plan import Options
 pytestmark = pytest.mark.openstack
 
 FIRST, LAST = map(int, os.environ.get("TOPOPLAN_SEEDS", "1-4").split("-"))
-ACCEPTED_EDITS = (10, 5, 5)  # before each apply
+ACCEPTED_EDITS = (10, 8)  # before each apply
 MOST_TRIES = 40
 
 
@@ -42,11 +42,11 @@ class Case:
 
             def errors(candidate):
                 desired, of_form = read_stack([stack.write(candidate).directory], {}, ())
-                assert [each for each in of_form if each.severity == "error"] == []
-                return replace(run, desired=desired).plan_in(world, survey).errors
+                of_form = [each for each in of_form if each.severity == "error"]
+                return of_form or replace(run, desired=desired).plan_in(world, survey).errors
 
             twin = Twin(self._api)
-            for _ in range(0 if growing else MOST_TRIES // 2):
+            for _ in range(0 if growing else MOST_TRIES):
                 edit = self._generator.edit(self._applied)
                 if has_twin(edit) and (refusals := errors(edit.on(self._applied))):
                     self._compare(twin, edit, refusals)

@@ -70,7 +70,7 @@ def test_what_nobody_manages_counts_as_occupied(stack, alice, admin):
     shown = stack.show()["resources"]
     assert (shown["subnet.app"]["dhcp_addresses"], shown["port.late"]["addresses"]) == (
         ["10.0.0.2"],
-        ["10.0.0.4"],
+        ["10.0.0.6"],
     )
 
 

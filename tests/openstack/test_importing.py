@@ -25,7 +25,8 @@ def adopt_all(stack, *options):
     for change in stack.converge()["changes"]:
         assert change["action"] == "adopt"
         edited = {name for name, value in change["after"].items() if change["before"][name] != value}
-        assert edited <= ({"name"} if change["address"].startswith("floating_ip") else set()), change
+        # Neutron stores neither of these.
+        assert edited <= {"name" if change["address"].startswith("floating_ip") else "dhcp_addresses"}, change
     return yaml.safe_load(path.read_text())
 
 

@@ -45,6 +45,7 @@ def killed_at(number, stack, proxy, *options):
     output, _ = process.communicate()
     proxy.heal()
     assert process.returncode in (0, -signal.SIGKILL), output
+    stack.assert_ledger_sound()
     return process.returncode != 0
 
 

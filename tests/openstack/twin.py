@@ -72,6 +72,8 @@ class Twin:
     def _create(self, kind, **fields):
         thing = self._api.create(kind, **fields)
         self._undo.callback(self._api.delete, kind, thing)
+        if fields.get("device_owner"):  # a member may not delete a `compute:` port
+            self._undo.callback(self._api.update, kind, thing, device_owner="")
         return thing
 
     def _segment_range(self, body):

@@ -1,5 +1,6 @@
 """How gunicorn serves each API."""
 
+import gc
 import os
 import pathlib
 import sys
@@ -15,6 +16,7 @@ access_log_format = '%(t)s "%(r)s" %(s)s %(B)s %(M)s "%(a)s"'
 
 def post_fork(server, worker):
     del sys.argv[1:]  # or the OpenStack service would parse gunicorn's options
+    gc.set_threshold(50_000, 20, 20)
 
 
 def post_worker_init(worker):
@@ -26,4 +28,6 @@ def post_worker_init(worker):
 
         orm.configure_mappers()
         policy.init()
+    # Otherwise much of a worker's time goes to scanning its own modules for cycles.
+    gc.freeze()
     pathlib.Path(os.environ["TMPDIR"], f"ready.{worker.pid}").touch()
