@@ -57,7 +57,7 @@ class _ResourceRules:
         )
 
     def _bad_references(self, resource: Resource) -> Iterator[str]:
-        for target in sorted(references(resource) - self._by_id.keys()):
+        for target in sorted(each for each in references(resource) if each not in self._by_id):
             if not target.startswith(UNMANAGED) and target not in self._aliases.get(resource.stack, ()):
                 yield f"refers to {target}, which does not exist"
         for kind, reference in _typed_references(resource):

@@ -39,6 +39,9 @@ _LONGEST_WAIT_MS = 2**31 - 1
 _COPY_TYPES: dict[type, str] = {BigInteger: "int8", Integer: "int4", LargeBinary: "bytea"}
 # With these, each end gives up on a vanished peer within a minute, and so the lock is freed.
 _KEEPALIVES = {"keepalives_idle": "30", "keepalives_interval": "10", "keepalives_count": "3"}
+_SERVER_KEEPALIVES = {f"tcp_{name}": value for name, value in _KEEPALIVES.items()} | {
+    "tcp_user_timeout": "60s"
+}
 # Compiling these queries takes longer than running them. And statistics lag behind a large apply,
 # which can make a sort of the whole table look cheaper than one step through its index.
 _PLANNING = {"jit": "off", "enable_sort": "off"}
@@ -192,8 +195,9 @@ def _try_lock(connection: Connection, holder: str, seconds: float) -> bool:
     # At a stricter level, the transaction would see the ledger as it was before the wait.
     connection.exec_driver_sql("SET TRANSACTION ISOLATION LEVEL READ COMMITTED")
     wait = round(max(1, min(seconds * 1000, _LONGEST_WAIT_MS)))  # 0 would mean for ever
-    keepalives = {f"tcp_{name}": value for name, value in _KEEPALIVES.items()}
-    _set_locally(connection, _PLANNING | keepalives | {"application_name": holder, "lock_timeout": str(wait)})
+    _set_locally(
+        connection, _PLANNING | _SERVER_KEEPALIVES | {"application_name": holder, "lock_timeout": str(wait)}
+    )
     try:
         connection.execute(select(func.pg_advisory_xact_lock(_LOCK)))
     except DBAPIError as failure:

@@ -8,8 +8,8 @@ from topoplan.planner.model.resources import Resource
 
 def resources_for(stack: str, everything: Sequence[Resource]) -> list[Resource]:
     """All that its world loads; of the crowd, whoever uses anything within its reach; and what those need."""
-    by_id = {resource.id: resource for resource in everything}
-    targets = {resource.id: references(resource) & by_id.keys() for resource in everything}
+    known = {resource.id for resource in everything}
+    targets = {resource.id: references(resource) & known for resource in everything}
     reach = _within_reach(stack, everything)
     reach.update(*(targets[resource.id] for resource in everything if resource.stack == stack))
     todo = [r.id for r in everything if not KINDS[r.kind].numerous or r.id in reach or targets[r.id] & reach]

@@ -114,9 +114,9 @@ def _is_cidr(text: str) -> bool:
 
 
 TEXT = _scalar("text", str)
-# For columns of their own: PostgreSQL can neither store a NUL nor index a long text.
+# For columns of their own: PostgreSQL cannot store a NUL. A name may be made of a stack's and a key.
 LINE = _scalar("text without a NUL", str, lambda text: "\0" not in text)
-NAME = _scalar("a name", str, lambda text: 0 < len(text.encode()) <= 2000 and "\0" not in text)
+NAME = _scalar("a name", str, lambda text: 0 < len(text) <= 2000 and "\0" not in text)
 BOOLEAN = _scalar("true or false", bool)
 ADDRESS = _scalar("an IP address in canonical form", str, _is_address)
 CIDR = _scalar("a CIDR in canonical form", str, _is_cidr)

@@ -1,0 +1,110 @@
+"""Freezes what this release stores and answers, for every later one to be tested against.
+
+Run it once for each release, and commit the new folder under `releases/`. Never change a released one.
+
+    python -m tests.compatibility.freeze
+"""
+
+import gzip
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+from importlib.metadata import version
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from unittest import mock
+
+from tests.compatibility.interface import interface
+from tests.conftest import run_cli
+from tests.support.postgres import find_binaries, running_server
+
+HERE = Path(__file__).parent
+GROWN = ("--var", "count=3", "--var", "flavor=m1.large")
+# Asked of the ledger as it is frozen. Those after the first apply are asked of what the saved plan leaves.
+QUESTIONS = [
+    *(f"show --stack {stack}" for stack in ("platform", "shop", "legacy")),
+    *(f"plan stacks/{stack} --detailed-exitcode" for stack in ("platform", "shop", "legacy")),
+    f"plan stacks/shop --detailed-exitcode {' '.join(GROWN)}",
+    "plan stacks/platform --destroy",
+    "check stacks/platform --project newcomer",
+    "validate stacks/shop",
+    "list segment_range",
+    "list subnet",
+    "usage",
+    "history",
+    "history --value 10.0.0.6",
+    "state verify",
+    "show --plan shop.plan",
+    "apply --plan shop.plan",
+    "show --stack shop",
+    "apply --plan shop.plan",
+]
+
+
+def topoplan(root, *arguments):
+    result = run_cli(*arguments, cwd=root, env={"TOPOPLAN_STATE": "state.db", "TOPOPLAN_USER": "ci"})
+    if result.exit_code:
+        sys.exit(result.stderr)
+
+
+def populate(root):
+    """Every kind, a site, an automatic topology, both formats, and a history with replacements and a move."""
+    topoplan(root, "apply", "stacks/platform", "--auto-approve")
+    for options in (GROWN, ("--replace", "server.db")):
+        topoplan(root, "apply", "stacks/shop", "--auto-approve", *options)
+    legacy = (root / "stacks/legacy/main.yaml").read_text(encoding="utf-8")
+    (root / "earlier.yaml").write_text(
+        legacy.replace("cron: {moved_from: timer,", "timer: {"), encoding="utf-8"
+    )
+    for stack in ("earlier.yaml", "stacks/legacy"):
+        topoplan(root, "apply", stack, "--auto-approve")
+
+
+def postgresql_dump(root):
+    binaries = find_binaries()
+    with running_server(binaries) as server:
+        topoplan(root, "state", "import", "export.json", "--state", server.url())
+        command = [binaries / "pg_dump", "--inserts", "--no-owner", "--no-privileges", server.url()]
+        dump = subprocess.check_output(command, encoding="utf-8")
+    return re.sub(
+        r"(?m)^(\\|--|SET ).*\n|^\n", "", dump
+    )  # without what only psql, or one version, understands
+
+
+def answer(root, question, state="state.db"):
+    result = run_cli(*question.split(), "--format", "json", cwd=root, env={"TOPOPLAN_STATE": state})
+    document = result.json
+    document.pop("ledger", None)  # its location
+    if "diagnostics" in document:  # a later release may warn of more
+        document["diagnostics"] = [each for each in document["diagnostics"] if each["severity"] == "error"]
+    return {"command": question, "exit_code": result.exit_code, "json": document}
+
+
+def freeze(root, release):
+    shutil.copytree(HERE / "stacks", root / "stacks")
+    populate(root)
+    topoplan(root, "state", "export", "--out", "export.json")
+    topoplan(root, "plan", "stacks/shop", *GROWN, "--out", "shop.plan")
+    files = {name: (root / name).read_bytes() for name in ("export.json", "shop.plan")}
+    files["sqlite.db.gz"] = gzip.compress((root / "state.db").read_bytes(), mtime=0)
+    files["postgresql.sql"] = postgresql_dump(root).encode()
+    files["answers.jsonl"] = "".join(json.dumps(answer(root, each)) + "\n" for each in QUESTIONS).encode()
+    files["interface.txt"] = "".join(f"{line}\n" for line in interface()).encode()
+    shutil.copytree(root / "stacks", release / "stacks")
+    for name, content in files.items():
+        (release / name).write_bytes(content)
+
+
+def main():
+    release = HERE / "releases" / version("topoplan")
+    if release.exists():
+        sys.exit(f"{os.path.relpath(release)} is frozen. If it was never released, remove it first.")
+    with TemporaryDirectory() as root, mock.patch("socket.gethostname", lambda: "runner"):
+        freeze(Path(root), release)
+
+
+if __name__ == "__main__":
+    main()

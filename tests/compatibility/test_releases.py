@@ -1,0 +1,74 @@
+"""The two promises, held against what `freeze.py` kept of each release."""
+
+import gzip
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+from tests.compatibility.freeze import answer
+from tests.compatibility.interface import interface
+from tests.ledger.samples import sql
+
+RELEASES = sorted(Path(__file__).with_name("releases").iterdir())
+WORDING = ("message", "hint", "because")  # for people, and free to improve
+
+
+@pytest.fixture(params=RELEASES, ids=lambda release: release.name)
+def release(request, tmp_path):
+    return shutil.copytree(request.param, tmp_path / "release")
+
+
+def lost(then, now, path=""):
+    """Where `now` lacks or changes something of `then`. It may have more keys."""
+    if isinstance(then, dict) and isinstance(now, dict):
+        for key, value in then.items():
+            if key not in now:
+                yield f"{path}.{key} is gone"
+            elif key not in WORDING:
+                yield from lost(value, now[key], f"{path}.{key}")
+    elif isinstance(then, list) and isinstance(now, list) and len(then) == len(now):
+        for position, pair in enumerate(zip(then, now, strict=True)):
+            yield from lost(*pair, f"{path}[{position}]")
+    elif (type(then), then) != (type(now), now):
+        yield f"{path} was {then!r} and is {now!r}"
+
+
+def test_only_additions_and_wording_pass_for_compatible():
+    then = {"a": [{"b": 1, "hint": "x"}], "c": None}
+    assert list(lost(then, {"a": [{"b": 1, "hint": "y", "new": 2}], "c": None})) == []
+    assert list(lost(then, {"a": [{"b": True, "hint": "x"}]})) == [".a[0].b was 1 and is True", ".c is gone"]
+    assert list(lost(then, {"a": [], "c": None}))
+
+
+def assert_whole(release, state, read_only=False):
+    export = json.loads((release / "export.json").read_text())
+    assert list(lost(export, answer(release, "state export", state)["json"])) == []
+    for then in map(json.loads, (release / "answers.jsonl").read_text().splitlines()):
+        if read_only and then["command"].startswith("apply"):
+            break
+        assert list(lost(then, answer(release, then["command"], state))) == [], then["command"]
+
+
+def test_its_ledger_opens_whole_and_takes_its_saved_plan(cli, release, state):
+    if "://" in state:
+        sql(state, (release / "postgresql.sql").read_text(encoding="utf-8"))
+    else:
+        Path(state).parent.mkdir()
+        Path(state).write_bytes(gzip.decompress((release / "sqlite.db.gz").read_bytes()))
+    assert cli("state", "migrate", "--state", state).exit_code == 0
+    assert_whole(release, state)
+
+
+def test_its_export_is_restored_whole_and_takes_its_saved_plan(cli, release, state):
+    assert cli("state", "import", release / "export.json", "--state", state).exit_code == 0
+    assert_whole(release, state)
+
+
+def test_its_export_is_read_as_it_is(release):
+    assert_whole(release, "export.json", read_only=True)
+
+
+def test_its_commands_flags_functions_and_arguments_are_all_still_there(release):
+    assert set((release / "interface.txt").read_text().splitlines()) - set(interface()) == set()
