@@ -17,12 +17,23 @@ def same_values(kind: str, one: Values, other: Values) -> bool:
     return bool(_QUIET[kind]) and one | {name: other[name] for name in _QUIET[kind]} == other
 
 
+def _with_links_of(meant: Resource, record: Resource) -> Resource:
+    """A record that an interrupted apply left with links off still holds what those were to have."""
+    kind = KINDS[record.kind]
+    has, wants = ({k.key for k in kind.links(each.values) if not k.loose} for each in (record, meant))
+    if not has < wants:
+        return record
+    bare = kind.without(meant.values, wants - has)
+    return record.with_values(record.values | {k: v for k, v in meant.values.items() if v != bare[k]})
+
+
 class Scene:
     def __init__(self, world: World, survey: Survey, site: Site | None) -> None:
         self.world, self.survey = world, survey
         self.stack = world.stack.name
         # What the ledger grants. An unfinished apply's plans count, so that finishing changes no value.
-        self.records = {each.id: each for each in world.pending.get(self.stack, ())} | world.resources
+        self._meant = {each.id: each for each in world.pending.get(self.stack, ())}
+        self.records = self._meant | world.resources
         self.actual = dict(world.resources)  # what exists now
         # Claims that nobody may take, though nothing that exists holds them.
         self.reserved = [
@@ -51,6 +62,8 @@ class Scene:
 
     def held(self, record: Resource) -> Values:
         """The record's values, with what the cloud has since chosen filled in."""
+        if meant := self._meant.get(record.id):
+            record = _with_links_of(meant, record)
         seen = self.survey.observed.get(record.id)
         if seen is None:
             return record.values
@@ -65,6 +78,7 @@ class Scene:
         for resource_id, seen in self.survey.observed.items():
             record = self.world.resources.get(resource_id)
             ours = record is not None and record.stack == self.stack
-            if record and ours and not (seen and same_values(record.kind, self.held(record), seen.values)):
+            known = (record.values, self.held(record)) if record and ours else ()
+            if record and ours and not (seen and any(same_values(seen.kind, v, seen.values) for v in known)):
                 found.append((record, seen))
         return found
