@@ -92,4 +92,4 @@ def write_new(path: Path, text: str) -> None:
     except OSError as failure:
         message = f"cannot write {path}: {failure.strerror}"
         hint = "give --out a file that does not exist yet, in a directory that does"
-        raise TopoplanError(error("cannot-write", message, hint)) from None
+        raise TopoplanError(error("import-unwritable", message, hint)) from None

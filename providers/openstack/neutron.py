@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import Any, NamedTuple
 
+from topoplan.planner.model.diagnostics import error
 from topoplan.providers.openstack.failures import CloudError
 from topoplan.providers.openstack.service import Json, Service, patiently
 
@@ -77,6 +78,12 @@ class Neutron:
         path, item, *_ = COLLECTIONS[kind]
         revision = seen.get("revision_number")
         headers = {} if revision is None else {"If-Match": f"revision_number={revision}"}
+        if headers and "external_gateway_info" in body:
+            # Neutron clears a gateway in several transactions. With If-Match the second trips over the
+            # first, and leaves the gateway's port behind for good. So the revision is compared here.
+            headers = {}
+            if self.get(kind, seen["id"])["revision_number"] != revision:
+                raise CloudError(error("changed-meanwhile", "the router has a newer revision"), 412)
         return dict(self.call("PUT", f"{path}/{seen['id']}", {item: body}, headers=headers)[item])
 
     def set_tags(self, kind: str, uuid: str, tags: list[str]) -> None:

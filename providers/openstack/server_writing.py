@@ -116,17 +116,15 @@ class ServerWriter:
         """Sees through what an interrupted apply had asked of Nova."""
         server = self.wait(uuid)
         if server["status"] == "VERIFY_RESIZE":
-            self._act(server, {"confirmResize": None}, "VERIFY_RESIZE")
+            try:
+                self._cloud.nova.call("POST", f"/servers/{uuid}/action", {"confirmResize": None})
+            except CloudError as failure:
+                # It is being confirmed already, which no status shows: by a lost call, or by Nova itself.
+                if failure.status not in (400, 409):
+                    raise
             self._cloud.nova.wait(uuid, lambda seen: seen["status"] != "VERIFY_RESIZE")
             server = self.wait(uuid)
         return server
-
-    def _act(self, server: Json, action: Json, status: str) -> None:
-        def landed() -> Json | None:
-            seen = self._cloud.nova.server(server["id"])
-            return None if seen and seen["status"] == status and not nova.is_busy(seen) else {}
-
-        self._cloud.nova.call("POST", f"/servers/{server['id']}/action", action, landed=landed)
 
     def settle(self, wanted: Resource, resize: bool = False) -> None:
         server = self._writer.thing(wanted)
@@ -207,7 +205,12 @@ class ServerWriter:
             self.wait(server["id"])
 
     def _resize(self, server: Json, flavor: str) -> None:
-        self._act(server, {"resize": {"flavorRef": self._cloud.flavors[flavor]["id"]}}, server["status"])
+        def landed() -> Json | None:
+            seen = self._cloud.nova.server(server["id"])
+            return None if seen and seen["status"] == server["status"] and not nova.is_busy(seen) else {}
+
+        action = {"resize": {"flavorRef": self._cloud.flavors[flavor]["id"]}}
+        self._cloud.nova.call("POST", f"/servers/{server['id']}/action", action, landed=landed)
         if not self._servers.has_flavor(self.finish(server["id"]), flavor):
             message = f"Nova gave up resizing server {server['name']} to {flavor}, and left it as it was"
             raise TopoplanError(

@@ -127,6 +127,8 @@ class Audit:
 
     def _router(self, thing, shown):
         gateway = thing["external_gateway_info"] or {}
+        outer = [port for port in self._ports_of(thing) if port["device_owner"] == "network:router_gateway"]
+        assert len(outer) == bool(gateway), "a gateway's port is an orphan"
         inner = [port for port in self._ports_of(thing) if port["device_owner"] == "network:router_interface"]
         return {
             "external_network": self._key(gateway.get("network_id")),

@@ -35,6 +35,12 @@ class Refused(Exception):
         self.name = name  # Neutron's type of error, or the key of Nova's
 
 
+def numbers(variable, default):
+    """The cases of a slow test: a few, unless the variable names a span such as `1-150`."""
+    first, _, last = os.environ.get(variable, default).partition("-")
+    return range(int(first), int(last or first) + 1)
+
+
 def reset(bare=False):
     subprocess.run([SCRIPT, "reset", *(["--bare"] if bare else [])], check=True)
 

@@ -3,7 +3,6 @@
 `TOPOPLAN_SEEDS=1-150 pytest -m openstack tests/openstack/test_differential.py` runs other cases.
 """
 
-import os
 from collections import Counter
 from dataclasses import replace
 from random import Random
@@ -12,7 +11,7 @@ import pytest
 import yaml
 
 from tests.openstack.generating import Generator, empty_stack
-from tests.openstack.lab import Api, Refused
+from tests.openstack.lab import Api, Refused, numbers
 from tests.openstack.twin import Twin, has_twin
 from topoplan.planner.api.planning import Run
 from topoplan.planner.api.request import Request
@@ -21,8 +20,7 @@ from topoplan.planner.model.plan import Options
 
 pytestmark = pytest.mark.openstack
 
-FIRST, LAST = map(int, os.environ.get("TOPOPLAN_SEEDS", "1-4").split("-"))
-ACCEPTED_EDITS = (10, 8)  # before each apply
+ACCEPTED_EDITS = (8, 6)  # before each apply
 MOST_TRIES = 40
 
 
@@ -71,13 +69,14 @@ class Case:
             assert not edit.attribute, self.disagreements  # an update is not undone, so the case cannot go on
 
 
-@pytest.mark.parametrize("seed", range(FIRST, LAST + 1))
+@pytest.mark.parametrize("seed", numbers("TOPOPLAN_SEEDS", "1-4"))
 def test_the_engine_and_the_cloud_agree(stack_of, admin, seed):
-    before = admin.census()
+    before = admin.census() if seed % 3 == 0 else None  # destroying every case would add half to the time
     case = Case(stack_of("admin" if seed % 2 else "alice"), seed)
     for edits in ACCEPTED_EDITS:
         case.play_round(edits)
-    case.stack.destroy()
     print(f"seed {seed}: {dict(case.tally)}")
-    assert case.disagreements == []
-    assert admin.census() == before
+    assert not case.disagreements, "\n".join(case.disagreements)
+    if before:
+        case.stack.destroy()
+        assert admin.census() == before

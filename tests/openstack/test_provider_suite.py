@@ -78,6 +78,13 @@ def test_a_replaced_network_keeps_its_server_and_router(stack):
     assert stack.show()["resources"]["floating_ip.www"]["fixed_ip_address"].startswith("10.0.7.")
 
 
+def test_a_gateway_comes_off_and_goes_on_again(stack):
+    document = all_kinds(admin=stack.user != "alice")
+    document = {name: document[name] for name in ("subnet_pools", "networks", "subnets")}
+    for router in ({"external_network": "public"}, {}, {"external_network": "public"}):
+        stack.converge(document | {"routers": {"edge": router}})
+
+
 def test_interfaces_are_attached_and_detached_in_place(stack):
     document = lan(servers={"web": SERVER | {"networks": ["app"]}})
     document["ports"]["vip"]["device_owner"] = "compute:spare"

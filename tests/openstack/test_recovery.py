@@ -8,6 +8,7 @@ from itertools import count
 
 import pytest
 
+from tests.openstack import lab
 from tests.openstack.driving import actions, codes
 from tests.openstack.stacks import LAN, all_kinds, lan
 from topoplan.planner.ledger import Ledger
@@ -49,19 +50,30 @@ def killed_at(number, stack, proxy, *options):
     return process.returncode != 0
 
 
-def test_a_kill_at_any_write_is_finished_by_the_next_apply(stack_of, admin, proxy):
+def killed_at_every_write(stack, proxy, *options):
+    """Each apply gets one write further than the last. Returns how many were killed before one finished."""
+    return next(number for number in range(40) if not killed_at(1, stack, proxy, *options))
+
+
+def test_all_kinds_are_built_and_destroyed_though_every_write_is_a_kill(stack_of, admin, proxy):
     before, stack = admin.census(), stack_of("admin").write(all_kinds(admin=True))
     planned = stack.plan()
-    for number in count(1):
-        was_killed = killed_at(number, stack, proxy)
-        stack.apply()
-        stack.assert_holds(planned, stack.assert_settled())
-        was_killed |= killed_at(number, stack, proxy, "--destroy")
-        stack.destroy()
-        assert (admin.census(), stack.show()["resources"]) == (before, {}), f"after write {number}"
-        if not was_killed:
-            break
-    assert number > planned["summary"]["create"]
+    assert killed_at_every_write(stack, proxy) >= planned["summary"]["create"]
+    stack.assert_holds(planned, stack.assert_settled())
+    assert killed_at_every_write(stack, proxy, "--destroy") >= planned["summary"]["create"]
+    assert (admin.census(), stack.show()["resources"]) == (before, {})
+
+
+@pytest.mark.parametrize("number", lab.numbers("TOPOPLAN_KILLS", "14-14"))
+def test_one_kill_is_finished_by_the_very_next_apply(stack_of, admin, proxy, number):
+    before, stack = admin.census(), stack_of("admin").write(all_kinds(admin=True))
+    planned = stack.plan()
+    assert killed_at(number, stack, proxy)
+    stack.apply()
+    stack.assert_holds(planned, stack.assert_settled())
+    killed_at(number, stack, proxy, "--destroy")  # which has fewer writes
+    stack.destroy()
+    assert (admin.census(), stack.show()["resources"]) == (before, {})
 
 
 def test_an_update_gets_there_though_every_attempt_is_killed(stack, admin, proxy):
@@ -74,8 +86,7 @@ def test_an_update_gets_there_though_every_attempt_is_killed(stack, admin, proxy
     document["floating_ips"]["www"] = {"network": "public", "port": "shared"}
     planned = stack.write(document).plan()
 
-    kills = next(number for number in range(40) if not killed_at(1, stack, proxy))
-    assert kills >= len(planned["changes"])
+    assert killed_at_every_write(stack, proxy) >= len(planned["changes"])
     stack.assert_holds(planned, stack.assert_settled())
     stack.destroy()
     assert admin.census() == before
