@@ -47,10 +47,10 @@ def history(
     with reporting(output_format):
         ledger = open_ledger(state)
         if value is None:
-            name, render, found = "applies", render_applies, applies(ledger, stack, address, limit)
+            found = applies(ledger, stack, address, limit)
         else:
-            name, render, found = "holders", render_holders, holders(ledger, stack, normal(value), limit)
+            found = holders(ledger, stack, normal(value), limit)
     if output_format == "json":
-        print_json({"ok": True, name: found})
+        print_json({"ok": True, "applies" if value is None else "holders": found})
     else:
-        print_text(render(found) + "\n")
+        print_text((render_applies(found) if value is None else render_holders(found)) + "\n")

@@ -170,6 +170,15 @@ def test_a_file_that_may_only_be_read(on_sqlite, small_disk):
     assert teams.export() == before
 
 
+def test_a_read_only_copy_whose_latest_write_is_still_in_the_log(on_sqlite, small_disk):
+    on_sqlite.populate()
+    with Ledger(on_sqlite.state).read():  # keeps the log from being folded into the file
+        on_sqlite.apply("shop", servers(count=2))
+        subprocess.run(["cp", *Path(on_sqlite.state).parent.iterdir(), small_disk], check=True)
+    subprocess.run(["mount", "-o", "remount,ro", small_disk], check=True)
+    assert on_sqlite.at(small_disk / "state.db").export() == on_sqlite.export()
+
+
 def test_a_file_that_is_no_ledger(on_sqlite):
     notes, other = on_sqlite.root / "notes.txt", on_sqlite.root / "other.db"
     notes.write_text("Remember the milk\n" * 100)
