@@ -1,9 +1,10 @@
 """What the ledger holds: `show` for one stack, `list` across all of them."""
 
+from bisect import bisect_left, insort
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import NamedTuple
 
 from topoplan.planner.api.ledgers import pick_stack
@@ -129,20 +130,22 @@ def _check_filters(kind: str, filters: Filters) -> None:
 
 class _Ranges:
     def __init__(self, resources: Iterable[Resource]) -> None:
-        self._projects: dict[str, dict[int, str]] = defaultdict(dict)  # by space and id
+        self._holders: dict[str, list[tuple[int, str]]] = defaultdict(list)  # by space: ids and projects
         for values in (each.values for each in resources if each.kind == "network"):
             if values["segmentation_id"] is not None:
                 space = segment_space(values["network_type"], values["physical_network"])
-                self._projects[space][values["segmentation_id"]] = values["project"]
+                insort(self._holders[space], (values["segmentation_id"], values["project"]))
 
     def with_use(self, resource: Resource, shown: Values) -> Values:
         if resource.kind != "segment_range":
             return shown
-        ids, projects = capacity(resource), self._projects[space_of(resource)]
-        used = sorted(number for number in projects if number in ids)
+        ids, holders = capacity(resource), self._holders[space_of(resource)]
+        used = dict(
+            holders[bisect_left(holders, (shown["minimum"],)) : bisect_left(holders, (shown["maximum"] + 1,))]
+        )
         return shown | {
             "default": resource.stack == SITE,
-            "used": {str(number): projects[number] for number in used},
+            "used": {str(number): project for number, project in used.items()},
             "available": [list(span) for span in ids - Intervals.of(used)],
         }
 
@@ -152,8 +155,8 @@ class _Use:
         self._resources = resources
 
     @cached_property
-    def _held(self) -> Register:
-        return Register(self._resources)
+    def _taken(self) -> Callable[[str], Intervals]:
+        return cache(Register(self._resources).taken)
 
     @cached_property
     def _referred_to(self) -> set[str]:
@@ -161,13 +164,13 @@ class _Use:
 
     def is_used(self, resource: Resource) -> bool:
         if resource.kind == "segment_range":
-            return bool(capacity(resource) & self._held.taken(space_of(resource)))
+            return bool(capacity(resource) & self._taken(space_of(resource)))
         if resource.kind == "floating_ip":
             return bool(resource.values["server"] or resource.values["port"])
         return resource.id in self._referred_to
 
     def has_room(self, resource: Resource) -> bool:
-        return bool(capacity(resource) - self._held.taken(space_of(resource)))
+        return bool(capacity(resource) - self._taken(space_of(resource)))
 
 
 def _tests(filters: Filters, use: _Use) -> Iterator[Callable[[Resource], bool]]:

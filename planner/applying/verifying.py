@@ -90,7 +90,7 @@ def _lost_values(review: Review, world: World, survey: Survey) -> Iterator[str]:
     book = Book(others, (), world.crowd)
     for resource in review.planned:
         record = world.resources.get(resource.id)
-        held = claims_of(record) if record else ()
+        held = set(claims_of(record)) if record else ()
         for claim in claims_of(resource):
             if claim not in held and (rival := book.outsider(claim)):
                 value = f"{describe_claim(claim)}, meant for {resource.address},"

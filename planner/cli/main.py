@@ -31,7 +31,10 @@ def run(arguments: Sequence[str]) -> int:
 
 
 def _usage_error(failure: TyperException) -> Diagnostic:
-    context, said = getattr(failure, "ctx", None), failure.format_message().rstrip(".")
+    context, said = (
+        getattr(failure, "ctx", None),
+        failure.format_message().replace("Value error, ", "").rstrip("."),
+    )
     hint = f"see `{context.command_path if context else 'topoplan'} --help`"
     return error("usage", said[:1].lower() + said[1:], hint)
 

@@ -4,6 +4,7 @@ import os
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from itertools import islice
 from typing import TYPE_CHECKING, Any, TextIO
 
 from typer import Exit
@@ -13,13 +14,17 @@ from topoplan.planner.model.diagnostics import Diagnostic, TopoplanError
 if TYPE_CHECKING:
     from topoplan.planner.model.plan import Plan
 
+_PIECES_A_WRITE = 500
+
 
 def uses_colour(stream: TextIO) -> bool:
     return stream.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
 
 
 def print_text(text: str | Iterable[str]) -> None:
-    sys.stdout.writelines([text] if isinstance(text, str) else text)
+    pieces = iter([text] if isinstance(text, str) else text)
+    while batch := list(islice(pieces, _PIECES_A_WRITE)):  # CI often turns buffering off
+        sys.stdout.write("".join(batch))
     sys.stdout.flush()
 
 

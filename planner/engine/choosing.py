@@ -1,6 +1,6 @@
 """Addresses and MACs that nobody named (IP-3, IP-6 to IP-8, ST-3, ST-4)."""
 
-from collections import defaultdict
+from collections import defaultdict, deque
 from itertools import chain
 
 from topoplan.planner.engine.draft import Draft
@@ -19,6 +19,7 @@ class Chooser:
     def __init__(self, draft: Draft) -> None:
         self._draft = draft
         self._shortages: dict[tuple[Subnet, ...], list[Request]] = defaultdict(list)
+        self._with_room: dict[tuple[Subnet, str, int], deque[Subnet]] = {}
 
     def serve(self, needs: Needs) -> None:
         request = needs.request
@@ -87,16 +88,28 @@ class Chooser:
         for tier in tiers:
             # What this plan frees is taken last, but still before a subnet of lower rank.
             for preference in (0, 1):
-                for subnet in tier:
-                    if self._draw(request, subnet, preference, asker):
-                        if request.wanted.notes is not None:
-                            self._note_choice(request, tiers, subnet, released=bool(preference))
-                        return
+                if subnet := self._draw_from(request, tier, preference, asker):
+                    if request.wanted.notes is not None:
+                        self._note_choice(request, tiers, subnet, released=bool(preference))
+                    return
         self._draft.refused.add(request.wanted.id)
         for subnet in (each for tier in tiers for each in tier) if request.wanted.notes is not None else ():
             request.wanted.note(f"it gets no address, as {self._account_for(subnet)}")
         if not request.lan.incomplete:
             self._shortages[tuple(subnet for tier in tiers for subnet in tier)].append(request)
+
+    def _draw_from(
+        self, request: Request, tier: list[Subnet], preference: int, asker: Asker
+    ) -> Subnet | None:
+        if len(tier) == 1:
+            return tier[0] if self._draw(request, tier[0], preference, asker) else None
+        # Supplies only shrink, so a subnet that was found full is not asked again.
+        key = (tier[0], request.owner, preference)
+        if (left := self._with_room.get(key)) is None:
+            left = self._with_room[key] = deque(tier)
+        while left and not self._draw(request, left[0], preference, asker):
+            left.popleft()
+        return left[0] if left else None
 
     def _draw(self, request: Request, subnet: Subnet, preference: int, asker: Asker) -> bool:
         draft = self._draft

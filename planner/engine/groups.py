@@ -104,7 +104,7 @@ def _rule_fault(rule: Values) -> tuple[str, str] | None:
 def _port_fault(rule: Values) -> tuple[str, str] | None:
     low, high = rule["port_range_min"], rule["port_range_max"]
     protocol = _PROTOCOLS.get(rule["protocol"], rule["protocol"])
-    if low is None and high is None:
+    if (low, high) in ((None, None), (1, 65535)):  # Neutron reads all ports as no ports
         return None
     if protocol in _ICMP.values():
         if low is None or not all(0 <= number <= 255 for number in (low, high or 0)):

@@ -1,6 +1,9 @@
 """A network's subnets, arranged for handing out addresses."""
 
+from bisect import bisect_right
 from collections import defaultdict
+from functools import cached_property
+from operator import itemgetter
 from typing import NamedTuple
 
 from topoplan.planner.engine.book import Supply
@@ -10,7 +13,7 @@ from topoplan.planner.engine.service_types import rank
 from topoplan.planner.engine.subnet_rules import is_auto_address, usable_span
 from topoplan.planner.model.address import natural
 from topoplan.planner.model.claims import address_space, mac_space
-from topoplan.planner.model.ip import Block, ip_number
+from topoplan.planner.model.ip import Block, ip_number, ip_order
 from topoplan.planner.model.resources import Resource
 
 
@@ -68,7 +71,16 @@ class Lan:
         return self._candidates[owner]
 
     def around(self, address: str) -> Subnet | None:
-        return next((subnet for subnet in self.subnets.values() if subnet.holds(address)), None)
+        """The subnet that holds an address. Those of one network never overlap."""
+        place = bisect_right(self._by_start, ip_order(address), key=itemgetter(0))
+        return next(
+            (subnet for _, subnet in self._by_start[place - 1 : place] if subnet.holds(address)), None
+        )
+
+    @cached_property
+    def _by_start(self) -> list[tuple[tuple[int, int], Subnet]]:
+        starts = (((each.version, each.block.first), each) for each in self.subnets.values() if each.block)
+        return sorted(starts, key=itemgetter(0))
 
 
 class Lans:

@@ -204,14 +204,21 @@ RANK = {kind.name: rank for rank, kind in enumerate(_KINDS)}
 
 def references(resource: Resource) -> set[str]:
     """The ids that must exist for this resource to exist as it is."""
-    kind, values = KINDS[resource.kind], resource.values
-    found = {target for link in kind.links(values) for target in link.needs}
-    for attribute in kind.referring:
-        if attribute.refers and (value := values[attribute.name]):
+    values = resource.values
+    found: set[Any] = set()
+    for attribute in KINDS[resource.kind].referring:
+        if not (value := values.get(attribute.name)):
+            continue
+        if attribute.refers:
             found.update(value if attribute.is_set else (value,))
-    found.discard(BUILT_IN_GROUP)
-    found.discard(resource.id)
-    return found
+            continue
+        for item in value:
+            if item.get("port"):  # a declared port answers for its own network and subnets
+                found.add(item["port"])
+            else:
+                found.update(map(item.get, attribute.item_refers))
+                found.update([each["subnet"] for each in item.get("fixed_ips", ())])
+    return found - {None, BUILT_IN_GROUP, resource.id}
 
 
 def mentions(resource: Resource) -> set[str]:

@@ -51,7 +51,9 @@ class Differ:
         if new.id in draft.rebuilt:
             return Edit(self._change("replace", old, new, draft.rebuilt[new.id]))
         adopted, same = new.id in self._roster.adopted, same_values(new.kind, old.values, new.values)
-        may_relink = not same or draft.rebuilt or (self.torn and new.kind == "floating_ip")
+        may_relink = (
+            not (same or _same_links(old, new)) or draft.rebuilt or (self.torn and new.kind == "floating_ip")
+        )
         detached, attached, causes = self._relink(old, new) if may_relink else ([], [], [])
         if may_relink and new.kind == "server":
             causes += self._changed_ports(old)
@@ -111,3 +113,9 @@ class Differ:
                 texts = (each["ip_address"] for each in had)
                 self.torn.update([(server.id, text) for text in texts if (port.id, text) in self.torn])
         return causes
+
+
+def _same_links(old: Resource, new: Resource) -> bool:
+    """A quick yes for the common edit of a server or port, whose links lie wholly in its references."""
+    kind, had, has = KINDS[new.kind], old.values, new.values
+    return kind.born_linked and all(had.get(each.name) == has.get(each.name) for each in kind.referring)

@@ -61,16 +61,17 @@ class Rehearsal:
         has = claims_of(after) if after else []
         if had == has:
             return
+        kept = set(had).intersection(has) if had else ()
         for claim in had:
             if (
-                claim not in has
+                claim not in kept
                 and (holder := self._held.holder(claim))
                 and before
                 and holder.id == before.id
             ):
                 self._held.remove(claim)
         for claim in has:
-            if after and claim not in had:
+            if after and claim not in kept:
                 rival = self._held.holder(claim) or self._draft.book.outsider(claim)
                 if rival and rival.id != after.id:
                     raise _illegal(

@@ -1,11 +1,12 @@
 """Attributes in few words: one line for each value, and none for an untouched default."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from topoplan.planner.model.address import default_name, split_address
 from topoplan.planner.model.kinds import KINDS
 from topoplan.planner.model.resources import Values
+from topoplan.planner.model.rules import RULE_KEYS
 
 UNKNOWN = "(the cloud chooses)"
 
@@ -38,60 +39,55 @@ def telling(
     """Labels and values; a list's later items have no label. `project` goes without saying."""
     kind, key = split_address(address)
     defaults, repeated = KINDS[kind].defaults, repeats(kind)
+    usual = _USUAL | {"name": (default_name(key),), "project": (project,)}
     for name, value in attributes.items():
-        if (
-            value == defaults.get(name)
-            and name not in unknown
-            and not (name == "gateway_ip" and attributes["cidr"])
-        ):
+        if name in repeated or (name in usual and value in usual[name]):
             continue
-        if name in repeated or value in _USUAL.get(name, ()):
-            continue
-        if (name == "name" and value == default_name(key)) or (name == "project" and value == project):
-            continue
-        if name in _ONE_ITEM_A_LINE and value:
-            yield from ((name if position == 0 else "", inline(item)) for position, item in enumerate(value))
+        if value == defaults.get(name):
+            if name in unknown or name == "gateway_ip":
+                yield name, UNKNOWN if name in unknown else "none"
+        elif name in _ONE_ITEM_A_LINE and value:
+            for position, item in enumerate(value):
+                yield "" if position else name, inline(item)
         else:
-            yield name, UNKNOWN if value is None and name in unknown else inline(value)
+            yield name, _pairs(value) if isinstance(value, dict) else inline(value)
 
 
 def inline(value: Any) -> str:
-    match value:
-        case str():
-            return value if value and value == value.strip() else f'"{value}"'
-        case None | [] | {} if not value:
-            return "none"
-        case bool():
-            return str(value).lower()
-        case [[int(), int()], *_]:
-            return ", ".join(
-                "-".join(dict.fromkeys(map(str, span))) for span in value if isinstance(span, list)
-            )
-        case list():
-            return ", ".join(map(inline, value))
-        case dict():
-            return _mapping(value)
-    return str(value)
+    if isinstance(value, str):
+        return value if value and value == value.strip() else f'"{value}"'
+    if value and isinstance(value, dict):
+        return _ITEMS.get(frozenset(value), _pairs)(value)
+    if value and isinstance(value, list):
+        return ", ".join([_span(each) if isinstance(each, list) else inline(each) for each in value])
+    return str(value).lower() if isinstance(value, int) else "none"
 
 
-def _mapping(value: Values) -> str:
-    match value:
-        case {"network": str(network), "port": port, "mac_address": mac, "fixed_ips": list(fixed_ips)}:
-            place = f"{network} (port {port})" if port else network
-            # A subnet that is called as its network is goes without saying.
-            addresses = [inline(each).removesuffix(f" in {network}") for each in fixed_ips]
-            return f"{place}: {', '.join(addresses) or 'no address'}, MAC {mac or UNKNOWN}"
-        case {"subnet": subnet, "ip_address": address} if len(value) == 2:
-            return f"{address or UNKNOWN}" + (f" in {subnet}" if subnet else "")
-        case {"start": start, "end": end} if len(value) == 2:
-            return f"{start}-{end}"
-        case {"destination": destination, "nexthop": nexthop} if len(value) == 2:
-            return f"{destination} via {nexthop}"
-        case {"ip_address": address, "mac_address": mac} if len(value) == 2:
-            return f"{address}" + (f" from {mac}" if mac else "")
-        case {"direction": _, "ethertype": _, "protocol": _, "port_range_min": _, "port_range_max": _}:
-            return _rule(value)
-    return ", ".join(f"{key}={inline(each)}" for key, each in value.items())
+def _pairs(mapping: Values) -> str:
+    return ", ".join([f"{key}={inline(each)}" for key, each in mapping.items()])
+
+
+def _span(ends: list[int]) -> str:
+    return "-".join(dict.fromkeys(map(str, ends)))
+
+
+def _interface(interface: Values) -> str:
+    network, port = interface["network"], interface["port"]
+    # A subnet that is called as its network is goes without saying.
+    addresses = f"{inline(interface['fixed_ips'])},".replace(f" in {network},", ",")
+    place = f"{network} (port {port})" if port else network
+    return f"{place}: {addresses} MAC {interface['mac_address'] or UNKNOWN}"
+
+
+def _fixed_ip(fixed_ip: Values) -> str:
+    address, subnet = fixed_ip["ip_address"] or UNKNOWN, fixed_ip["subnet"]
+    return f"{address} in {subnet}" if subnet else str(address)
+
+
+def _address_pair(pair: Values) -> str:
+    return (
+        f"{pair['ip_address']} from {pair['mac_address']}" if pair["mac_address"] else str(pair["ip_address"])
+    )
 
 
 def _rule(rule: Values) -> str:
@@ -103,3 +99,14 @@ def _rule(rule: Values) -> str:
     way = "from" if rule["direction"] == "ingress" else "to"
     words = (rule["direction"], rule["ethertype"], rule["protocol"] or "any", ports, way, remote)
     return " ".join(str(word) for word in words if word)
+
+
+# The items of lists, known by their keys.
+_ITEMS: dict[frozenset[str], Callable[[Values], str]] = {
+    frozenset({"network", "port", "mac_address", "fixed_ips"}): _interface,
+    frozenset({"subnet", "ip_address"}): _fixed_ip,
+    frozenset({"ip_address", "mac_address"}): _address_pair,
+    frozenset({"start", "end"}): "{start}-{end}".format_map,
+    frozenset({"destination", "nexthop"}): "{destination} via {nexthop}".format_map,
+    frozenset(RULE_KEYS): _rule,
+}
