@@ -90,10 +90,16 @@ def record(**fields: Shape) -> Shape:
 
 
 def _free_form(value: Any) -> Any:
-    level = [value]
+    if type(value) is not dict:
+        raise _unexpected("a mapping", value)
+    level: list[Any] = [value]
     for _ in range(MAX_DEPTH):
-        containers = (each for each in level if isinstance(each, dict | list))
-        level = [part for each in containers for part in (each.values() if isinstance(each, dict) else each)]
+        level = [
+            part
+            for each in level
+            for part in (each.values() if type(each) is dict else each)
+            if type(part) is dict or type(part) is list
+        ]
         if not level:
             return value
     raise Misshapen(f"is nested more than {MAX_DEPTH} deep")
@@ -122,4 +128,4 @@ ADDRESS = _scalar("an IP address in canonical form", str, _is_address)
 CIDR = _scalar("a CIDR in canonical form", str, _is_cidr)
 MAC = matching("([0-9a-f]{2}:){5}[0-9a-f]{2}", "a MAC in lower case")
 IP_VERSION = _scalar("4 or 6", int, BITS.__contains__)
-NOTES = optional(mapping_of(_free_form))  # whatever a provider chose to keep
+NOTES = optional(_free_form)  # whatever a provider chose to keep

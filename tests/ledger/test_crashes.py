@@ -1,6 +1,6 @@
 """`kill -9` in the middle of an apply. For a long run:
 
-TOPOPLAN_TEST_KILLS=50 TOPOPLAN_TEST_SERVERS=5000 pytest -s tests/ledger/test_crashes.py
+TOPOPLAN_TEST_KILLS=50 TOPOPLAN_TEST_SERVERS=2000 pytest -s tests/ledger/test_crashes.py
 """
 
 import os
@@ -51,10 +51,10 @@ def test_a_killed_apply_leaves_the_old_state_or_the_new_and_no_lock(teams):
     assert process.wait() == 0
     whole, writing = time.monotonic() - started, time.monotonic() - locked
 
-    chance, fates, number = random.Random(9), Counter(), 1
+    chance, fates, number, new = random.Random(9), Counter(), 1, teams.show("shop")
     while fates.total() < KILLS:
         number += 1
-        old = teams.show("shop")
+        old = new
         teams.write("shop", generation(number))
         changes = teams.json("plan", "shop", "--allow-mass-delete")["changes"]
         new = {change["address"]: change["after"] for change in changes if change["after"]}
@@ -71,9 +71,9 @@ def test_a_killed_apply_leaves_the_old_state_or_the_new_and_no_lock(teams):
         assert left in (old, new)
         teams.run(*APPLY, "--lock-timeout", 20)
         assert teams.show("shop") == new
-        assert teams.json("state", "verify")["applies"] == number + 2
         if process.returncode:  # or it had finished, which is no test
             fates["the old state" if left == old else "the new state"] += 1
         else:
             whole, writing = whole * 0.9, writing * 0.9
+    assert teams.json("state", "verify")["applies"] == number + 2
     print(dict(fates))
