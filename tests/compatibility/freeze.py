@@ -3,6 +3,9 @@
 Run it once for each release, and commit the new folder under `releases/`. Never change a released one.
 
     python -m tests.compatibility.freeze
+
+A folder under `clouds/` needs the OpenStack lab, so it is made apart: apply its `main.yaml` there
+as a member, and run `topoplan state export --out export.json`.
 """
 
 import gzip

@@ -12,6 +12,7 @@ from tests.compatibility.interface import interface
 from tests.ledger.samples import sql
 
 RELEASES = sorted(Path(__file__).with_name("releases").iterdir())
+CLOUDS = sorted(Path(__file__).with_name("clouds").iterdir())
 WORDING = ("message", "hint", "because")  # for people, and free to improve
 
 
@@ -68,6 +69,15 @@ def test_its_export_is_restored_whole_and_takes_its_saved_plan(cli, release, sta
 
 def test_its_export_is_read_as_it_is(release):
     assert_whole(release, "export.json", read_only=True)
+
+
+@pytest.mark.parametrize("cloud", CLOUDS, ids=lambda cloud: cloud.name)
+def test_its_record_of_a_cloud_is_restored_whole_and_plans_no_change(cli, cloud, state):
+    export = cloud / "export.json"
+    assert cli("state", "import", export, "--state", state).exit_code == 0
+    assert list(lost(json.loads(export.read_text()), cli("state", "export", "--state", state).json)) == []
+    result = cli("plan", cloud, "--state", state, "--no-refresh", "--detailed-exitcode")
+    assert result.exit_code == 0, result.stdout + result.stderr
 
 
 def test_its_commands_flags_functions_and_arguments_are_all_still_there(release):
