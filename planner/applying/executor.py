@@ -18,7 +18,7 @@ from topoplan.planner.applying.workers import Batch, Finished, Workers
 from topoplan.planner.ledger import Author
 from topoplan.planner.model.diagnostics import Diagnostic, TopoplanError, error, has_errors
 from topoplan.planner.model.plan import Plan, Step
-from topoplan.planner.model.resources import Resource
+from topoplan.planner.model.resources import AUTOMATIC, Resource
 from topoplan.planner.model.wording import counted, listed
 from topoplan.planner.model.world import Survey, World
 
@@ -129,12 +129,9 @@ class _Run:
         if finished.failure:
             raise finished.failure
         for step, result in zip(finished.batch, finished.results, strict=True):
-            if (
-                step.op == "create"
-                and step.after
-                and result
-                and (names := departures(step.after, result, False))
-            ):
+            # An automatic topology arrives whole, ahead of its steps, so it is compared only at the end.
+            is_new = step.op == "create" and step.after and step.after.stack != AUTOMATIC
+            if is_new and step.after and result and (names := departures(step.after, result, False)):
                 self._problems.append(differs(step.after, result, names))
                 result = replace(step.after, cloud=result.cloud)  # so that the next plan sees drift
             self._journal.note(step, result)

@@ -30,7 +30,7 @@ class Stack:
         header = {"version": "1.1", "stack": self.name, "provider": provider}
         document = header | ((yaml.safe_load(body) if isinstance(body, str) else body) or {})
         self.directory.mkdir(exist_ok=True)
-        (self.directory / "main.yaml").write_text(yaml.safe_dump(document))
+        (self.directory / "main.yaml").write_text(yaml.dump(document, Dumper=yaml.CSafeDumper))
         return self
 
     @property

@@ -30,13 +30,12 @@ def start(stack, *options, lease=0.5):
     return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
 
 
-def killed_at(number, stack, proxy, *options):
-    """Kills an apply once the cloud has done its nth write, before it hears so. False if it makes fewer."""
-    writes = count(1)
+def killed(is_fatal, stack, proxy, *options):
+    """Kills an apply once the cloud has done such a write, before it hears so. False if it makes none."""
 
     def behaviour(request):
         reply = request.forward()
-        if request.is_write and next(writes) == number:
+        if request.is_write and is_fatal(request):
             process.kill()
             process.wait()
         return reply
@@ -50,9 +49,24 @@ def killed_at(number, stack, proxy, *options):
     return process.returncode != 0
 
 
+def killed_at(number, stack, proxy, *options):
+    writes = count(1)
+    return killed(lambda request: next(writes) == number, stack, proxy, *options)
+
+
 def killed_at_every_write(stack, proxy, *options):
-    """Each apply gets one write further than the last. Returns how many were killed before one finished."""
-    return next(number for number in range(40) if not killed_at(1, stack, proxy, *options))
+    """Each apply dies at the first write that none died at before. Returns how many did before one ended."""
+    fatal = []
+
+    def is_new(request):
+        if (write := (request.method, request.path, request.body)) in fatal:
+            return False
+        fatal.append(write)
+        return True
+
+    while killed(is_new, stack, proxy, *options):
+        assert len(fatal) < 40, fatal[-3:]
+    return len(fatal)
 
 
 def test_all_kinds_are_built_and_destroyed_though_every_write_is_a_kill(stack_of, admin, proxy):
