@@ -19,6 +19,7 @@ from topoplan.planner.model.diagnostics import TopoplanError, error
 from topoplan.planner.model.kinds import KINDS, RANK, SECTIONS, mentions, references
 from topoplan.planner.model.presenting import Presenter
 from topoplan.planner.model.resources import AUTOMATIC, SITE, Resource, Values
+from topoplan.planner.model.site import SEGMENT_LIMITS
 from topoplan.planner.model.wording import listed, nearest
 from topoplan.planner.model.world import World
 from topoplan.planner.planning.roster import names_resource
@@ -118,6 +119,10 @@ def list_kind(ledger: Ledger, kind: str, filters: Filters) -> list[Listed]:
 
 
 def _check_filters(kind: str, filters: Filters) -> None:
+    types = (*SEGMENT_LIMITS, "flat", "local")
+    if filters.network_type is not None and filters.network_type.lower() not in types:
+        message = f"{filters.network_type} is no network type"
+        raise TopoplanError(error("usage", message, f"the types are {listed(types, len(types))}"))
     for option, given, kinds in (
         ("--service-type", filters.service_type, ("subnet",)),
         ("--network-type", filters.network_type, ("segment_range", "network")),

@@ -1,6 +1,6 @@
 """A run: one stack, its ledger and its provider, brought together to make plans."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -15,8 +15,7 @@ from topoplan.planner.config import read_stack, stack_directory
 from topoplan.planner.ledger import Ledger
 from topoplan.planner.model.desired import Desired
 from topoplan.planner.model.diagnostics import Diagnostic, TopoplanError, error, has_errors
-from topoplan.planner.model.plan import Options, Plan
-from topoplan.planner.model.resources import Values
+from topoplan.planner.model.plan import Options, Plan, Reviewed
 from topoplan.planner.model.world import Survey, World
 from topoplan.planner.planning.planner import make_plan
 from topoplan.planner.planning.tidy import tidy
@@ -86,12 +85,23 @@ class Run:
         self,
         world: World,
         survey: Survey,
-        reviewed: Mapping[str, Values] | None = None,
+        reviewed: Reviewed | None = None,
         explain: str | None = None,
     ) -> Plan:
         return make_plan(
             self.desired, world, survey, self.options, find_driver, reviewed=reviewed, explain=explain
         )
+
+    def saved(self, plan: Plan, path: Path | None) -> Plan:
+        """Only an accepted plan is saved. A failure to save it is among its diagnostics."""
+        if path and plan.ok:
+            from topoplan.planner.applying.saved_plan import save_plan
+
+            try:
+                save_plan(plan, self.ledger.display, path)
+            except TopoplanError as failure:
+                plan.diagnostics += failure.diagnostics
+        return plan
 
     def finished(self, plan: Plan) -> Plan:
         """With its diagnostics made ready for people."""
@@ -106,17 +116,9 @@ def _require_name(desired: Desired, ledger: Ledger) -> None:
 
 
 def plan_request(request: Request, save_as: Path | None = None) -> Plan:
-    """It never raises. Only an accepted plan is saved."""
+    """It never raises."""
     try:
         run = Run.read(request)
     except Refused as refusal:
         return Plan(refusal.stack, list(refusal.diagnostics))
-    plan = run.plan()
-    if save_as and plan.ok:
-        from topoplan.planner.applying.saved_plan import save_plan
-
-        try:
-            save_plan(plan, run.ledger.display, save_as)
-        except TopoplanError as failure:
-            plan.diagnostics += failure.diagnostics
-    return plan
+    return run.saved(run.plan(), save_as)

@@ -6,16 +6,15 @@ from dataclasses import replace
 from topoplan.planner.api.plugins import find_driver, find_provider
 from topoplan.planner.api.request import Request
 from topoplan.planner.config import read_stack
-from topoplan.planner.model.desired import Desired
+from topoplan.planner.model.desired import Declaration, Desired
 from topoplan.planner.model.diagnostics import Diagnostic, TopoplanError, has_errors
 from topoplan.planner.model.plan import Options
+from topoplan.planner.model.resources import Values
 from topoplan.planner.model.site import Site
 from topoplan.planner.model.world import StackRecord, Survey, World
 from topoplan.planner.planning.planner import make_plan
 from topoplan.planner.planning.tidy import tidy
 
-# Another stack may declare the site, so what this most generous one allows is not certain to fail.
-_ANY_SITE = Site(mtu=65535, dhcp_addresses=0)
 # What other stacks, or the cloud, are there to supply.
 _SUPPLIED_ELSEWHERE = {
     "existing-not-found",
@@ -26,6 +25,9 @@ _SUPPLIED_ELSEWHERE = {
 }
 # Wrong on an empty ledger, but fine where the resource already holds the value, or others add room.
 _UNLESS_HELD = {"ambiguous-network", "cidr-with-prefixlen", "address-on-slaac", "no-segment-id"}
+# The same, if they go away under a generous site and the pools and types that holders may once have had.
+_UNLESS_EASED = {"subnet-full", "no-matching-subnet", "service-type-mismatch", "mtu-too-large", "value-taken"}
+_GENEROUS_SITE = Site(mtu=65535, dhcp_addresses=0)
 
 
 def validate_request(request: Request) -> list[Diagnostic]:
@@ -40,10 +42,12 @@ def _of_substance(desired: Desired) -> Iterable[Diagnostic]:
         find_provider(desired)
     except TopoplanError as failure:
         return failure.diagnostics
-    found = _plan_alone(desired, None)
+    found = _plan_alone(desired)
+    if any(each.lifecycle.existing for each in desired.declarations):
+        found += _plan_alone(_subnets_alone(desired))
     doubtful = set(_UNLESS_HELD)
-    if desired.site is None and has_errors(found):
-        doubtful |= _errors(found) - _errors(_plan_alone(desired, _ANY_SITE))
+    if suspects := _errors(found) & _UNLESS_EASED:
+        doubtful |= suspects - _errors(_plan_alone(_eased(desired)))
     has_ranges = desired.site or any(each.kind == "segment_range" for each in desired.declarations)
     ignored = _SUPPLIED_ELSEWHERE if has_ranges else _SUPPLIED_ELSEWHERE | {"no-segment-id"}
     return [
@@ -51,9 +55,37 @@ def _of_substance(desired: Desired) -> Iterable[Diagnostic]:
     ]
 
 
-def _plan_alone(desired: Desired, site: Site | None) -> list[Diagnostic]:
-    world = World(StackRecord(desired.stack), site=site, site_stack="[another]" if site else None)
-    return make_plan(desired, world, Survey({}), Options(), find_driver).diagnostics
+def _plan_alone(desired: Desired) -> list[Diagnostic]:
+    return make_plan(
+        desired, World(StackRecord(desired.stack)), Survey({}), Options(), find_driver
+    ).diagnostics
+
+
+def _subnets_alone(desired: Desired) -> Desired:
+    """Those that name their block, on blank networks: the engine skips any whose parent it can't find."""
+    borrowed = {each.address for each in desired.declarations if each.lifecycle.existing}
+    subnets = [
+        Declaration("subnet", each.key, _without(each.spec, "subnet_pool", "router", "project"))
+        for each in desired.declarations
+        if each.kind == "subnet" and "cidr" in each.spec and each.address not in borrowed
+        if {f"network.{each.spec['network']}", f"subnet_pool.{each.spec.get('subnet_pool')}"} & borrowed
+    ]
+    networks = [Declaration("network", key, {}) for key in {each.spec["network"] for each in subnets}]
+    return replace(desired, site=_GENEROUS_SITE, declarations=networks + subnets, forget=())
+
+
+def _eased(desired: Desired) -> Desired:
+    declarations = [
+        replace(each, spec=_without(each.spec, "allocation_pools", "service_types"))
+        if each.kind == "subnet"
+        else each
+        for each in desired.declarations
+    ]
+    return replace(desired, site=desired.site or _GENEROUS_SITE, declarations=declarations)
+
+
+def _without(spec: Values, *names: str) -> Values:
+    return {name: value for name, value in spec.items() if name not in names}
 
 
 def _errors(diagnostics: list[Diagnostic]) -> set[str]:
@@ -61,4 +93,6 @@ def _errors(diagnostics: list[Diagnostic]) -> set[str]:
 
 
 def _as_warning(found: Diagnostic) -> Diagnostic:
+    if found.severity == "warning":
+        return found
     return replace(found, severity="warning", message=f"on an empty ledger this is refused: {found.message}")

@@ -1,13 +1,13 @@
 """Whether a plan that was reviewed some time ago is still exactly what the engine would accept."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import islice
 
 from topoplan.planner.engine.book import Book
 from topoplan.planner.model.claims import claims_of, describe_claim
 from topoplan.planner.model.diagnostics import Diagnostic, TopoplanError, error
-from topoplan.planner.model.plan import Change, Plan
+from topoplan.planner.model.plan import Change, Plan, Reviewed
 from topoplan.planner.model.resources import AUTOMATIC, Resource, Values
 from topoplan.planner.model.wording import listed
 from topoplan.planner.model.world import Survey, World
@@ -34,13 +34,11 @@ class Review:
         return [change.new for change in self.plan.changes if change.new]
 
 
-def verify(
-    review: Review, world: World, survey: Survey, plan_with: Callable[[Mapping[str, Values]], Plan]
-) -> Plan:
+def verify(review: Review, world: World, survey: Survey, plan_with: Callable[[Reviewed], Plan]) -> Plan:
     """Puts the reviewed values through the engine again. It returns the same plan, or raises."""
     _refuse_for(_moved_on(review, world))
     _refuse_for(_lost_values(review, world, survey))
-    plan = plan_with({each.id: each.values for each in review.planned})
+    plan = plan_with({(each.kind, each.id): each.values for each in review.planned})
     if not plan.ok:
         raise TopoplanError(_stale("the engine now refuses it"), *plan.errors)
     _refuse_for(_lost_footing(review, plan))

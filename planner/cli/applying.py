@@ -37,6 +37,8 @@ def apply(
     ] = None,
     auto_approve: AutoApprove = False,
     expect_plan: ExpectPlan = None,
+    out: shared.Out = None,
+    detailed_exitcode: shared.DetailedExitcode = False,
     output_format: shared.PlanFormatOption = PlanFormat.text,
     destroy: shared.Destroy = False,
     targets: shared.Targets = None,
@@ -54,7 +56,7 @@ def apply(
 
     Example: topoplan apply --plan app.plan
     """
-    if saved and any((paths, expect_plan, destroy, targets, replace, variables, var_files)):
+    if saved and any((paths, expect_plan, out, destroy, targets, replace, variables, var_files)):
         raise BadParameter(
             "a saved plan is applied as it is, with no paths, variables or targets", param_hint="--plan"
         )
@@ -70,13 +72,17 @@ def apply(
         replace=replace,
         allow_mass_delete=allow_mass_delete,
     )
-    _Apply(request, output_format, lock_timeout, parallelism).run(saved, auto_approve, expect_plan)
+    _Apply(request, output_format, out, detailed_exitcode, lock_timeout, parallelism).run(
+        saved, auto_approve, expect_plan
+    )
 
 
 def destroy(
     paths: shared.Paths = None,
     auto_approve: AutoApprove = False,
     expect_plan: ExpectPlan = None,
+    out: shared.Out = None,
+    detailed_exitcode: shared.DetailedExitcode = False,
     output_format: shared.PlanFormatOption = PlanFormat.text,
     targets: shared.Targets = None,
     allow_mass_delete: Annotated[bool, Option("--allow-mass-delete", hidden=True)] = False,
@@ -102,7 +108,9 @@ def destroy(
         destroy=True,
         targets=targets,
     )
-    _Apply(request, output_format, lock_timeout, parallelism).run(None, auto_approve, expect_plan)
+    _Apply(request, output_format, out, detailed_exitcode, lock_timeout, parallelism).run(
+        None, auto_approve, expect_plan
+    )
 
 
 @dataclass
@@ -111,6 +119,8 @@ class _Apply:
 
     request: "Request"
     output_format: PlanFormat
+    out: Path | None
+    detailed_exitcode: bool
     lock_timeout: float
     parallelism: int
     plan: "Plan | None" = None  # as far as one has been made
@@ -123,6 +133,8 @@ class _Apply:
             self._fail(failure)
             raise Exit(1) from None
         self._succeed(applied)
+        if self.detailed_exitcode and applied.has_changes:
+            raise Exit(2)
 
     def _from_saved(self, path: Path) -> "Plan":
         from topoplan.planner.api.applying import Applier, resume
@@ -144,6 +156,7 @@ class _Apply:
             self.plan = plan = run.plan()
             if expect_plan and plan.ok:
                 plan.diagnostics += expect_saved(expect_plan, plan)
+            run.saved(plan, self.out)
         if not plan.ok:
             raise TopoplanError()
         if self.output_format == "text":

@@ -62,6 +62,10 @@ PlanFormatOption = Annotated[PlanFormat, Option("--format", help="For people, pr
 LockTimeout = Annotated[
     float, Option(metavar="SECONDS", callback=_seconds, help="How long to wait for another apply.")
 ]
+Out = Annotated[
+    Path | None, Option(metavar="FILE", help="Save the plan, for `apply --plan`.", show_default=False)
+]
+DetailedExitcode = Annotated[bool, Option("--detailed-exitcode", help="Exit 2 if there are changes.")]
 Destroy = Annotated[bool, Option("--destroy", help="Delete everything that the stack has.")]
 Targets = Annotated[
     list[str] | None,

@@ -1,10 +1,9 @@
 """The commands that read a stack and change nothing: validate, plan, check and explain."""
 
 import sys
-from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Exit, Option
+from typer import Argument, BadParameter, Exit, Option
 
 from topoplan.planner.cli import options as shared
 from topoplan.planner.cli.options import DataFormat, PlanFormat
@@ -36,13 +35,9 @@ def validate(
 
 def plan(
     paths: shared.Paths = None,
-    out: Annotated[
-        Path | None, Option(metavar="FILE", help="Save the plan, for `apply --plan`.", show_default=False)
-    ] = None,
+    out: shared.Out = None,
     output_format: shared.PlanFormatOption = PlanFormat.text,
-    detailed_exitcode: Annotated[
-        bool, Option("--detailed-exitcode", help="Exit 2 if there are changes.")
-    ] = False,
+    detailed_exitcode: shared.DetailedExitcode = False,
     destroy: shared.Destroy = False,
     targets: shared.Targets = None,
     replace: shared.Replace = None,
@@ -96,11 +91,13 @@ def check(
     """
     from topoplan.planner.api.checking import check_request
 
+    if project == "":
+        raise BadParameter("it is empty", param_hint="--project")
     request = shared.request(
         paths, state, variables, var_files, require_state=require_state, no_refresh=no_refresh
     )
     with Progress("Checking"):
-        checked = check_request(request, project)
+        checked = check_request(request, project and shared.normal(project))
     print_plan(checked, output_format)
     if not checked.ok:
         raise Exit(1)
@@ -139,3 +136,5 @@ def explain(
     print_verdict(
         made.diagnostics, output_format, stack=made.stack, explanations=list(map(vars, explanations))
     )
+    if not made.ok:
+        raise Exit(1)

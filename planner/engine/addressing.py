@@ -65,6 +65,6 @@ def _refuse_if_stripped(draft: Draft, request: Request) -> None:
         draft.refused.add(request.wanted.id)
     elif lost and request.wanted.id not in draft.refused:
         network = draft.name(request.lan.network)
-        message = f"it holds {listed(lost)}, which goes away, and {network} has no other subnet for it"
+        message = f"it holds {listed(lost)}, which it can't keep, and {network} has no other subnet for it"
         hint = "keep the subnet, add another, or remove this too"
         draft.report(request.wanted, error("subnet-in-use", message, hint, path=request.path))

@@ -51,6 +51,9 @@ class Book:
             self.planned.add(claim, holder)
         return rival
 
+    def in_the_way(self, claim: Claim) -> Claim:
+        return self.planned.claim_over(claim) or self.standing.claim_over(claim) or claim
+
     def outsider(self, claim: Claim) -> Holder | None:
         """A holder that this plan has no say over."""
         space, first, last = claim

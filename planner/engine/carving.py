@@ -8,7 +8,7 @@ from topoplan.planner.engine.blocks import FreeBlocks
 from topoplan.planner.engine.capacity import capacity, space_of
 from topoplan.planner.engine.draft import Draft, Wanted
 from topoplan.planner.engine.intervals import Intervals
-from topoplan.planner.model.claims import cidr_space
+from topoplan.planner.model.claims import cidr_space, describe_claim
 from topoplan.planner.model.diagnostics import Diagnostic, error, warning
 from topoplan.planner.model.ip import BITS, Block, ip_version
 from topoplan.planner.model.resources import AUTOMATIC, Resource, Values
@@ -132,7 +132,8 @@ class Carver:
         places += [(space_of(plot.pool), plot.pool)] if plot.pool else []
         for space, place in places:
             if rival := draft.book.take((space, block.first, block.last), plot.wanted):
-                message = f"{block} overlaps {rival.describe(draft.stack)} in {draft.name(place)}"
+                theirs = describe_claim(draft.book.in_the_way((space, block.first, block.last)))
+                message = f"{block} overlaps {theirs} of {rival.describe(draft.stack)} in {draft.name(place)}"
                 hint = "give one of them another cidr"
                 return not draft.report(plot.wanted, error("subnet-overlap", message, hint, path=path))
         plot.block = block
@@ -163,7 +164,9 @@ class Carver:
 
     def _free_blocks(self, pool: Resource) -> tuple[FreeBlocks, FreeBlocks]:
         if pool.id not in self._free:
-            fresh, released = self._draft.book.supply(space_of(pool), self._prefixes[pool.id])
+            fresh, released = self._draft.book.supply(
+                space_of(pool), self._draft.unpromised(self._prefixes[pool.id], pool.id)
+            )
             self._free[pool.id] = FreeBlocks(Intervals(fresh)), FreeBlocks(fresh | released)
         return self._free[pool.id]
 

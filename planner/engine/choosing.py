@@ -3,6 +3,7 @@
 from collections import defaultdict, deque
 from itertools import chain
 
+from topoplan.planner.engine.dhcp import spare_for_dhcp
 from topoplan.planner.engine.draft import Draft
 from topoplan.planner.engine.ipam import Asker
 from topoplan.planner.engine.keeping import Needs
@@ -117,7 +118,9 @@ class Chooser:
             request.grant(subnet, None)
             return True
         if subnet.supply is None:
-            subnet.supply = draft.book.supply(subnet.space, subnet.pools)
+            room = draft.unpromised(subnet.pools, subnet.id, request.lan.network.id)
+            subnet.supply = draft.book.supply(subnet.space, room)
+            spare_for_dhcp(draft, subnet, subnet.supply.fresh)
         if not (free := subnet.supply[preference]):
             return False
         number = draft.ipam.choose(free, subnet.pools, asker)

@@ -1,6 +1,7 @@
 """The addresses that a subnet keeps for DHCP (IP-12)."""
 
 from topoplan.planner.engine.draft import Draft, Wanted
+from topoplan.planner.engine.intervals import Intervals
 from topoplan.planner.engine.lans import Subnet
 from topoplan.planner.model.diagnostics import error, warning
 from topoplan.planner.model.ip import ip_number, ip_text
@@ -44,15 +45,21 @@ def place_dhcp(draft: Draft, wanted: Wanted, subnet: Subnet, kept: list[int]) ->
     return texts
 
 
+def spare_for_dhcp(draft: Draft, subnet: Subnet, free: Intervals) -> None:
+    """Keeps a raised share free on another stack's subnet, until that stack's next apply takes it up."""
+    if subnet.wanted is None and not draft.capabilities.remote:
+        for _ in range(dhcp_share(draft, subnet) - len(subnet.resource.values["dhcp_addresses"])):
+            if free:
+                free.remove(free.lowest, free.lowest)
+
+
 def _seen(draft: Draft, subnet: Subnet) -> list[str]:
     lives_on = subnet.resource.values["enable_dhcp"] and not subnet.is_new
     return draft.seen_dhcp.get(subnet.id, []) if lives_on else []
 
 
 def _report_shortage(draft: Draft, wanted: Wanted, subnet: Subnet, share: int, placed: int) -> None:
-    message = (
-        f"DHCP needs {counted(share, 'address', 'addresses')} from the pools, and only {placed} can be had"
-    )
+    message = f"DHCP needs {counted(share, 'address', 'addresses')} from the pools, which have {placed} free"
     hint = "grow the pools, or set `enable_dhcp: false`"
     if subnet.pools.size < share or draft.capabilities.remote:
         if wanted.changes(subnet.resource.values, "allocation_pools", "enable_dhcp"):

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
 from topoplan.planner.engine.book import Book
+from topoplan.planner.engine.intervals import Intervals
 from topoplan.planner.engine.ipam import IpamDriver
 from topoplan.planner.engine.replacement import replacement_cause
 from topoplan.planner.model.address import default_name
@@ -60,6 +61,8 @@ class Draft:
     ids: dict[str, dict[str, str]]  # by kind and key
     rebuilt: dict[str, str]  # by id, why it is replaced; at first those that are forced
     seen_dhcp: dict[str, list[str]] = field(default_factory=dict)
+    # Values that the files name outside --target, by segment space or by the id of pool, network or subnet.
+    promised: dict[str, Intervals] = field(default_factory=dict)
     refused: set[str] = field(default_factory=set)  # ids
     created: set[str] = field(default_factory=set)  # ids
     diagnostics: list[Diagnostic] = field(default_factory=list)
@@ -81,6 +84,11 @@ class Draft:
 
     def name(self, resource: Resource) -> str:
         return resource.describe(self.stack)
+
+    def unpromised(self, values: Intervals, *places: str) -> Intervals:
+        for place in places:
+            values = values - self.promised[place] if place in self.promised else values
+        return values
 
     def start(self, wanted: Wanted) -> Values:
         """The resource's values as far as defaults and the file decide them."""

@@ -5,7 +5,7 @@ from functools import cached_property
 from topoplan.planner.engine.access import check_use
 from topoplan.planner.engine.draft import Draft, Wanted
 from topoplan.planner.engine.lans import Lans
-from topoplan.planner.engine.requests import Request, holdings, read_entry
+from topoplan.planner.engine.requests import Request, holdings, is_made_anew, read_entry
 from topoplan.planner.engine.routers import find_external
 from topoplan.planner.engine.service_types import FLOATING_IP
 from topoplan.planner.model.claims import association_space
@@ -43,6 +43,7 @@ class FloatingIps:
         held = holdings(draft, wanted, values, draft.capabilities.admin)
         request = Request(wanted, lan, FLOATING_IP, ("network",), [entry] if subnet or address else None)
         request.may_choose, request.has_mac, request.families = draft.capabilities.admin, False, (4,)
+        request.is_made_anew = lan.has_types and is_made_anew(draft, wanted, values)
         if held and held["network"] == network.id:
             request.held = {
                 "fixed_ips": [{"subnet": held["subnet"], "ip_address": held["floating_ip_address"]}]

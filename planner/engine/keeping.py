@@ -33,7 +33,7 @@ def keep(draft: Draft, request: Request) -> Needs | None:
     for each in request.held["fixed_ips"]:
         if not each["ip_address"]:
             lost.update(request.families)
-        elif held := _still_valid(request, each["subnet"], each["ip_address"]):
+        elif held := _still_valid(draft, request, each["subnet"], each["ip_address"]):
             valid.append(held)
         elif not _made_by_host(request, each["subnet"]):
             lost.add(ip_version(each["ip_address"]))
@@ -70,12 +70,16 @@ def _is_own_making(request: Request, address: str) -> bool:
     return request.held.get("mac_address") == request.mac and address in made
 
 
-def _still_valid(request: Request, subnet_id: str, address: str) -> _Held | None:
+def _still_valid(draft: Draft, request: Request, subnet_id: str, address: str) -> _Held | None:
     lan, number = request.lan, ip_number(address)
     subnet = lan.subnets.get(subnet_id)
     if subnet is None or (subnet.is_new and not subnet.holds(address)):
         subnet = lan.around(address)
         if subnet is None or subnet.id not in lan.candidates(request.owner).ids:
+            return None
+    if request.is_made_anew and subnet.id not in lan.candidates(request.owner).ids:
+        is_named = any(entry.subnet is subnet for entry in request.entries or ())
+        if draft.capabilities.remote or not is_named:  # only the ledger lets naming skip the types
             return None
     if subnet.auto_address or not subnet.span[0] <= number <= subnet.span[1]:
         return None
@@ -119,7 +123,11 @@ def _warn_if_stranded(draft: Draft, request: Request, held: _Held) -> None:
     assert subnet.wanted and subnet.wanted.before
     before, name = subnet.wanted.before.values, draft.name(subnet.resource)
     hint = "nothing breaks; to move it, name another address"
-    if held.number not in subnet.pools and any(
+    if held.number == subnet.gateway and before["gateway_ip"] != held.address:
+        message = f"it keeps {held.address}, which becomes the gateway of {name}"
+        hint = "unless it is meant to route, move gateway_ip elsewhere"
+        draft.report(request.wanted, warning("holder-outside-pools", message, hint, path=request.path))
+    elif held.number not in subnet.pools and any(
         ip_number(pool["start"]) <= held.number <= ip_number(pool["end"])
         for pool in before["allocation_pools"] or ()
     ):

@@ -53,6 +53,7 @@ class Lan:
         self.mac_space = mac_space(network.id)
         self.subnets = {s.id: s for s in sorted(subnets, key=lambda s: (natural(s.resource.key), s.id))}
         self.incomplete = incomplete  # a subnet was refused, so a lack of addresses proves nothing
+        self.has_types = any(each.resource.values["service_types"] for each in subnets)
         self._candidates: dict[str, Candidates] = {}
 
     def candidates(self, owner: str) -> Candidates:

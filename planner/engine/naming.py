@@ -66,5 +66,5 @@ def _problem(
         message = (
             f"{address} is the {'first' if number == block.first else 'last'} address of {name}, {block}"
         )
-        return error("address-reserved", message, "name an address in between", path=entry.path)
+        return error("address-reserved", message, "name another address, or leave it out", path=entry.path)
     return None

@@ -13,8 +13,9 @@ from topoplan.planner.model.resources import AUTOMATIC, Resource, Values
 from topoplan.planner.model.wording import counted, listed, nearest
 
 
-def resolve_networks(draft: Draft, networks: list[Wanted], ranges_refused: bool) -> None:
-    placer = _Placer(draft, ranges_refused)
+def resolve_networks(draft: Draft, networks: list[Wanted], in_doubt: set[str]) -> None:
+    """`in_doubt` has the types of the ranges that were refused."""
+    placer = _Placer(draft, in_doubt)
     values = {wanted.id: draft.start(wanted) for wanted in networks}
     sound = [w for w in networks if not draft.report(w, *placer.problems(w, values[w.id]))]
     unheld = [w for w in sound if not placer.keep(w, values[w.id])]
@@ -54,10 +55,10 @@ def _settle_default(draft: Draft, wanted: Wanted, values: Values) -> None:
 class _Placer:
     """Gives networks their segments: held ones first, then named ones, then the lowest free."""
 
-    def __init__(self, draft: Draft, ranges_refused: bool) -> None:
+    def __init__(self, draft: Draft, in_doubt: set[str]) -> None:
         self._draft = draft
         self._segments = Segments(draft)
-        self._ranges_refused = ranges_refused
+        self._in_doubt = in_doubt
         self._shortages: dict[tuple[str, str], list[Wanted]] = defaultdict(list)
 
     def problems(self, wanted: Wanted, values: Values) -> Iterator[Diagnostic]:
@@ -147,7 +148,7 @@ class _Placer:
         if remote and (wanted.stack == AUTOMATIC or not draft.capabilities.admin or not segments.ranges):
             wanted.note("the cloud chooses the segment")
             return
-        if not (typed or stated or segments.ranges or self._ranges_refused):
+        if not (typed or stated or segments.ranges or self._in_doubt):
             values["network_type"] = "local"
             wanted.note("it is local, with no id, because the ledger has no segment range")
             return
@@ -170,7 +171,8 @@ class _Placer:
             values["network_type"] = "local"
         else:
             draft.refused.add(wanted.id)
-            self._shortages[self._shortage(values, types, own + shared)].append(wanted)
+            if self._in_doubt.isdisjoint(types):  # else the refused range may well have had room
+                self._shortages[self._shortage(values, types, own + shared)].append(wanted)
 
     def _draw(self, wanted: Wanted, tiers: list[list[Resource]]) -> Segment | None:
         return next(filter(None, (self._segments.draw(wanted, ranges) for ranges in tiers)), None)
@@ -191,7 +193,8 @@ class _Placer:
         ranges = [each for ranges in tiers for each in ranges]
         size = sum(each.values["maximum"] - each.values["minimum"] + 1 for each in ranges)
         names = listed([self._draft.name(each) for each in ranges])
-        return f"none of the {counted(size, 'id')} of {names} is free"
+        kept = " or kept for other projects" if self._segments.has_private(ranges) else ""
+        return f"{names} {'has' if len(ranges) == 1 else 'have'} {counted(size, 'id')}, all in use{kept}"
 
     def _shortage(
         self, values: Values, types: tuple[str, ...], tiers: list[list[Resource]]
@@ -201,13 +204,11 @@ class _Placer:
         where = f" on {values['physical_network']}" if values["physical_network"] else ""
         return (
             f"project {values['project']} has no range of its own, and there is no shared one, "
-            f"for {' or '.join(types)}{where}",
+            f"for {listed(types).replace(' and ', ' or ')}{where}",
             "add a segment range, or name a segmentation_id with its network_type",
         )
 
     def report_shortages(self) -> None:
-        if self._ranges_refused:
-            return  # the range that was refused may well have had room
         for (cause, hint), waiting in self._shortages.items():
             names = listed([wanted.address for wanted in waiting])
             message = f"{cause}; {len(waiting):,} more wanted, by {names}"

@@ -4,7 +4,7 @@ from topoplan.planner.engine.access import check_use, may_choose_on
 from topoplan.planner.engine.draft import Draft, Wanted
 from topoplan.planner.engine.groups import memberships
 from topoplan.planner.engine.lans import Lans
-from topoplan.planner.engine.requests import Request, holdings, read_entries
+from topoplan.planner.engine.requests import Request, holdings, is_made_anew, read_entries
 from topoplan.planner.model.diagnostics import error
 from topoplan.planner.model.resources import Values
 
@@ -38,6 +38,7 @@ class Ports:
             held if stays else None,
             may_choose=may_choose,
             named_mac=values["mac_address"],
+            is_made_anew=lan.has_types and is_made_anew(draft, wanted, values),
             former_mac=held["mac_address"] if held else None,
         )
         return request, values
@@ -53,13 +54,15 @@ class Ports:
             )
         elif not secured:
             values["security_groups"] = []
-        if pairs := values["allowed_address_pairs"]:
+        if "allowed_address_pairs" not in spec and wanted.before:  # not managed, so left as they are
+            values["allowed_address_pairs"] = wanted.before.values["allowed_address_pairs"]
+        elif pairs := values["allowed_address_pairs"]:
             values["allowed_address_pairs"] = sorted(
                 pairs, key=lambda p: (p["ip_address"], p["mac_address"] or "")
             )
         for name in ("security_groups", "allowed_address_pairs"):
             if values[name] and not secured:
-                hint = "remove them, or set `port_security_enabled: true` on the port"
+                hint = "make it `[]`, or set `port_security_enabled: true` on the port"
                 draft.report(
                     wanted, error("port-security-off", f"{name} need port security", hint, path=(name,))
                 )

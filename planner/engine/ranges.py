@@ -20,7 +20,8 @@ def resolve_ranges(draft: Draft, ranges: list[Wanted]) -> None:
         space = range_space(values["network_type"], values["physical_network"])
         claim = (space, values["minimum"], values["maximum"])
         if rival := draft.book.take(claim, wanted):
-            message = f"{describe_claim(claim)} overlaps {rival.describe(draft.stack)}"
+            theirs = describe_claim(draft.book.in_the_way(claim))
+            message = f"{describe_claim(claim)} overlaps {theirs} of {rival.describe(draft.stack)}"
             hint = "ranges of one type and physical network may share no id, whoever owns them"
             draft.report(wanted, error("range-overlap", message, hint, path=("minimum",)))
         else:

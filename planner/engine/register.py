@@ -61,6 +61,15 @@ class Register:
         inside = [value for value in singles if first <= value <= last]
         return singles[min(inside)] if inside else None
 
+    def claim_over(self, claim: Claim) -> Claim | None:
+        """The claim of whoever `holder` names. It is for messages, and slow."""
+        space, first, last = claim
+        spans = [
+            *(span[:2] for span in reversed(self._spans[space])),
+            *((n, n) for n in sorted(self._singles[space])),
+        ]
+        return next(((space, low, high) for low, high in spans if low <= last and first <= high), None)
+
     def taken(self, space: str) -> Intervals:
         singles = Intervals.of(self._singles.get(space, ()))
         if space not in self._spans:

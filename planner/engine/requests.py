@@ -38,6 +38,7 @@ class Request:
     siblings: list["Request"] | None = None  # the same server's interfaces, whose MACs must differ
     # Writing down one held address keeps the others, where the file has no way to list them.
     keeps_unnamed: bool = False
+    is_made_anew: bool = False  # so that service types judge what it holds; only told where there are any
 
     # Filled in by allocation.
     mac: str | None = None
@@ -105,8 +106,13 @@ def holdings(draft: Draft, wanted: Wanted, values: Values, may_choose: bool) -> 
     """The values to keep. What the login can't ask for again lasts only while the object has it."""
     if may_choose:
         return wanted.held
+    return wanted.before.values if wanted.before and not is_made_anew(draft, wanted, values) else None
+
+
+def is_made_anew(draft: Draft, wanted: Wanted, values: Values) -> bool:
+    """Whether it is created or replaced, as far as can be told before it has its addresses."""
     if wanted.before is None:
-        return None
+        return True
     chosen = ("mac_address", "floating_ip_address", "subnet")
     as_is = {name: wanted.before.values[name] for name in chosen if name in values and not values[name]}
-    return None if draft.cause_to_replace(wanted, values | as_is) else wanted.before.values
+    return bool(draft.cause_to_replace(wanted, values | as_is))

@@ -25,7 +25,8 @@ def resolve(draft: Draft, wanted: Mapping[str, list[Wanted]]) -> None:
             draft.report(each, *member_problems(draft, each))
     resolve_ranges(draft, wanted["segment_range"])
     resolve_pools(draft, wanted["subnet_pool"])
-    resolve_networks(draft, wanted["network"], any(w.id in draft.refused for w in wanted["segment_range"]))
+    in_doubt = {each.spec["network_type"] for each in wanted["segment_range"] if each.id in draft.refused}
+    resolve_networks(draft, wanted["network"], in_doubt)
     plots = resolve_subnets(draft, wanted["subnet"])
     resolve_groups(draft, wanted["security_group"])
 

@@ -8,7 +8,7 @@ from itertools import pairwise
 from topoplan.planner.engine.access import check_use, may_use
 from topoplan.planner.engine.draft import Draft, Wanted
 from topoplan.planner.engine.lans import Lan, Lans, Subnet
-from topoplan.planner.engine.requests import Path, Request, find_subnet, holdings, read_entries
+from topoplan.planner.engine.requests import Path, Request, find_subnet, holdings, is_made_anew, read_entries
 from topoplan.planner.engine.service_types import ROUTER_GATEWAY, ROUTER_INTERFACE, named_against_type, rank
 from topoplan.planner.model.diagnostics import Diagnostic, error
 from topoplan.planner.model.ip import Block, ip_number
@@ -90,6 +90,7 @@ class Routers:
             {"fixed_ips": held["external_fixed_ips"]} if held and stays else None,
             may_choose=may_choose,
             has_mac=False,
+            is_made_anew=lan.has_types and is_made_anew(draft, wanted, values),
         )
 
     def _add_interface(self, author: Wanted, path: Path, router_id: str, subnet: Resource) -> None:

@@ -59,6 +59,11 @@ class Segments:
                 return each
         return None
 
+    def has_private(self, ranges: list[Resource]) -> bool:
+        """Whether a project's own range takes ids out of one of the shared ones among these."""
+        shared = (each for each in ranges if not each.values["project"])
+        return any(capacity(each) & capacity(own) for each in shared for own in self._private[space_of(each)])
+
     def offered(
         self, owner: str | None, types: tuple[str, ...], physical_network: str | None
     ) -> Iterator[list[Resource]]:
@@ -90,7 +95,9 @@ class Segments:
             if not each.values["project"]:
                 ids -= Intervals(span for private in self._private[space] for span in capacity(private))
             if space not in self._free:
-                self._free[space] = self._draft.book.supply(space, Intervals([(1, 2**32)]))
+                self._free[space] = self._draft.book.supply(
+                    space, self._draft.unpromised(Intervals([(1, 2**32)]), space)
+                )
             self._supplies[each.id] = Supply(*(ids & part for part in self._free[space]))
         return self._supplies[each.id]
 

@@ -10,9 +10,10 @@ from topoplan.planner.engine.access import check_use, may_choose_on
 from topoplan.planner.engine.draft import Draft, Wanted
 from topoplan.planner.engine.groups import memberships
 from topoplan.planner.engine.lans import Lan, Lans
-from topoplan.planner.engine.requests import Request, find_subnet, holdings, read_entry
+from topoplan.planner.engine.requests import Request, find_subnet, holdings, is_made_anew, read_entry
+from topoplan.planner.engine.service_types import server_owner
 from topoplan.planner.model.claims import port_space
-from topoplan.planner.model.diagnostics import error
+from topoplan.planner.model.diagnostics import error, warning
 from topoplan.planner.model.resources import Resource, Values
 
 
@@ -78,8 +79,15 @@ class Servers:
         if network is None or not check_use(draft, wanted, values["project"], network, *path):
             draft.refused.add(wanted.id)
             return None
-        lan, owner = self._lans.of(network), "compute:" + (values["availability_zone"] or "nova")
+        if not network.values["port_security_enabled"] and wanted.spec.get("security_groups"):
+            message = (
+                f"its security_groups don't guard it on {draft.name(network)}, which has no port security"
+            )
+            hint = "turn port_security_enabled on there, or guard that interface in the server"
+            draft.report(wanted, warning("port-security-off", message, hint, path=path))
+        lan, owner = self._lans.of(network), server_owner(values)
         request = Request(wanted, lan, owner, path, None, None, number, may_choose_on(draft, network))
+        request.is_made_anew = lan.has_types and is_made_anew(draft, wanted, values)
         if "subnet" in item or "fixed_ip" in item:
             if (
                 entry := read_entry(draft, wanted, lan, item.get("subnet"), item.get("fixed_ip"), path)

@@ -39,6 +39,10 @@ def rank(subnet: Values, owner: str) -> int | None:
     return 1 if not types or (owner == DHCP and subnet["enable_dhcp"]) else None
 
 
+def server_owner(server: Values) -> str:
+    return f"compute:{server['availability_zone'] or 'nova'}"
+
+
 def describe_owner(owner: str) -> str:
     return f"the owner {owner}" if owner else "a port with no device_owner"
 

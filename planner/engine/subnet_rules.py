@@ -49,8 +49,10 @@ def block_problems(wanted: Wanted, values: Values, block: Block, carved: bool) -
             yield warning("slaac-needs-64", message, "set `prefixlen: 64`", path=("prefixlen",))
     if problem := _gateway_problem(values["gateway_ip"], block, "gateway_ip" in wanted.spec):
         yield problem
-    elif "allocation_pools" in wanted.spec:
-        yield from _pool_problems(values["allocation_pools"], values["gateway_ip"], block)
+    if "allocation_pools" in wanted.spec:
+        yield from _pool_problems(
+            values["allocation_pools"], None if problem else values["gateway_ip"], block
+        )
 
 
 def _why_no_dhcp(block: Block) -> str | None:
@@ -130,7 +132,7 @@ def _mode_problems(values: Values) -> Iterator[Diagnostic]:
         message = " but ".join(f"{name} is {mode}" for name, mode in modes.items())
         yield error("ipv6-modes", message, "give both the same mode", path=path)
     elif modes and not values["enable_dhcp"]:
-        yield error("ipv6-modes", f"{path[0]} needs DHCP", "remove it, or `enable_dhcp: false`", path=path)
+        yield error("ipv6-modes", f"{path[0]} needs DHCP", "remove it, or turn DHCP on", path=path)
 
 
 def mtu_problems(draft: Draft, subnet: Values, network: Resource) -> Iterator[Diagnostic]:

@@ -1,5 +1,6 @@
 """The plan: changes for people, steps for machines."""
 
+from collections.abc import Mapping
 from copy import deepcopy
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, get_args
@@ -15,6 +16,7 @@ from topoplan.planner.model.world import StackRecord
 Action = Literal["create", "update", "replace", "delete", "move", "adopt", "forget"]
 Op = Literal["create", "update", "delete", "move", "adopt", "forget", "attach", "detach"]
 ACTIONS: tuple[Action, ...] = get_args(Action)
+Reviewed = Mapping[tuple[str, str], Values]  # the values of an earlier plan, by kind and id
 
 
 class Views(NamedTuple):

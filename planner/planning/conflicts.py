@@ -113,9 +113,8 @@ class Conflicts:
         if now["mtu"] and now["mtu"] != was["mtu"]:
             subnets = [e for e in self._loaded_users.get(old.id, ()) if e.kind == "subnet"]
             starved = [each for each in subnets if now["mtu"] < SMALLEST_MTU[each.values["ip_version"]]]
-            yield from self._conflict(
-                change, starved, f"mtu {now['mtu']} is too small for {change.address}", "mtu"
-            )
+            least = max((SMALLEST_MTU[each.values["ip_version"]] for each in starved), default=0)
+            yield from self._conflict(change, starved, f"{change.address} needs an mtu of {least}", "mtu")
 
     def _subnets_on(self, network_id: str) -> list[Resource]:
         return [each for each in self._draft.of_kind("subnet") if each.values["network"] == network_id]

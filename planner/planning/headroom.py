@@ -49,7 +49,7 @@ def measure(draft: Draft, aliases: dict[str, str]) -> tuple[list[Headroom], list
 def _nearly_full(row: Headroom, name: str, address: str | None) -> Diagnostic:
     message = (
         f"this plan leaves {name} {100 * row.used_after // row.capacity}% full: "
-        f"{row.capacity - row.used_after:,} of its {row.capacity:,} {row.unit} are free"
+        f"{row.used_after:,} of {row.capacity:,} {row.unit} in use"
     )
     return warning("nearly-full", message, "make room before it is needed", address=address)
 

@@ -27,6 +27,12 @@ def is_built_in(declaration: Declaration) -> bool:
     )
 
 
+def _was_named(resource: Resource, name: str) -> bool:
+    """Whether a move took that default name, which must not break its users. Ids start as addresses."""
+    first_key = resource.id.rstrip("'").removeprefix(f"{resource.stack}/{resource.kind}.")
+    return default_name(first_key) == name != default_name(resource.key) == resource.values["name"]
+
+
 class Lookups:
     def __init__(self, scene: Scene, forgotten: list[Resource]) -> None:
         """`forgotten` is what this plan leaves to the cloud, and so can be found there."""
@@ -56,6 +62,9 @@ class Lookups:
             and spec.get("project") in (None, each.values["project"])
             and (each.values["name"] == name or (lifecycle.id and "name" not in spec))
         ]
+        former = None if matches or lifecycle.id else self._used_as(declaration)
+        if former and lifecycle.stack in (None, former.stack) and _was_named(former, name):
+            return former
         if len(matches) == 1:
             return matches[0]
         sought = f"{kind} with the id {lifecycle.id}" if lifecycle.id else f"{kind} named {name}"
@@ -66,9 +75,20 @@ class Lookups:
             return error("existing-ambiguous", f"there is more than one {sought}: {names}", hint, **place)
         where = f"stack {lifecycle.stack}" if lifecycle.stack else "any other stack"
         where += " or in the cloud" if self._scene.survey.capabilities.remote else ""
-        close = nearest(name, {label for label in self._others[kind] if label and label != name})
+        close = (
+            former.values["name"]
+            if former
+            else nearest(name, {label for label in self._others[kind] if label and label != name})
+        )
         hint = f"did you mean {close}?" if close else "apply the stack that owns it first, on this ledger"
         return error("existing-not-found", f"there is no {sought} in {where}", hint, **place)
+
+    def _used_as(self, declaration: Declaration) -> Resource | None:
+        """What this key stood for at the stack's last apply."""
+        scene = self._scene
+        ids = (each for each, key in scene.world.stack.aliases.items() if key == declaration.key)
+        found = (scene.actual.get(each) or scene.world.crowd.get(each) for each in ids)
+        return next((each for each in found if each and each.kind == declaration.kind), None)
 
     def _tell_apart(self, resource: Resource) -> str:
         name = resource.describe(self._scene.stack)

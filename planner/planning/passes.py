@@ -18,6 +18,7 @@ from topoplan.planner.planning.conflicts import Conflict, Conflicts
 from topoplan.planner.planning.diff import Differ
 from topoplan.planner.planning.roster import Brief, call_roster, disowned, names_resource
 from topoplan.planner.planning.scene import Scene
+from topoplan.planner.planning.targets import promised
 from topoplan.planner.planning.topology import Topologies
 
 
@@ -95,6 +96,8 @@ class Pass:
         if setting.replace:
             asked = (each for each in self.wanted if each.before and each.address in setting.replace)
             forced.update((each.id, "--replace asks for it") for each in asked)
+        declared = () if brief.scope is None else setting.desired.declarations
+        untargeted = [each for each in declared if each.address not in (brief.scope or ())]
         return Draft(
             stack=scene.stack,
             project=setting.project,
@@ -108,6 +111,7 @@ class Pass:
             ids=roster.ids,
             rebuilt=forced | brief.forced,
             seen_dhcp=scene.survey.dhcp,
+            promised=promised(untargeted, roster.ids),
             refused=set(roster.refused),
         )
 

@@ -1,6 +1,6 @@
 """`make_plan`: the one way from what is wanted to a plan. Plan, check and apply all come through here."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from topoplan.planner.engine.ipam import IpamDriver
@@ -8,8 +8,8 @@ from topoplan.planner.model.address import natural
 from topoplan.planner.model.desired import Declaration, Desired
 from topoplan.planner.model.diagnostics import Diagnostic, TopoplanError, error, has_errors, warning
 from topoplan.planner.model.kinds import RANK
-from topoplan.planner.model.plan import Basis, Drift, Options, Outcome, Plan
-from topoplan.planner.model.resources import BUILT_IN_GROUP, Resource, Values
+from topoplan.planner.model.plan import Basis, Drift, Options, Outcome, Plan, Reviewed
+from topoplan.planner.model.resources import BUILT_IN_GROUP, Resource
 from topoplan.planner.model.site import Site
 from topoplan.planner.model.world import StackRecord, Survey, World
 from topoplan.planner.planning import safeguards
@@ -20,6 +20,7 @@ from topoplan.planner.planning.rehearse import Rehearsal
 from topoplan.planner.planning.reliance import relied_on
 from topoplan.planner.planning.roster import Brief
 from topoplan.planner.planning.scene import Scene
+from topoplan.planner.planning.stranding import stranded
 from topoplan.planner.planning.targets import Needs, expand
 
 
@@ -30,12 +31,12 @@ def make_plan(
     options: Options,
     find_driver: Callable[[str], IpamDriver],
     *,
-    reviewed: Mapping[str, Values] | None = None,
+    reviewed: Reviewed | None = None,
     explain: str | None = None,
 ) -> Plan:
     """The diagnostics are neither located nor tidied yet.
 
-    `reviewed` holds, by id, the values of an earlier plan. They are kept wherever they are still
+    `reviewed` holds the values of an earlier plan. They are kept wherever they are still
     valid, as held values are, so planning with them verifies that plan and allocates nothing.
     """
     plan = Plan(desired.stack, list(survey.diagnostics))
@@ -83,7 +84,7 @@ def _declared_site(desired: Desired, world: World, options: Options) -> Site | N
 
 
 def _read_options(
-    desired: Desired, scene: Scene, options: Options, reviewed: Mapping[str, Values]
+    desired: Desired, scene: Scene, options: Options, reviewed: Reviewed
 ) -> tuple[Brief, frozenset[str]]:
     brief = Brief(destroy=options.destroy, reviewed=reviewed)
     if not (options.targets or options.replace):
@@ -137,7 +138,7 @@ def _finish(plan: Plan, done: Pass, options: Options, site: Site | None) -> None
         plan.headroom, warnings = measure(draft, done.aliases)
         rehearsal = Rehearsal(draft, done.standing)
         rehearsal.play(schedule.steps)
-        plan.diagnostics += warnings
+        plan.diagnostics += [*warnings, *stranded(draft, world.crowd, changes)]
         plan.changes, plan.steps = schedule.changes, schedule.steps
         plan.basis.relied_on = relied_on(draft, done.standing, changes, rehearsal.referred_to)
     if site != world.stack.site:

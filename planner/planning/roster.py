@@ -1,7 +1,7 @@
 """The roster: who is worked out by this plan, who leaves, and who is left alone."""
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from dataclasses import dataclass, field
 
 from topoplan.planner.engine.draft import Wanted
@@ -9,7 +9,8 @@ from topoplan.planner.model.address import natural, split_address, split_index
 from topoplan.planner.model.desired import ORDINARY, Declaration, Desired
 from topoplan.planner.model.diagnostics import Diagnostic, error
 from topoplan.planner.model.kinds import KINDS
-from topoplan.planner.model.resources import BUILT_IN_GROUP, UNMANAGED, Resource, Values
+from topoplan.planner.model.plan import Reviewed
+from topoplan.planner.model.resources import BUILT_IN_GROUP, UNMANAGED, Resource
 from topoplan.planner.planning.ignoring import ignore_changes
 from topoplan.planner.planning.lookups import Lookups, cloud_id, is_built_in
 from topoplan.planner.planning.moves import pair_records
@@ -23,7 +24,7 @@ class Brief:
     destroy: bool = False
     scope: set[str] | None = None  # addresses, declared or recorded; None is all
     forced: dict[str, str] = field(default_factory=dict)  # by id, why it must be replaced
-    reviewed: Mapping[str, Values] = field(default_factory=dict)  # by id: values to hold on to
+    reviewed: Reviewed = field(default_factory=dict)  # values to hold on to
 
 
 @dataclass
@@ -137,7 +138,7 @@ class _Caller:
         if declaration.lifecycle is not ORDINARY and not self._follow_lifecycle(declaration, wanted):
             return
         if self._brief.reviewed:
-            wanted.held = self._brief.reviewed.get(wanted.id, wanted.held)
+            wanted.held = self._brief.reviewed.get((kind, wanted.id), wanted.held)
         self._roster.ids[kind][key] = wanted.id
         self._roster.wanted[kind].append(wanted)
 

@@ -1,13 +1,16 @@
 """`--target`: a resource and what it needs."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 
-from topoplan.planner.model.address import twin
+from topoplan.planner.engine.intervals import Intervals
+from topoplan.planner.model.address import split_index, twin
+from topoplan.planner.model.claims import segment_space
 from topoplan.planner.model.desired import Declaration, Desired
 from topoplan.planner.model.diagnostics import Diagnostic, error
+from topoplan.planner.model.ip import Block, ip_number
 from topoplan.planner.model.kinds import KINDS
-from topoplan.planner.model.resources import Resource
+from topoplan.planner.model.resources import Resource, Values
 from topoplan.planner.model.wording import nearest
 from topoplan.planner.planning.roster import names_resource
 
@@ -22,10 +25,42 @@ def expand(
         matching = {each.address for each in known if names_resource((address,), each)}
         meant |= matching
         if not matching:
-            close = nearest(address, {each.address for each in known})
+            close = nearest(address, {split_index(each.address)[0] for each in known})
             hint = f"did you mean {close}?" if close else "an address looks like server.web or server.web[2]"
             problems.append(error("unknown-address", f"{option} {address} names nothing in this stack", hint))
     return meant, problems
+
+
+def promised(
+    declarations: Iterable[Declaration], ids: Mapping[str, Mapping[str, str]]
+) -> dict[str, Intervals]:
+    """The values that declarations name. A target leaves them free, or the rest could not be applied."""
+    spans = defaultdict(list)
+    for each in declarations:
+        spec = each.spec
+        if "segmentation_id" in spec and "network_type" in spec:
+            space = segment_space(spec["network_type"], spec.get("physical_network"))
+            spans[space].append((spec["segmentation_id"], spec["segmentation_id"]))
+        if "cidr" in spec and (pool := ids["subnet_pool"].get(spec.get("subnet_pool", ""))):
+            block = Block.parse(spec["cidr"])
+            spans[pool].append((block.first, block.last))
+        for place, address in _named_addresses(spec):
+            network = place.get("network") or place.get("external_network", "")
+            if where := ids["network"].get(network) or ids["subnet"].get(place.get("subnet", "")):
+                spans[where].append((ip_number(address), ip_number(address)))
+    return {place: Intervals(group) for place, group in spans.items()}
+
+
+def _named_addresses(spec: Values) -> Iterator[tuple[Values, str]]:
+    """Each with the mapping that says where it lies."""
+    if "floating_ip_address" in spec:
+        yield spec, spec["floating_ip_address"]
+    for item in (*spec.get("fixed_ips", ()), *spec.get("external_fixed_ips", ())):
+        if item.get("ip_address"):
+            yield spec, item["ip_address"]
+    for item in spec["networks"] if isinstance(spec.get("networks"), list) else ():
+        if item.get("fixed_ip"):
+            yield item, item["fixed_ip"]
 
 
 class Needs:

@@ -239,7 +239,7 @@ class Topologies:
         scene, part_id = self._scene, _id(kind, project, family)
         key, record = f"auto{family}[{project}]", None if self._remote else scene.records.get(part_id)
         spec |= {"name": f"auto_allocated_{kind}{family}", "project": project}
-        held = self._brief.reviewed.get(part_id, record.values if record else None)
+        held = self._brief.reviewed.get((kind, part_id), record.values if record else None)
         asker = self._askers[project].address
         self._roster.wanted[kind].append(
             Wanted(part_id, AUTOMATIC, kind, key, spec, held, scene.actual.get(part_id), asker)

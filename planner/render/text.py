@@ -60,7 +60,7 @@ def _summary(plan: Plan) -> str:
         first = f"A first server would get {listed(offer['addresses'])}." if offer["addresses"] else ""
         how = f"a new topology, {offer['network']}" if plan.changes else f"the network {offer['network']}"
         return f"`networks: auto` works for project {offer['project']}: it gets {how}. {first}".rstrip()
-    return f"Plan: {said}." if said else f"No changes: stack {plan.stack} is as its files say."
+    return f"Plan: {said}." if said else f"No changes to stack {plan.stack}."
 
 
 def applied_summary(plan: Plan) -> str:

@@ -154,6 +154,14 @@ def test_a_forged_checksum_does_not_get_past_the_engine(stack, address):
     assert not stack.state.exists()
 
 
+def test_values_forged_under_the_id_of_another_kind_are_refused(stack):
+    saved = save(stack, OWN)
+    document = json.loads(saved.read_text().replace("shop/server.web", "shop/subnet.app"))
+    document["body"]["changes"][-1]["new"]["values"]["flavor"] = "m1.huge"
+    saved.write_text(json.dumps(document | {"checksum": checksum(document["body"])}))
+    assert refusal(stack).startswith("plan-stale")
+
+
 @pytest.mark.parametrize("name", ["main.yaml", "../ledger/state.db", ".", "no/such/directory"])
 def test_out_overwrites_no_stack_file_or_ledger(stack, name):
     stack.apply(OWN)

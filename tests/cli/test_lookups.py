@@ -73,6 +73,26 @@ def test_validate_only_warns_of_what_a_held_value_or_a_site_would_mend(stack, bo
     assert (codes(found), codes(found, "warning")) == ([], [code])
 
 
+def test_validate_checks_subnets_whose_parents_are_another_stacks(stack):
+    stack.write("""
+        networks: {lan: {existing: true}, own: {}}
+        subnet_pools: {v4: {existing: true}}
+        subnets:
+          a: {network: lan, cidr: 10.0.0.0/24}
+          b: {network: lan, cidr: 10.0.0.0/25}
+          c: {network: own, subnet_pool: v4, cidr: 10.1.0.0/24, gateway_ip: 10.1.0.255}
+        ports: {elsewhere: {network: lan, fixed_ips: [{ip_address: 192.168.0.5}]}}
+    """)
+    assert codes(stack.json("validate")) == ["subnet-overlap", "bad-gateway"]
+
+
+@pytest.mark.parametrize("edit", ["allocation_pools: []", "service_types: ['compute:nova']"])
+def test_validate_passes_a_live_stack_whose_subnet_changed_under_its_holders(stack, edit):
+    body = "networks: {a: {}}\nsubnets: {a: {network: a, cidr: 10.0.0.0/24, %s}}\nports: {p: {network: a}}"
+    found = stack.apply(body % "").apply(body % edit).json("validate")
+    assert (found["ok"], len(codes(found, "warning")) > 0) == (True, True)
+
+
 @pytest.mark.parametrize(("body", "line"), [("provider: {name: opnestack}", 3), ("site:\n  ipam: hashd", 4)])
 def test_a_plugin_that_is_not_installed(stack, body, line):
     for command in ("validate", "plan"):
@@ -126,7 +146,7 @@ def test_explain_works_for_a_refused_resource(stack):
         subnets: {app: {network: app, cidr: 10.0.0.0/29}}
         servers: {web: {SERVER, count: 9, networks: [app]}}
     """).run("explain", "server.web[9]")
-    assert result.exit_code == 0
+    assert result.exit_code == 1
     assert result.stdout.startswith("server.web[9]: refused")
     assert "subnet.app has 6 addresses: 1 gateway, 1 DHCP, 4 held" in result.stdout
     assert stack.json("explain", "server.web[1]")["explanations"][0]["outcome"] == "undecided"

@@ -69,12 +69,21 @@ def test_detailed_exit_code(stack):
     assert (stack.write("networks: {app: {mtu: 9000}}") and status()) == 1
 
 
+def test_apply_takes_the_options_of_plan(stack):
+    options = ("apply", "--auto-approve", "--detailed-exitcode", "--out", "done.plan")
+    assert stack.write(BEFORE).run(*options).exit_code == 2
+    assert "+ server.web" in stack.run("show", "--plan", "done.plan").stdout
+    assert stack.run(*options).exit_code == 0
+
+
 @pytest.mark.parametrize(
     "arguments",
     [
         ("plan", "--detailed-exit"),
         ("plna",),
         ("list",),
+        ("list", "networks", "--network-type", "vxlna"),
+        ("check", "--project", ""),
         ("plan", "--var", "size"),
         ("apply", "--lock-timeout", "nan"),
         ("apply", "--plan", "x.plan", "--destroy"),
