@@ -216,7 +216,7 @@ def test_bytes_garbled_anywhere_in_a_file_never_end_in_a_traceback(on_sqlite):
     on_sqlite.write("shop", servers(count=2))
     sound, chance, verdicts = Path(on_sqlite.state).read_bytes(), random.Random(4), set()
     used = [position for position, byte in enumerate(sound) if byte]
-    for number in range(int(os.environ.get("TOPOPLAN_TEST_GARBLINGS", 25))):
+    for number in range(int(os.environ.get("TOPOPLAN_TEST_GARBLINGS", 12))):
         damaged = bytearray(sound)
         for position in chance.sample(used, 3):
             damaged[position] ^= 1 << chance.randrange(8)

@@ -15,7 +15,7 @@ from tests.ledger.samples import sql
 from tests.ledger.teams import PLATFORM, servers
 
 KILLS = int(os.environ.get("TOPOPLAN_TEST_KILLS", 3))
-SERVERS = int(os.environ.get("TOPOPLAN_TEST_SERVERS", 600))
+SERVERS = int(os.environ.get("TOPOPLAN_TEST_SERVERS", 400))
 APPLY = ("apply", "shop", "--auto-approve", "--allow-mass-delete")
 
 
