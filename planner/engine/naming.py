@@ -58,6 +58,9 @@ def _problem(
             "service-type-mismatch", message, "name an address of a subnet that serves it", path=entry.path
         )
     number, block = ip_number(address), subnet.block
+    if draft.capabilities.remote and request.owner == ROUTER_GATEWAY and number == subnet.gateway:
+        message = f"{address} is the gateway of {name}, which is where the router sends its traffic"
+        return error("address-reserved", message, "name another address, or leave it out", path=entry.path)
     if subnet.version == 4:
         reserved = number == block.first or (number == block.last and block.size > 2)
     else:

@@ -76,6 +76,17 @@ def test_what_the_cloud_could_not_store_is_refused(stack_of, proxy):
     assert proxy.writes == []
 
 
+def test_what_only_a_real_neutron_minds_is_refused(stack_of, proxy):
+    edge = {"external_network": "public", "external_fixed_ips": [{"ip_address": "172.24.4.1"}]}
+    on_gateway = {"networks": {"public": {"existing": True}}, "routers": {"edge": edge}}
+    assert refusal(stack_of("admin"), on_gateway)["code"] == "address-reserved"
+
+    member, wide = stack_of("alice"), {"networks": {"app": {"mtu": 1500}}}
+    assert codes(member.write(wide).plan(), "warning") == ["mtu-too-large"]
+    assert refusal(member, wide | {"site": {"project_network_types": ["vxlan"]}})["code"] == "mtu-too-large"
+    assert proxy.writes == []
+
+
 def test_a_member_is_told_what_only_an_admin_may_do(stack, admin, proxy):
     admin.lan("common", "10.7.0.0/24", shared=True)
     common = {"networks": {"common": {"existing": True}, "public": {"existing": True}}}
