@@ -4,13 +4,14 @@ Before the first call, all that it means to build becomes pending. That reserves
 the next apply know a half-made object by its mark. Results are stored as they come in.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from topoplan.planner.applying.comparing import departures, differs
 from topoplan.planner.applying.lease import Lease, has_code
 from topoplan.planner.ledger import Author, Transaction
 from topoplan.planner.model.diagnostics import Diagnostic, TopoplanError
+from topoplan.planner.model.kinds import KINDS
 from topoplan.planner.model.plan import Outcome, Plan, Step
 from topoplan.planner.model.resources import AUTOMATIC, Resource
 from topoplan.planner.model.world import Survey, World
@@ -31,7 +32,23 @@ class Journal:
             for record in self._inherited
             if (found := survey.observed.get(record.id)) and _is_news(found, world.resources.get(record.id))
         }
+        self._latest = dict(self._already_undone(world, survey)) | self._latest
         self._unstored = set(self._latest)
+
+    def _already_undone(self, world: World, survey: Survey) -> Iterator[tuple[str, Resource | None]]:
+        """Records lose what the cloud has lost. No step will take it off, yet what it lay on may go.
+
+        Their values are not forgotten: those that are still wanted are pending.
+        """
+        for resource_id in sorted(self._stepped.union(self._outcome.drop) & survey.observed.keys()):
+            record, seen = world.resources.get(resource_id), survey.observed[resource_id]
+            if record and seen is None:
+                yield resource_id, None
+            elif record and seen:
+                kind = KINDS[record.kind]
+                had, has = ({link.key for link in kind.links(each.values)} for each in (record, seen))
+                if had - has:
+                    yield resource_id, record.with_values(kind.without(record.values, had - has))
 
     def reserve(self, transaction: Transaction) -> None:
         """An earlier attempt's records stay until the end, since its marks may still be in the cloud."""
