@@ -2,12 +2,12 @@
 
 import os
 import re
-import shutil
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from topoplan.planner.api.ledgers import pick_stack
 from topoplan.planner.ledger import Ledger
+from topoplan.planner.ledger.files import replace_file
 from topoplan.planner.model.address import natural, twin
 from topoplan.planner.model.diagnostics import TopoplanError, error
 from topoplan.planner.model.kinds import RANK, mentions
@@ -125,22 +125,12 @@ def _domain(text: str) -> str:
 
 def write_whole(file: Path, text: str, ledger: Ledger) -> None:
     """A program that is watching the file sees the old one or the new one, never a part."""
-    target = Path(os.path.realpath(file))
-    if not ledger.is_server and target == Path(os.path.realpath(ledger.display)):
+    if not ledger.is_server and os.path.realpath(file) == os.path.realpath(ledger.display):
         raise _unwritable(file, "it is the ledger")
-    # dnsmasq reads every file of a directory that it watches, except those that start with a dot.
-    draft = target.parent / f".topoplan-{os.getpid()}"
     try:
         if file.exists() and not file.is_file():
             raise _unwritable(file, "it is not a regular file")
-        try:
-            with draft.open("x", encoding="utf-8", newline="") as out:
-                if target.exists():
-                    shutil.copymode(target, draft)
-                out.write(text)
-            draft.replace(target)
-        finally:
-            draft.unlink(missing_ok=True)
+        replace_file(file, [text.encode()], private=False)
     except OSError as failure:
         raise _unwritable(file, str(failure.strerror).lower()) from None
 

@@ -1,9 +1,5 @@
 """Looking after a ledger: backing it up, restoring it, checking it and migrating it."""
 
-import os
-import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
@@ -11,6 +7,7 @@ from topoplan.planner.api.collector import collector_paused
 from topoplan.planner.api.ledgers import pick_stack
 from topoplan.planner.ledger import Ledger, exporting, failures
 from topoplan.planner.ledger.export_file import abridged, parse_export, read_export
+from topoplan.planner.ledger.files import SQLITE, begins_with, replace_file
 from topoplan.planner.ledger.importing import restore
 from topoplan.planner.ledger.snapshot import StoredSnapshot
 from topoplan.planner.ledger.verifying import problems
@@ -42,8 +39,12 @@ def save_export(pieces: list[str], path: Path) -> None:
     if path.suffix.lower() in (".yaml", ".yml"):
         raise _unwritable(path, "it would be taken for one of a stack's files")
     try:
-        with _replacing(path) as stream:
-            stream.writelines(map(str.encode, pieces))
+        if begins_with(path, SQLITE):
+            raise _unwritable(path, "it is a SQLite database")
+        if path.exists() and not path.is_file():  # a pipe or a device is written to, not replaced
+            path.write_bytes("".join(pieces).encode())
+        else:
+            replace_file(path, map(str.encode, pieces), private=True)
     except OSError as failure:
         raise _unwritable(path, str(failure.strerror).lower()) from None
 
@@ -51,32 +52,6 @@ def save_export(pieces: list[str], path: Path) -> None:
 def _unwritable(path: Path, cause: str) -> TopoplanError:
     hint = "whatever was there is untouched; put that right, or give --out another file"
     return TopoplanError(error("export-unwritable", f"cannot write the export {path}: {cause}", hint))
-
-
-@contextmanager
-def _replacing(path: Path) -> Iterator[BinaryIO]:
-    """The last backup gives way only to one that is complete, and on the disk."""
-    if path.exists() and not path.is_file():  # a pipe or a device is written to, not replaced
-        with path.open("wb") as stream:
-            yield stream
-        return
-    if path.exists() and _is_database(path):
-        raise _unwritable(path, "it is a SQLite database")
-    path = Path(os.path.realpath(path))
-    descriptor, draft = tempfile.mkstemp(dir=path.parent, prefix=".topoplan-export-")
-    try:
-        with open(descriptor, "wb") as stream:
-            yield stream
-            stream.flush()
-            os.fsync(descriptor)
-        os.replace(draft, path)
-    finally:
-        Path(draft).unlink(missing_ok=True)
-
-
-def _is_database(path: Path) -> bool:
-    with path.open("rb") as stream:
-        return stream.read(16) == b"SQLite format 3\0"
 
 
 def import_export(ledger: Ledger, source: Path | BinaryIO, lock_timeout: float) -> Census:

@@ -4,9 +4,7 @@ Its checksum finds accidents and edits. It is no signature: what keeps a forged 
 illegal, or other than it shows, is that apply puts it through the engine again.
 """
 
-import os
 import stat
-import tempfile
 from dataclasses import dataclass
 from hashlib import sha256
 from pathlib import Path
@@ -17,6 +15,7 @@ import orjson
 from topoplan.planner.applying.saved_body import body_of, parse_body
 from topoplan.planner.applying.verifying import Review
 from topoplan.planner.config.saved import desired_from_json
+from topoplan.planner.ledger.files import EXPORT, SQLITE, begins_with, replace_file
 from topoplan.planner.ledger.shapes import Misshapen
 from topoplan.planner.model.desired import Desired
 from topoplan.planner.model.diagnostics import TopoplanError, error
@@ -51,37 +50,21 @@ def checksum(body: Any) -> str:
 def save_plan(plan: Plan, location: str, path: Path) -> None:
     body = body_of(plan, location)
     head = {"format": FORMAT, "format_version": FORMAT_VERSION, "checksum": checksum(body)}
-    _write_privately(path, orjson.dumps(head | {"body": body}, option=orjson.OPT_APPEND_NEWLINE))
-
-
-def _write_privately(path: Path, data: bytes) -> None:
-    """With mode 0600, as it holds user data, and whole or not at all."""
     try:
         _refuse_to_clobber(path)
-        target = Path(os.path.realpath(path))
-        handle, scratch = tempfile.mkstemp(dir=target.parent, prefix=".topoplan-")
-        try:
-            with open(handle, "wb") as file:
-                file.write(data)
-            os.replace(scratch, target)
-        except BaseException:
-            os.unlink(scratch)
-            raise
+        # Private, as it holds user data.
+        replace_file(path, [orjson.dumps(head | {"body": body}), b"\n"], private=True)
     except (OSError, ValueError) as failure:
         raise _unwritable(path, _cause(failure)) from None
 
 
 def _refuse_to_clobber(path: Path) -> None:
     """`--out main.yaml` is an easy slip, and so is naming the ledger."""
-    if path.suffix in (".yaml", ".yml"):
+    if path.suffix.lower() in (".yaml", ".yml"):
         raise _unwritable(path, "it would be taken for one of a stack's files")
-    if not path.exists():
-        return
-    if not path.is_file():
+    if path.exists() and not path.is_file():
         raise _unwritable(path, "it is not a regular file")
-    with path.open("rb") as file:
-        start = file.read(16)
-    if start.startswith((b"SQLite format 3", b'{\n  "applies":')):
+    if begins_with(path, SQLITE, EXPORT):
         raise _unwritable(path, "it is a ledger")
 
 

@@ -36,6 +36,7 @@ class StoredSnapshot:
             resources={each.id: each for each in read_resources(self.database, own, others)},
             crowd=StoredCrowd(self.database, stack),
             pending=self.pending(),
+            once_had=lambda address: self._once_had(stack, address),
         )
 
     def stack(self, name: str) -> StackRecord | None:
@@ -58,6 +59,11 @@ class StoredSnapshot:
         """Of stacks, resources and applies."""
         counted = (tables.stacks, tables.resources, tables.applies)
         return [self.database.scalar(select(func.count()).select_from(table)) for table in counted]
+
+    def _once_had(self, stack: str, address: str) -> bool:
+        from topoplan.planner.ledger.history import find_applies
+
+        return bool(find_applies(self.database, stack, address, limit=1))
 
     def _site(self) -> tuple[str | None, Site | None]:
         columns = tables.stacks.c

@@ -1,6 +1,6 @@
 """What exists before a plan: one snapshot of the ledger, and what a provider saw."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
@@ -74,6 +74,7 @@ class World:
     # By the stack that is applying: what its unfinished apply on a cloud means to build. Others
     # must leave these claims alone, and the stack itself prefers them when it plans again.
     pending: dict[str, list[Resource]] = field(default_factory=dict)
+    once_had: Callable[[str], bool] = lambda address: False  # whether the stack's history names it
 
 
 @dataclass(frozen=True)

@@ -93,8 +93,8 @@ def _read_options(
         each for each in desired.declarations if not each.lifecycle.existing
     ]
     recorded = [each for each in scene.records.values() if each.stack == scene.stack]
-    forced, problems = expand("--replace", options.replace, owned)
-    targets, more = expand("--target", options.targets, [*owned, *recorded])
+    forced, problems = expand("--replace", options.replace, owned, lambda address: False)
+    targets, more = expand("--target", options.targets, [*owned, *recorded], scene.world.once_had)
     if problems or more:
         raise TopoplanError(*problems, *more)
     if options.targets:

@@ -1,7 +1,7 @@
 """`--target`: a resource and what it needs."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 
 from topoplan.planner.engine.intervals import Intervals
 from topoplan.planner.model.address import split_index, twin
@@ -16,15 +16,18 @@ from topoplan.planner.planning.roster import names_resource
 
 
 def expand(
-    option: str, addresses: Iterable[str], known: list[Declaration | Resource]
+    option: str, addresses: Iterable[str], known: list[Declaration | Resource], is_gone: Callable[[str], bool]
 ) -> tuple[set[str], list[Diagnostic]]:
-    """The addresses that a command-line option means, and an error for each that means none."""
+    """The addresses that a command-line option means, and an error for each that means none.
+
+    One that has been deleted is no error, so that a job that deletes it can be run again.
+    """
     meant: set[str] = set()
     problems = []
     for address in addresses:
         matching = {each.address for each in known if names_resource((address,), each)}
         meant |= matching
-        if not matching:
+        if not (matching or is_gone(address)):
             close = nearest(address, {split_index(each.address)[0] for each in known})
             hint = f"did you mean {close}?" if close else "an address looks like server.web or server.web[2]"
             problems.append(error("unknown-address", f"{option} {address} names nothing in this stack", hint))

@@ -162,9 +162,9 @@ def test_values_forged_under_the_id_of_another_kind_are_refused(stack):
     assert refusal(stack).startswith("plan-stale")
 
 
-@pytest.mark.parametrize("name", ["main.yaml", "../ledger/state.db", ".", "no/such/directory"])
+@pytest.mark.parametrize("name", ["main.yaml", "../ledger/state.db", "backup.json", ".", "no/such/directory"])
 def test_out_overwrites_no_stack_file_or_ledger(stack, name):
-    stack.apply(OWN)
+    stack.apply(OWN).run("state", "export", "--out", "backup.json")
     assert codes(stack.json("plan", "--out", name)) == ["plan-unwritable"]
     assert stack.actions() == {}
 

@@ -20,9 +20,12 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from unittest import mock
 
+import orjson
+
 from tests.compatibility.interface import interface
 from tests.conftest import run_cli
 from tests.support.postgres import find_binaries, running_server
+from topoplan.planner.applying.saved_plan import checksum
 
 HERE = Path(__file__).parent
 GROWN = ("--var", "count=3", "--var", "flavor=m1.large")
@@ -86,12 +89,20 @@ def answer(root, question, state="state.db"):
     return {"command": question, "exit_code": result.exit_code, "json": document}
 
 
+def relocated(saved_plan):
+    """Without the scratch directory's name, which would differ at each run."""
+    document = json.loads(saved_plan)
+    document["body"]["ledger"]["location"] = "state.db"
+    return orjson.dumps(document | {"checksum": checksum(document["body"])}) + b"\n"
+
+
 def freeze(root, release):
     shutil.copytree(HERE / "stacks", root / "stacks")
     populate(root)
     topoplan(root, "state", "export", "--out", "export.json")
     topoplan(root, "plan", "stacks/shop", *GROWN, "--out", "shop.plan")
     files = {name: (root / name).read_bytes() for name in ("export.json", "shop.plan")}
+    files["shop.plan"] = relocated(files["shop.plan"])
     files["sqlite.db.gz"] = gzip.compress((root / "state.db").read_bytes(), mtime=0)
     files["postgresql.sql"] = postgresql_dump(root).encode()
     files["answers.jsonl"] = "".join(json.dumps(answer(root, each)) + "\n" for each in QUESTIONS).encode()

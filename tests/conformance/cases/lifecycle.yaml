@@ -280,3 +280,13 @@
         servers: {web: {image: i, flavor: f, networks: [app]}}
       args: [--replace, subnet.app]
       refused: [subnet.app, 10.0.0.0]
+
+- name: a target that has been deleted may be named again, and plans nothing
+  steps:
+    - config: "networks: {a: {}, b: {}}\nports: {p: {network: b, count: 2}}"
+    - config: "networks: {b: {}}"
+      args: [--target, port.p]
+      changes: {"port.p[1]": delete, "port.p[2]": delete}
+    - config: "networks: {b: {}}"
+      args: [--target, port.q]
+      refused: [port.q]
