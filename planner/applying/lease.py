@@ -70,7 +70,7 @@ class Lease:
         self._renewed = now
 
     def check(self) -> None:
-        """Raises `lease-lost` unless it is still ours. While it is fresh, that takes no look at the ledger."""
+        """Raises `lease-lost` unless it is still ours. While it is fresh, the ledger is not asked."""
         if time.monotonic() - self._renewed > SECONDS / 2:
             with self.write():
                 pass

@@ -1,7 +1,7 @@
 """All that topoplan asks of a provider. They are found by the entry point `topoplan.providers`."""
 
 from collections.abc import Sequence
-from typing import ClassVar, ClassVar, NamedTuple, Protocol, runtime_checkable
+from typing import ClassVar, NamedTuple, Protocol, runtime_checkable
 
 from topoplan.planner.model.desired import Desired
 from topoplan.planner.model.diagnostics import Diagnostic

@@ -64,7 +64,7 @@ class Proxy(ThreadingHTTPServer):
     request_queue_size = 128
 
     def __init__(self, logins=None):
-        """Given `logins`, it hands out each user's token again: checking new ones is half of the lab's work."""
+        """Given `logins`, it reuses each user's token: checking new ones is half of the lab's work."""
         self.logins = logins
         super().__init__(("127.0.0.1", 0), _Handler)
         self.requests: list[Request] = []

@@ -1,0 +1,55 @@
+"""Credentials that are missing, broken or refused. The proxy answers by itself, so these need no lab."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+from tests.openstack import lab
+from tests.openstack.driving import Stack, codes
+from tests.openstack.proxy import Proxy, Reply
+from tests.openstack.stacks import LAN
+from topoplan.providers.openstack import service
+
+
+@pytest.fixture
+def stack(cli, tmp_path, clouds, monkeypatch):
+    monkeypatch.setattr(service, "PAUSES", (0, 0))
+    return Stack(cli, tmp_path / "shop", "shop", "alice").write(LAN)
+
+
+def test_an_unknown_cloud_is_named(stack):
+    plan = stack.plan()
+    assert (codes(plan), "alice" in plan["diagnostics"][0]["message"]) == (["cloud-login"], True)
+    imported = stack.cli(
+        "import", "--stack", "shop", "--cloud", "alice", "--format", "json", cwd=stack.directory
+    )
+    assert (imported.exit_code, codes(imported.json)) == (1, ["cloud-login"])
+
+
+def test_a_broken_clouds_file_is_not_quoted(stack):
+    Path(os.environ["OS_CLIENT_CONFIG_FILE"]).write_text("clouds: {alice: {password: 'hunter2}}")
+    result = stack.run("plan")
+    assert (codes(result.json), "hunter2" in result.stdout + result.stderr) == (["cloud-login"], False)
+
+
+@pytest.mark.parametrize(
+    ("reply", "code", "attempts"),
+    [
+        (Reply(401, b'{"error": {"message": "Who are you?"}}'), "cloud-login", 1),
+        (Reply(502, b"<h1>Bad gateway</h1>"), "cloud-unreachable", 3),
+        (None, "cloud-unreachable", 3),
+    ],
+)
+def test_a_login_that_fails_is_explained(stack, clouds, reply, code, attempts):
+    with Proxy() as keystone:
+        keystone.behaviour = lambda request: reply
+        clouds(alice=keystone.cloud_entry("alice"))
+        result = stack.try_apply()
+    assert (codes(result.json), len(keystone.requests)) == ([code], attempts)
+    assert (lab.PASSWORD in result.stdout + result.stderr, stack.state.exists()) == (False, False)
+
+
+def test_a_stack_that_was_never_applied_plans_without_a_cloud(stack):
+    plan = stack.plan("--no-refresh")
+    assert (plan["summary"]["create"], codes(plan, "warning")) == (3, ["cloud-unseen", "not-checked"])
