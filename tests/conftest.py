@@ -55,10 +55,12 @@ def cli():
 
 @pytest.fixture(autouse=True, scope="session")
 def _own_environment():
-    """Whoever runs the tests may have a real ledger or cloud set, or be a CI runner."""
+    """Whoever runs the tests may have a real ledger or cloud set, or be a CI runner or an xdist worker."""
     with mock.patch.dict(os.environ):
         for name in [*os.environ]:
-            if name in ("TOPOPLAN_STATE", "GITHUB_ACTIONS", "NO_COLOR") or name.startswith("OS_"):
+            if name in ("TOPOPLAN_STATE", "GITHUB_ACTIONS", "NO_COLOR") or name.startswith(
+                ("OS_", "PYTEST_XDIST_")
+            ):
                 del os.environ[name]
         os.environ["TOPOPLAN_DEBUG"] = (
             "1"  # so that a fault in a subprocess is a traceback, and fails its test
