@@ -1,12 +1,17 @@
 """Timing whole processes."""
 
 import os
+import resource
 import subprocess
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 from statistics import median
+
+
+def _peak_megabytes(usage):
+    return usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6
 
 
 @dataclass
@@ -35,8 +40,7 @@ class Job:
             if process.returncode:
                 log.seek(0)
                 sys.exit(f"{' '.join(self.command)} failed in {self.directory}:\n{log.read()}")
-        kilobytes = usage.ru_maxrss / (1024 if sys.platform == "darwin" else 1)
-        self._runs.append((usage.ru_utime + usage.ru_stime, kilobytes * 1024 / 1e6))
+        self._runs.append((usage.ru_utime + usage.ru_stime, _peak_megabytes(usage)))
 
     @property
     def seconds(self):
@@ -68,10 +72,12 @@ class Row:
                 None, [self.most and f"{self.most:.2g}", self.most_megabytes and f"{self.most_megabytes} MB"]
             )
         )
+        # A child starts with its parent's peak, so a figure that low only bounds it.
+        is_bound = self.job.megabytes <= _peak_megabytes(resource.getrusage(resource.RUSAGE_SELF))
         cells = (
             self.label,
             f"{self.job.seconds:.2f} s",
-            f"{self.job.megabytes:,.0f} MB",
+            f"{'≤ ' * is_bound}{self.job.megabytes:,.0f} MB",
             f"{self.yardstick_name}, {self.yardstick.seconds:.2f} s",
             f"{self.job.seconds / self.yardstick.seconds:.3g}",
             (goal or "none") + ("" if self.is_met else " **missed**"),
