@@ -6,6 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from topoplan.planner.api.defaults import LOCK_TIMEOUT, PARALLELISM
 from topoplan.planner.api.ledgers import named_state, open_ledger
 from topoplan.planner.api.planning import Refused, Run
 from topoplan.planner.applying.verifying import Review, expect, verify
@@ -16,9 +17,6 @@ from topoplan.planner.model.world import Survey, World
 
 if TYPE_CHECKING:
     from topoplan.planner.applying.saved_plan import SavedPlan
-
-LOCK_TIMEOUT = 120.0
-PARALLELISM = 10
 
 _Confirm = Callable[[World, Survey], Plan]
 

@@ -4,12 +4,11 @@ from dataclasses import dataclass
 
 from topoplan.planner.api.planning import Run
 from topoplan.planner.api.request import Request
-from topoplan.planner.model.address import split_index
-from topoplan.planner.model.diagnostics import Diagnostic, TopoplanError, error
+from topoplan.planner.model.diagnostics import TopoplanError
 from topoplan.planner.model.plan import Plan
 from topoplan.planner.model.resources import AUTOMATIC, Values
-from topoplan.planner.model.wording import nearest
 from topoplan.planner.planning.roster import names_resource
+from topoplan.planner.planning.targets import unknown_address
 
 
 @dataclass
@@ -35,7 +34,7 @@ def explain_request(request: Request, address: str) -> tuple[Plan, list[Explanat
         if each.lifecycle.existing and names_resource((address,), each):
             reasons[each.address] = ["it is `existing`: the stack uses it, and its owner chose its values"]
     if not reasons:
-        raise TopoplanError(*plan.errors or [_unknown(address, run)])
+        raise TopoplanError(*plan.errors or [unknown_address(address, run.desired.declarations)])
     stacks = (plan.stack, AUTOMATIC)
     settled = {e.address: e for e in plan.outlook.values() if e.stack in stacks and e.address in reasons}
     explanations = []
@@ -51,9 +50,3 @@ def explain_request(request: Request, address: str) -> tuple[Plan, list[Explanat
 
 def _fate(address: str, plan: Plan) -> str:
     return "refused" if address in plan.refused else "undecided"
-
-
-def _unknown(address: str, run: Run) -> Diagnostic:
-    close = nearest(address, {split_index(each.address)[0] for each in run.desired.declarations})
-    hint = f"did you mean {close}?" if close else "an address looks like server.web or server.web[2]"
-    return error("unknown-address", f"{address} names nothing in this stack", hint)

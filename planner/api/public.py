@@ -4,8 +4,9 @@ from collections.abc import Mapping, Sequence
 from os import PathLike, fspath
 from pathlib import Path
 
-from topoplan.planner.api.applying import LOCK_TIMEOUT, PARALLELISM, Applier
+from topoplan.planner.api.applying import Applier
 from topoplan.planner.api.collector import collector_paused
+from topoplan.planner.api.defaults import LOCK_TIMEOUT, PARALLELISM
 from topoplan.planner.api.inventory import show_stack
 from topoplan.planner.api.ledgers import open_ledger
 from topoplan.planner.api.planning import Run, plan_request

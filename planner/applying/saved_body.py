@@ -102,16 +102,11 @@ def _change_fields(change: Change) -> Values:
     return {
         "action": change.action,
         "moved_from": change.moved_from,
-        "old": change.old and _resource_fields(change.old),
-        "new": change.new and _resource_fields(change.new),
+        "old": change.old and change.old.as_json(),
+        "new": change.new and change.new.as_json(),
         "unknown": change.unknown,
         "because": change.because,
     }
-
-
-def _resource_fields(resource: Resource) -> Values:
-    identity = {"id": resource.id, "stack": resource.stack, "kind": resource.kind, "key": resource.key}
-    return identity | {"values": resource.values, "cloud": resource.cloud}
 
 
 def parse_body(document: Any) -> tuple[Review, str, Options]:

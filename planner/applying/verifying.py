@@ -77,10 +77,9 @@ def _lost_values(review: Review, world: World, survey: Survey) -> Iterator[str]:
     stack = world.stack.name
     changing = {change.address for change in review.plan.changes}
     adopted = {each.id for each in review.planned}
-    reserved = [each for name, group in world.pending.items() if name != stack for each in group]
     others = [
         each
-        for each in (*world.resources.values(), *reserved, *survey.unmanaged)
+        for each in (*world.resources.values(), *world.reserved(), *survey.unmanaged)
         if each.stack != stack
         and each.id not in adopted
         and not (each.stack == AUTOMATIC and each.address in changing)

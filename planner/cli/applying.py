@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import BadParameter, Exit, Option
 
+from topoplan.planner.api.defaults import LOCK_TIMEOUT, PARALLELISM
 from topoplan.planner.cli import options as shared
 from topoplan.planner.cli.options import PlanFormat
 from topoplan.planner.cli.output import print_plan, print_text, report
@@ -49,8 +50,8 @@ def apply(
     var_files: shared.VarFiles = None,
     state: shared.State = None,
     require_state: shared.RequireState = False,
-    lock_timeout: shared.LockTimeout = 120,
-    parallelism: Parallelism = 10,
+    lock_timeout: shared.LockTimeout = LOCK_TIMEOUT,
+    parallelism: Parallelism = PARALLELISM,
 ) -> None:
     """Plan, ask, and apply; or apply a saved plan.
 
@@ -91,8 +92,8 @@ def destroy(
     var_files: shared.VarFiles = None,
     state: shared.State = None,
     require_state: shared.RequireState = False,
-    lock_timeout: shared.LockTimeout = 120,
-    parallelism: Parallelism = 10,
+    lock_timeout: shared.LockTimeout = LOCK_TIMEOUT,
+    parallelism: Parallelism = PARALLELISM,
 ) -> None:
     """Delete everything that the stack has: `apply --destroy`.
 

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
+from topoplan.planner.api.defaults import LOCK_TIMEOUT
 from topoplan.planner.cli.options import DataFormat, Format, LockTimeout, State, normal
 from topoplan.planner.cli.output import print_json, print_text, print_verdict, reporting
 from topoplan.planner.cli.progress import Progress
@@ -48,7 +49,7 @@ def export(
 def restore(
     source: _Source,
     state: State = None,
-    lock_timeout: LockTimeout = 120,
+    lock_timeout: LockTimeout = LOCK_TIMEOUT,
     output_format: Format = DataFormat.text,
 ) -> None:
     """Restore an export into an empty ledger.
@@ -79,7 +80,7 @@ def verify(state: State = None, output_format: Format = DataFormat.text) -> None
 
 
 def migrate(
-    state: State = None, lock_timeout: LockTimeout = 120, output_format: Format = DataFormat.text
+    state: State = None, lock_timeout: LockTimeout = LOCK_TIMEOUT, output_format: Format = DataFormat.text
 ) -> None:
     """Create a ledger's tables, or bring them up to date.
 

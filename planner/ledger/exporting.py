@@ -21,7 +21,7 @@ def whole_ledger(snapshot: StoredSnapshot) -> Values:
     """Its lists are iterators, which read from the snapshot as they go."""
     return _header(snapshot, None) | {
         "stacks": _stacks(snapshot),
-        "resources": map(_fields, snapshot.resources()),
+        "resources": map(Resource.as_json, snapshot.resources()),
         "pending": _stored_pending(snapshot),
         "applies": all_applies(snapshot.database),
         "changes": all_changes(snapshot.database),
@@ -38,7 +38,7 @@ def one_stack(snapshot: StoredSnapshot, stack: str) -> Values:
 
     return _header(snapshot, stack) | {
         "stacks": (each if each["name"] == stack else each | {"memory": None} for each in _stacks(snapshot)),
-        "resources": (_fields(discreet(each)) for each in resources_for(stack, snapshot.resources())),
+        "resources": (discreet(each).as_json() for each in resources_for(stack, snapshot.resources())),
         "pending": _pending((name, map(discreet, each)) for name, each in snapshot.pending().items()),
         "applies": iter(()),
         "changes": iter(()),
@@ -86,8 +86,6 @@ def _stored_pending(snapshot: StoredSnapshot) -> Iterator[Values]:
 
 
 def _pending(entries: Iterable[tuple[str, Iterable[Resource]]]) -> Iterator[Values]:
-    return ({"stack": stack, "resources": [*map(_fields, resources)]} for stack, resources in entries)
-
-
-def _fields(resource: Resource) -> Values:
-    return {name: getattr(resource, name) for name in ("id", "stack", "kind", "key", "values", "cloud")}
+    return (
+        {"stack": stack, "resources": [*map(Resource.as_json, resources)]} for stack, resources in entries
+    )

@@ -94,6 +94,11 @@ class Headroom(NamedTuple):
     used_before: int
     used_after: int
 
+    @property
+    def is_nearly_full(self) -> bool:
+        """Whether the plan leaves it past 90%."""
+        return 10 * self.used_after > 9 * self.capacity
+
 
 @dataclass(frozen=True)
 class Options:

@@ -35,6 +35,10 @@ class Resource:
     def with_values(self, values: Values) -> "Resource":
         return Resource(self.id, self.stack, self.kind, self.key, values, self.cloud)
 
+    def as_json(self) -> Values:
+        """As exports and saved plans hold it. Its parts are shared, not copied."""
+        return {name: getattr(self, name) for name in ("id", "stack", "kind", "key", "values", "cloud")}
+
     def describe(self, seen_from: str) -> str:
         """How a message to the stack `seen_from` names this resource."""
         if self.stack == UNMANAGED:

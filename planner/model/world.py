@@ -76,6 +76,10 @@ class World:
     pending: dict[str, list[Resource]] = field(default_factory=dict)
     once_had: Callable[[str], bool] = lambda address: False  # whether the stack's history names it
 
+    def reserved(self) -> list[Resource]:
+        """What other stacks' unfinished applies mean to build."""
+        return [each for name, group in self.pending.items() if name != self.stack.name for each in group]
+
 
 @dataclass(frozen=True)
 class Capabilities:

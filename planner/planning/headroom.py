@@ -13,8 +13,6 @@ from topoplan.planner.model.diagnostics import Diagnostic, warning
 from topoplan.planner.model.plan import Headroom
 from topoplan.planner.model.site import Site
 
-_NEARLY_FULL = 90  # percent
-
 
 def measure(draft: Draft, aliases: dict[str, str]) -> tuple[list[Headroom], list[Diagnostic]]:
     book = draft.book
@@ -40,7 +38,7 @@ def measure(draft: Draft, aliases: dict[str, str]) -> tuple[list[Headroom], list
                 address, "ids" if kind == "segment_range" else "addresses", room.size, had.size, has.size
             )
             rows.append(row)
-            if row.used_after > row.used_before and 100 * row.used_after > _NEARLY_FULL * row.capacity:
+            if row.used_after > row.used_before and row.is_nearly_full:
                 is_ours = each.id in aliases or each.stack == draft.stack
                 warnings.append(_nearly_full(row, draft.name(each), address if is_ours else None))
     return rows, warnings

@@ -36,9 +36,7 @@ class Scene:
         self.records = self._meant | world.resources
         self.actual = dict(world.resources)  # what exists now
         # Claims that nobody may take, though nothing that exists holds them.
-        self.reserved = [
-            each for name, group in world.pending.items() if name != self.stack for each in group
-        ]
+        self.reserved = world.reserved()
         for resource_id, seen in survey.observed.items():
             self._observe(resource_id, seen)
         discovered = survey.default_ranges

@@ -28,10 +28,17 @@ def expand(
         matching = {each.address for each in known if names_resource((address,), each)}
         meant |= matching
         if not (matching or is_gone(address)):
-            close = nearest(address, {split_index(each.address)[0] for each in known})
-            hint = f"did you mean {close}?" if close else "an address looks like server.web or server.web[2]"
-            problems.append(error("unknown-address", f"{option} {address} names nothing in this stack", hint))
+            problems.append(unknown_address(address, known, option))
     return meant, problems
+
+
+def unknown_address(
+    address: str, known: Iterable[Declaration | Resource], option: str | None = None
+) -> Diagnostic:
+    close = nearest(address, {split_index(each.address)[0] for each in known})
+    hint = f"did you mean {close}?" if close else "an address looks like server.web or server.web[2]"
+    asked = f"{option} {address}" if option else address
+    return error("unknown-address", f"{asked} names nothing in this stack", hint)
 
 
 def promised(

@@ -10,7 +10,7 @@ from topoplan.planner.model.resources import SITE, Resource
 from topoplan.planner.model.wording import counted, listed
 from topoplan.planner.render.amounts import in_best_unit, percentage
 from topoplan.planner.render.markdown_blocks import Block, code, fenced, fit, table
-from topoplan.planner.render.text import render_plan
+from topoplan.planner.render.text import counted_changes, render_plan
 
 # GitHub takes 65,536 characters. The rest is for a mark or a line that a pipeline adds.
 LIMIT = 65_000
@@ -35,8 +35,7 @@ def render_markdown(plan: Plan) -> str:
 def _summary(plan: Plan) -> str:
     if not plan.ok:
         return f"refused, with {counted(len(plan.errors), 'error')}"
-    parts = [f"{number:,} to {action}" for action, number in plan.summary.items() if number]
-    return ", ".join(parts + ["the site changes"] * bool(plan.site_change)) or "no changes"
+    return counted_changes(plan) or "no changes"
 
 
 def _diagnostics(title: str, diagnostics: list[Diagnostic]) -> Block:
@@ -111,8 +110,7 @@ def _room(room: Headroom) -> tuple[str, ...]:
     free = room.capacity - room.used_after
     unit, (whole, *parts) = in_best_unit(room.unit, room.capacity, room.used_before, room.used_after, free)
     full = percentage(room.used_after, room.capacity).replace("<", "&lt;")
-    is_tight = 10 * room.used_after > 9 * room.capacity
-    return code(room.address), *parts, f"{whole} {unit}", f"**{full}** ⚠️" if is_tight else full
+    return code(room.address), *parts, f"{whole} {unit}", f"**{full}** ⚠️" if room.is_nearly_full else full
 
 
 def _details(plan: Plan) -> Block:

@@ -51,9 +51,14 @@ def plan_pieces(plan: Plan, colour: bool) -> Iterator[str]:
     yield paint(printable(_summary(plan)), "bold") + "\n"
 
 
-def _summary(plan: Plan) -> str:
+def counted_changes(plan: Plan) -> str:
+    """`2 to create, 1 to delete`; empty if there is nothing to do."""
     parts = [f"{number:,} to {action}" for action, number in plan.summary.items() if number]
-    said = ", ".join(parts + ["the site changes"] * bool(plan.site_change))
+    return ", ".join(parts + ["the site changes"] * bool(plan.site_change))
+
+
+def _summary(plan: Plan) -> str:
+    said = counted_changes(plan)
     if not plan.ok:
         return f"Refused, with {counted(len(plan.errors), 'error')}" + (f": {said}." if said else ".")
     if offer := plan.offer:
