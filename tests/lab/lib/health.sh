@@ -5,7 +5,7 @@
 db_client() { env -C "$DATA/mariadb" "$1" --no-defaults --socket=db.sock "${@:2}"; }
 sql() { db_client mariadb --batch --skip-column-names "$@"; }
 
-# A Nova daemon is ready once it consumes from its queue.
+# A daemon is ready once it consumes from its queue.
 consuming() {
     timeout 20 "$BIN/python" "$HERE/python/consuming.py" "127.0.0.1:${PORT[rabbitmq]}" "$PASSWORD" "$1"
 }
@@ -15,7 +15,12 @@ healthy() {
     mariadb) sql -e 'SELECT 1' ;;
     epmd | rabbitmq) port_open "${PORT[$1]}" ;;
     nova-conductor | nova-scheduler) consuming "${1#nova-}" ;;
-    nova-compute) consuming "compute.$COMPUTE_HOST" ;;
+    nova-compute*) consuming "compute.$(host_of "$1")" ;;
+    cinder-scheduler) consuming cinder-scheduler ;;
+    cinder-volume) consuming cinder-volume.lab-storage@lab ;;
+    ovn-nb | ovn-sb) ovsdb-client --timeout=10 list-dbs "$(ovn_remote "$1")" ;;
+    ovn-northd) ovn-nbctl --timeout=10 --db="$(ovn_remote ovn-nb)" --wait=sb sync ;;
+    ovn-chassis) [[ -e $RUN/$1.tmp/ready ]] ;;
     *)
         (($(find "$RUN/$1.tmp" -name 'ready.*' | wc -l) >= ${WORKERS[$1]:-1})) &&
             curl -q --fail --silent --noproxy '*' --max-time 10 "$(url "$1")/"

@@ -5,7 +5,7 @@
 manage() {
     local project=$1 program=$1-manage conf=$1.conf
     shift
-    [[ $project == neutron ]] && program=neutron-db-manage
+    [[ $project =~ neutron|octavia ]] && program=$project-db-manage
     [[ $project == glance ]] && conf=glance-api.conf
     step "$LOG/$project-manage.log" "$BIN/$program" --config-file "$ETC/$conf" "$@"
 }
@@ -23,6 +23,7 @@ create_schemas() {
         manage keystone credential_setup "${owner[@]}"
         manage keystone bootstrap --bootstrap-password "$PASSWORD" --bootstrap-region-id RegionOne \
             --bootstrap-{public,internal,admin}-url="$(url keystone)/v3"
+        manage cinder db sync
     } &
     first=$!
     {
@@ -32,16 +33,20 @@ create_schemas() {
         manage nova db sync
         manage placement db sync
         manage glance db sync
+        if with octavia; then manage octavia upgrade head; fi
     } &
     second=$!
     wait "$first" || { wait "$second" || true; exit 1; }
     wait "$second"
 }
 
-# seed identity|compute|network: create the lab's fixtures through the APIs.
+# seed identity|compute|volume|network: create the lab's fixtures through the APIs.
 seed() {
-    step "$LOG/seed.log" env no_proxy=127.0.0.1 "$BIN/python" "$HERE/python/seed.py" "$1" "$PASSWORD" \
-        "$(url keystone)" "$(url neutron)" "$(url nova-api)" "$(url placement)" "$(url glance)"
+    local name urls=()
+    for name in "${SERVICES[@]}"; do
+        if [[ -v PORT[$name] ]]; then urls+=("${name%-api}=$(url "$name")"); fi
+    done
+    step "$LOG/seed.log" env no_proxy=127.0.0.1 "$BIN/python" "$HERE/python/seed.py" "$1" "$PASSWORD" "${urls[@]}"
 }
 
 # snapshot NAME: write one transaction that returns every table to its present
@@ -52,11 +57,15 @@ snapshot() {
         echo 'SET foreign_key_checks = 0; START TRANSACTION;'
         for db in "${DATABASES[@]}"; do
             echo "USE $db;"
-            sql "$db" -e 'SHOW TABLES' | sed "s/.*/DELETE FROM \`&\`;/"
-            db_client mariadb-dump --compact --no-create-info --skip-triggers --single-transaction "$db"
+            # ovn_hash_ring lists Neutron's live workers, so it is left alone.
+            sql "$db" -e 'SHOW TABLES' | sed "/^ovn_hash_ring$/d; s/.*/DELETE FROM \`&\`;/"
+            db_client mariadb-dump --compact --no-create-info --skip-triggers --single-transaction \
+                --ignore-table=neutron.ovn_hash_ring "$db"
         done
+        echo 'UPDATE cinder.services SET updated_at = UTC_TIMESTAMP();'
         echo 'UPDATE nova_cell1.services SET last_seen_up = UTC_TIMESTAMP(); COMMIT;'
     } >"$SNAPSHOT/$1.sql"
+    if with ovn; then snapshot_ovn "$1"; fi
 }
 
 provision() {
@@ -68,10 +77,11 @@ provision() {
     say "starting the services"
     start_apis
     seed identity
-    start_nova_daemons
+    start_daemons
     await "${SERVICES[@]}"
     manage nova cell_v2 discover_hosts --strict --by-service
     seed compute
+    seed volume
     cp -a "$DATA/images" "$SNAPSHOT/"
     snapshot bare
     seed network

@@ -21,12 +21,13 @@ start_infrastructure() {
         RABBITMQ_ENABLED_PLUGINS_FILE="$ETC/rabbitmq-plugins" \
         RABBITMQ_MNESIA_BASE="$DATA/rabbitmq" RABBITMQ_LOG_BASE="$LOG" RABBITMQ_LOGS=- \
         /usr/lib/rabbitmq/bin/rabbitmq-server
+    if with ovn; then start_ovn; fi
     await mariadb
 }
 
 # start_api NAME [VAR=VALUE...]
 start_api() {
-    local name=$1 app=$1.wsgi.api
+    local name=$1 app=${1%-api}.wsgi.api
     shift
     [[ $name == nova-api ]] && app=nova.wsgi.osapi_compute
     spawn "$name" "$@" gunicorn --config "$HERE/python/gunicorn_settings.py" \
@@ -39,15 +40,23 @@ start_apis() {
     start_api placement OS_PLACEMENT_CONFIG_DIR="$ETC"
     start_api glance OS_GLANCE_CONFIG_DIR="$ETC"
     await rabbitmq
-    start_api neutron OS_NEUTRON_CONFIG_DIR="$ETC" OS_NEUTRON_CONFIG_FILES=neutron.conf PYTHONPATH="$ETC/python"
+    # The OVN driver shares events among the workers, and must be told how many there are.
+    start_api neutron OS_NEUTRON_CONFIG_DIR="$ETC" OS_NEUTRON_CONFIG_FILES=neutron.conf PYTHONPATH="$ETC/python" \
+        ASGI_WORKERS="${WORKERS[neutron]}"
     start_api nova-api OS_NOVA_CONFIG_DIR="$ETC" OS_NOVA_CONFIG_FILES="$VENV/etc/nova/api-paste.ini;nova.conf"
+    start_api cinder-api LAB_ARGS="--config-file $ETC/cinder.conf"
     await keystone placement
 }
 
-# These need Placement in the catalog, and the compute daemon needs the conductor.
-start_nova_daemons() {
+# Nova's need Placement in the catalog, and its compute daemons need the conductor.
+start_daemons() {
+    local name
     spawn nova-conductor nova-conductor --config-file "$ETC/nova.conf"
     spawn nova-scheduler nova-scheduler --config-file "$ETC/nova.conf"
+    start_cinder_daemons
+    if with octavia; then start_octavia; fi
     await nova-conductor
-    spawn nova-compute nova-compute --config-file "$ETC/nova-compute.conf"
+    for name in "${COMPUTES[@]}"; do
+        spawn "$name" nova-compute --config-file "$ETC/$name.conf"
+    done
 }

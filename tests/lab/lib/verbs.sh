@@ -9,10 +9,13 @@ lock() {
 }
 
 stop_all() {
-    # The Python services keep nothing outside MariaDB, and a graceful stop of
-    # Nova's daemons is slow.
-    stop KILL nova-compute nova-scheduler nova-conductor "${APIS[@]}"
-    stop TERM rabbitmq mariadb
+    # The Python services keep nothing outside the databases, and a graceful stop
+    # of their daemons is slow. The pid files tell what ran, whatever the shape.
+    local names
+    mapfile -t names < <(find "$RUN" -maxdepth 1 -name '*.pid' -printf '%f\n' 2>/dev/null |
+        sed -E 's/\.pid$//; /^(mariadb|rabbitmq|epmd|ovn-nb|ovn-sb)$/d')
+    stop KILL "${names[@]}"
+    stop TERM rabbitmq mariadb ovn-nb ovn-sb
     stop TERM epmd
 }
 
@@ -21,19 +24,26 @@ verb_up() {
     install_debian_packages
     install_python_packages
     lock "$STATE.lock"
+    if [[ -e $SNAPSHOT/complete ]] && ! cmp -s <(echo "$SHAPE") "$STATE/shape"; then
+        say "this lab had another shape, so it is made anew"
+        rm "$SNAPSHOT/complete"
+    fi
     if [[ ! -e $SNAPSHOT/complete ]]; then # new, or its first start was cut short
         stop_all
         rm -rf "$DATA" "$SNAPSHOT"
     fi
-    mkdir -p "$ETC" "$LOG" "$RUN" "$SNAPSHOT" "$DATA"/{neutron,nova/instances,images}
+    mkdir -p "$ETC" "$LOG" "$RUN" "$SNAPSHOT" "$DATA"/{neutron,nova/instances,images,cinder}
+    echo "$SHAPE" >"$STATE/shape"
     configure_infrastructure
     configure_keystone
     configure_neutron
     configure_nova
+    configure_cinder
+    if with octavia; then configure_octavia; fi
     if [[ -e $SNAPSHOT/complete ]]; then
         start_infrastructure
         start_apis
-        start_nova_daemons
+        start_daemons
         await "${SERVICES[@]}"
     else
         provision
@@ -61,6 +71,7 @@ verb_reset() {
     # Placement's VCPU class has the id 0, which must not be taken to mean "next id".
     sql --init-command="SET sql_mode = 'NO_AUTO_VALUE_ON_ZERO', time_zone = '+00:00'" \
         <"$SNAPSHOT/$name.sql" 2>>"$LOG/reset.log" || fail "the reset failed" "$LOG/reset.log"
+    if with ovn; then restore_ovn "$name"; fi
     find "$DATA/images" -type f -delete
     cp -a "$SNAPSHOT/images" "$DATA/"
 }
@@ -83,7 +94,7 @@ verb_status() {
             state=unhealthy
         fi
         [[ $state == ok ]] || result=1
-        printf '%-15s %-10s %-8s %s\n' "$name" "$state" "$pid" "${PORT[$name]:+127.0.0.1:${PORT[$name]}}"
+        printf '%-18s %-10s %-8s %s\n' "$name" "$state" "$pid" "${PORT[$name]:+127.0.0.1:${PORT[$name]}}"
     done
     return "$result"
 }

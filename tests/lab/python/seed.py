@@ -4,7 +4,9 @@ import sys
 
 from keystoneauth1 import identity, session
 
-part, password, keystone, neutron, nova, placement, glance = sys.argv[1:]
+part, password, *services = sys.argv[1:]
+urls = dict(service.split("=") for service in services)
+keystone, neutron, nova, glance, cinder = map(urls.get, ["keystone", "neutron", "nova", "glance", "cinder"])
 admin = session.Session(
     timeout=120,
     auth=identity.V3Password(
@@ -34,22 +36,35 @@ if part == "identity":
         user = create(v3, "user", name=name, password=password, domain_id="default")
         for role in roles:
             admin.put(f"{v3}/projects/{project}/users/{user}/roles/{role_ids[role]}")
-    for name, kind, url in [
-        ("neutron", "network", neutron),
-        ("nova", "compute", f"{nova}/v2.1"),
-        ("placement", "placement", placement),
-        ("glance", "image", glance),
+    for name, kind, path in [
+        ("neutron", "network", ""),
+        ("nova", "compute", "/v2.1"),
+        ("placement", "placement", ""),
+        ("glance", "image", ""),
+        ("cinder", "block-storage", "/v3"),
+        ("octavia", "load-balancer", ""),
     ]:
+        if name not in urls:
+            continue
+        url = urls[name] + path
         service = create(v3, "service", name=name, type=kind)
         for interface in ("public", "internal"):
             create(v3, "endpoint", service_id=service, interface=interface, url=url, region_id="RegionOne")
 elif part == "compute":
     create(f"{nova}/v2.1", "flavor", id="1", name="m1.tiny", vcpus=1, ram=512, disk=1)
-    image = admin.post(
-        f"{glance}/v2/images",
-        json={"name": "cirros", "visibility": "public", "disk_format": "raw", "container_format": "bare"},
-    ).json()
-    admin.put(glance + image["file"], data=bytes(4096), headers={"Content-Type": "application/octet-stream"})
+    create(f"{nova}/v2.1", "flavor", id="2", name="m1.medium", vcpus=2, ram=2048, disk=20)
+    create(f"{nova}/v2.1", "flavor", id="3", name="m1.diskless", vcpus=1, ram=1024, disk=0)
+    for fields in [{"name": "cirros"}, {"name": "debian", "min_disk": 2, "min_ram": 1024}]:
+        image = admin.post(
+            f"{glance}/v2/images",
+            json={"visibility": "public", "disk_format": "raw", "container_format": "bare", **fields},
+        ).json()
+        admin.put(
+            glance + image["file"], data=bytes(4096), headers={"Content-Type": "application/octet-stream"}
+        )
+elif part == "volume":
+    for name, specs in [("fast", {}), ("multiattach", {"multiattach": "<is> True"})]:
+        admin.post(f"{cinder}/v3/types", json={"volume_type": {"name": name, "extra_specs": specs}})
 elif part == "network":
     v2 = f"{neutron}/v2.0"
     public = create(
