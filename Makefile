@@ -3,7 +3,7 @@ BIN := .venv/bin
 LAB := tests/lab/openstack-lab
 DEMO := .topoplan/demo.db
 
-.PHONY: demo test lint test-openstack bench bench-openstack
+.PHONY: demo test lint test-openstack test-ovn bench bench-openstack
 
 demo: .venv/.installed
 	rm -f $(DEMO) $(DEMO)-wal $(DEMO)-shm
@@ -21,6 +21,11 @@ lint: .venv/.installed
 
 test-openstack: .venv/.installed
 	trap '$(LAB) down' EXIT; trap 'exit 130' INT TERM; $(LAB) up && $(BIN)/pytest -m openstack -rs
+
+test-ovn: export LAB_BACKEND := ovn
+test-ovn: export LAB_PORT_BASE := 25100
+test-ovn: .venv/.installed
+	trap '$(LAB) down' EXIT; trap 'exit 130' INT TERM; $(LAB) up && $(BIN)/pytest -m ovn -rs
 
 bench: .venv/.installed
 	$(BIN)/python -m tests.benchmarks.planning $(BENCH)

@@ -1,7 +1,7 @@
 """Applying a plan: to the ledger in one transaction, or to a cloud through the executor."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -11,8 +11,11 @@ from topoplan.planner.api.ledgers import named_state, open_ledger
 from topoplan.planner.api.planning import Refused, Run
 from topoplan.planner.applying.verifying import Review, expect, verify
 from topoplan.planner.ledger import Author, Snapshot
-from topoplan.planner.model.diagnostics import Diagnostic, TopoplanError
+from topoplan.planner.model.diagnostics import Diagnostic, TopoplanError, warning
+from topoplan.planner.model.kinds import references
 from topoplan.planner.model.plan import Plan, Step
+from topoplan.planner.model.resources import AUTOMATIC, Resource
+from topoplan.planner.model.wording import listed
 from topoplan.planner.model.world import Survey, World
 
 if TYPE_CHECKING:
@@ -58,7 +61,7 @@ class Applier:
         if self.run.options.destroy and plan.basis.ledger is None and not plan.has_changes:
             return plan  # no reason to create a ledger
         if may_replan:
-            return self._execute(self._replan, plan)
+            return self._execute(self._replan, plan, may_replan)
         return self._execute(lambda world, survey: self._verified(Review.of(plan), world, survey), plan)
 
     def apply_saved(self, saved: "SavedPlan") -> Plan:
@@ -80,9 +83,13 @@ class Applier:
     def _author(self) -> Author:
         return Author.current(self.run.directory)
 
-    def _execute(self, confirm: _Confirm, plan: Plan | None = None) -> Plan:
+    def _execute(self, confirm: _Confirm, plan: Plan | None = None, may_replan: bool = False) -> Plan:
         try:
-            applied = self._on_cloud(confirm) if self.run.provider.remote else self._on_ledger(confirm, plan)
+            if self.run.provider.remote:
+                applied = self._on_cloud(confirm)
+                self._see_to_topologies(applied, may_replan)
+            else:
+                applied = self._on_ledger(confirm, plan)
         except TopoplanError as failure:
             raise Refused(self.run.desired, failure.diagnostics) from None
         return applied if applied is plan else self.run.finished(applied)
@@ -108,6 +115,37 @@ class Applier:
             lock_timeout=self.lock_timeout,
             progress=self.progress,
         )
+
+    def _see_to_topologies(self, applied: Plan, may_replan: bool) -> None:
+        """Two stacks that leave an automatic topology at once each plan to keep it for the other.
+
+        Whoever finishes last finds it unused. If it may plan again, that plan is applied and joins `applied`.
+        """
+        if not _leaves_a_standing_topology(applied):
+            return
+        from topoplan.planner.applying.lease import Lease
+
+        sequel = replace(self, run=replace(self.run, options=replace(self.run.options, replace=())))
+        with Lease.held(self.run.ledger, AUTOMATIC, self._author, self.lock_timeout):
+            plan = sequel.run.plan()
+            unused = [c for c in plan.changes if c.old and c.old.stack == AUTOMATIC and c.action == "delete"]
+            if unused and may_replan and plan.ok and len(unused) == len(plan.changes):
+                sequel._on_cloud(lambda world, survey: sequel._verified(Review.of(plan), world, survey))
+                applied.changes += plan.changes
+                applied.steps += plan.steps
+            elif unused:
+                message = f"nothing uses {listed([each.address for each in unused])} any more"
+                applied.diagnostics.append(
+                    warning("apply-again", message, "apply again; that plan shows the deletion")
+                )
+
+
+def _leaves_a_standing_topology(plan: Plan) -> bool:
+    def parts_used(resources: Iterable[Resource | None]) -> set[str]:
+        return {key for each in resources if each for key in references(each) if key.startswith(AUTOMATIC)}
+
+    left = parts_used(change.old for change in plan.changes) & plan.outlook.keys()
+    return bool(left) and not left <= parts_used(r for r in plan.outlook.values() if r.stack == plan.stack)
 
 
 def _is_current(plan: Plan, ledger: Snapshot) -> bool:

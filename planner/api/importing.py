@@ -1,6 +1,6 @@
 """`import`: a stack's file for what a cloud already has. It writes to neither the cloud nor the ledger."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,6 +9,7 @@ from topoplan.planner.api.plugins import find_provider
 from topoplan.planner.applying.adopting import Adoption
 from topoplan.planner.applying.provider import CloudProvider, Discovery
 from topoplan.planner.applying.surveying import whole_world
+from topoplan.planner.model.address import natural
 from topoplan.planner.model.desired import Desired, ProviderChoice
 from topoplan.planner.model.diagnostics import Diagnostic, TopoplanError, error, warning
 from topoplan.planner.model.kinds import KINDS
@@ -64,7 +65,27 @@ def import_cloud(
         "provider": {name: value for name, value in where_to.items() if value},
     }
     document = {name: value for name, value in header.items() if value} | adoption.sections()
-    return Imported(document, [*_left_out(found, asked), *adoption.diagnostics])
+    unsaid = {
+        adoption.address(each): [*found.unmanaged_settings(each), *adoption.unsaid(each)] for each in chosen
+    }
+    return Imported(document, [*_left_out(found, asked), *adoption.diagnostics, *_not_in_file(unsaid)])
+
+
+def _not_in_file(unsaid: dict[str, list[str]]) -> list[Diagnostic]:
+    """One warning for all the resources that lack the same."""
+    alike = defaultdict(list)
+    for address in sorted(filter(unsaid.get, unsaid), key=natural):
+        alike[listed(unsaid[address], 12)].append(address)
+    found = []
+    for settings, (first, *rest) in alike.items():
+        message = f"the file does not say {settings}" + (f" (also {listed(rest, 10)})" if rest else "")
+        hint = "it stays as it is until a replacement, whose plan warns again"
+        if "user_data" in settings:
+            hint += (
+                "; write `user_data` down before the first apply, since adding it later replaces the server"
+            )
+        found.append(warning("not-in-file", message, hint, address=first))
+    return found
 
 
 def _in_scope(found: Discovery, project: str | None, all_projects: bool) -> list[Resource]:

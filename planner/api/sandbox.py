@@ -18,8 +18,8 @@ from topoplan.planner.model.plan import Plan
 from topoplan.planner.model.resources import Values
 from topoplan.planner.render.snapshot import render_snapshot
 
-# They say that no cloud was asked, which in a test goes without saying.
-_NO_CLOUD = ("cloud-unseen", "not-checked")
+# Warnings about what a cloud would do. A test has no cloud, and its snapshots must outlast new ones.
+_NO_CLOUD = ("cloud-unseen", "not-checked", "not-storable")
 _AUTHOR = Author("pytest", "localhost")
 
 
@@ -90,7 +90,7 @@ class Sandbox:
         plan = public.plan(
             *found, state=scratch.location, require_state=scratch.origin is not None, refresh=False, **choices
         )
-        kept = [each for each in plan.diagnostics if each.code not in _NO_CLOUD]
+        kept = [each for each in plan.diagnostics if each.severity == "error" or each.code not in _NO_CLOUD]
         readable = ReadablePlan(**vars(replace(plan, diagnostics=kept)))
         named = [*found, *found_files, *([Path(state)] if state and "://" not in str(state) else [])]
         readable.directories = [self._directory, self._root, *named, *(each.parent for each in named)]

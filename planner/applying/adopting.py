@@ -11,6 +11,7 @@ from topoplan.planner.model.diagnostics import Diagnostic, warning
 from topoplan.planner.model.ip import BITS, Block, ip_number, ip_version
 from topoplan.planner.model.kinds import KINDS
 from topoplan.planner.model.resources import AUTOMATIC, BUILT_IN_GROUP, UNMANAGED, Resource, Values
+from topoplan.planner.model.wording import listed
 from topoplan.planner.model.world import Capabilities
 
 _LONGEST_KEY = 100
@@ -56,6 +57,21 @@ class Adoption:
             for kind in KINDS.values()
             if (bodies := self._bodies[kind.name])
         }
+
+    def address(self, resource: Resource) -> str:
+        return f"{resource.kind}.{self._keys[resource.id]}"
+
+    def unsaid(self, resource: Resource) -> list[str]:
+        """The values that the ledger will hold, and that the file has no way to write."""
+        values, found = resource.values, []
+        for interface in values.get("interfaces", ()):
+            addresses = [each["ip_address"] for each in interface["fixed_ips"] if self._is_nameable(each)]
+            if addresses[1:] and not interface["port"]:
+                found.append(f"its further address {listed(addresses[1:])}")
+        for each in values.get("interface_ips", ()):
+            if each["ip_address"] != self._all[each["subnet"]].values["gateway_ip"]:
+                found.append(f"its address {each['ip_address']}, which is not the subnet's gateway")
+        return found
 
     def _declare(self, resource: Resource, body: Values) -> None:
         kind, taken = resource.kind, self._bodies[resource.kind]
@@ -189,8 +205,7 @@ class Adoption:
         if not values["image"]:
             message = "it boots from a volume, or from an image that is no longer listed"
             hint = "write the image that a replacement should get in place of `unknown`"
-            address = f"server.{self._keys[resource.id]}"
-            self.diagnostics.append(warning("image-unknown", message, hint, address=address))
+            self.diagnostics.append(warning("image-unknown", message, hint, address=self.address(resource)))
         own = [self._all[each["network"]] for each in interfaces if not each["port"]]
         is_automatic = len(interfaces) == len(own) == 1 and own[0].stack == AUTOMATIC
         networks = "auto" if is_automatic else [self._interface(each) for each in interfaces] or "none"

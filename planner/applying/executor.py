@@ -12,14 +12,15 @@ from itertools import groupby
 from topoplan.planner.applying.comparing import departures, differs
 from topoplan.planner.applying.journal import Journal
 from topoplan.planner.applying.lease import Lease
-from topoplan.planner.applying.provider import Provider
+from topoplan.planner.applying.provider import Provider, Supervision
+from topoplan.planner.applying.stop_report import Interrupted, stop_report
 from topoplan.planner.applying.surveying import Surveyor, whole_world
-from topoplan.planner.applying.workers import Batch, Finished, Workers
+from topoplan.planner.applying.workers import Batch, Finished, Workers, first_ctrl_c_sets
 from topoplan.planner.ledger import Author
-from topoplan.planner.model.diagnostics import Diagnostic, TopoplanError, error, has_errors
+from topoplan.planner.model.diagnostics import Diagnostic, TopoplanError, has_errors, warning
 from topoplan.planner.model.plan import Plan, Step
 from topoplan.planner.model.resources import AUTOMATIC, Resource
-from topoplan.planner.model.wording import counted, listed
+from topoplan.planner.model.wording import listed
 from topoplan.planner.model.world import Survey, World
 
 Progress = Callable[[Step, int, int], None]
@@ -44,23 +45,14 @@ def execute(
             world = transaction.world(stack)
             plan = confirm(world, survey)
             journal = Journal(lease, author, world, survey, plan)
-            journal.reserve(transaction)
+            journal.reserve(transaction, provider.draw_marks(plan.steps, world.ledger or ""))
         _review(provider, plan, journal)
-        lease.check()
-        provider.tidy()
-        if not plan.steps:
+        supervision = Supervision(lease.check)
+        provider.begin(plan, supervision)
+        if plan.steps:
+            _Run(surveyor, supervision, journal, plan, parallelism, progress).to_the_end()
+        else:
             journal.record_without_steps()
-            return plan
-        journal.begin()
-        _Run(provider, lease, journal, plan, parallelism, progress).all_waves()
-        journal.complete()
-
-        world = whole_world(ledger, stack)
-        survey = provider.survey(world, True)
-        lease.check()
-        provider.tidy()
-        if problems := journal.close(world, survey):
-            raise TopoplanError(*problems)
         return plan
 
 
@@ -80,34 +72,64 @@ class _Run:
 
     def __init__(
         self,
-        provider: Provider,
-        lease: Lease,
+        surveyor: Surveyor,
+        supervision: Supervision,
         journal: Journal,
         plan: Plan,
         parallelism: int,
         progress: Progress,
     ) -> None:
-        self._provider, self._lease, self._journal, self._progress = provider, lease, journal, progress
-        self._steps = plan.steps
-        self._workers = Workers(self._carry_out, parallelism)
+        self._surveyor, self._provider, self._supervision = surveyor, surveyor.provider, supervision
+        self._journal, self._plan, self._progress = journal, plan, progress
+        self._workers = Workers(self._carry_out, parallelism, self._may_go_on)
         self._problems: list[Diagnostic] = []
-        self._done = 0
+        self._failed: set[int] = set()  # the `id()` of steps
+        self._is_abandoned = False
 
-    def all_waves(self) -> None:
+    def to_the_end(self) -> None:
+        interrupted = self._supervision.interrupted
         try:
-            for _, wave in groupby(self._steps, key=lambda step: step.wave):
-                self._run(self._provider.batches(list(wave)))
-                if self._problems:
-                    raise TopoplanError(*self._problems, self._stopped())
-        except BaseException:
-            self._workers.stop()
-            with suppress(TopoplanError):  # the first failure is the one to tell; marks cover the rest
-                self._run([])
-                self._journal.abandon()
+            with first_ctrl_c_sets(interrupted):
+                self._all_waves()
+            if self._may_go_on():
+                self._journal.complete()
+                world = whole_world(self._surveyor.ledger, self._surveyor.stack)
+                survey = self._provider.survey(world, True)
+                departed = self._journal.close(world, survey)
+        except TopoplanError as failure:
+            self._problems += failure.diagnostics
+        if not self._may_go_on():
+            told = [*self._problems, self._report()]
+            raise Interrupted(*told) if interrupted.is_set() else TopoplanError(*told)
+        if departed:
+            raise TopoplanError(*departed)
+        self._plan.diagnostics += _new_leftovers(survey, self._plan)
+
+    def _may_go_on(self) -> bool:
+        return not (self._problems or self._is_abandoned or self._supervision.interrupted.is_set())
+
+    def _all_waves(self) -> None:
+        try:
+            self._journal.begin()
+            for _, wave in groupby(self._plan.steps, key=lambda step: step.wave):
+                if self._may_go_on():
+                    self._run(self._provider.batches(list(wave)))
+        except BaseException as failure:
+            self._is_abandoned = True
+            is_second_ctrl_c = (
+                isinstance(failure, KeyboardInterrupt) and self._supervision.interrupted.is_set()
+            )
+            if not is_second_ctrl_c:
+                with suppress(TopoplanError):
+                    self._run([])
             raise
+        finally:
+            if not self._may_go_on():
+                with suppress(TopoplanError):  # the first failure is the one to tell; marks cover the rest
+                    self._journal.abandon()
 
     def _carry_out(self, batch: Batch) -> list[Resource | None]:
-        self._lease.check()
+        self._supervision.before_write()
         return self._provider.carry_out(batch)
 
     def _run(self, batches: Sequence[Batch]) -> None:
@@ -115,8 +137,6 @@ class _Run:
         for finished in self._workers.run(batches):
             for each in finished:
                 self._take_in(each)
-            if self._problems:
-                self._workers.stop()
             if time.monotonic() - flushed > _FLUSH_INTERVAL:
                 self._journal.flush()
                 flushed = time.monotonic()
@@ -125,6 +145,7 @@ class _Run:
     def _take_in(self, finished: Finished) -> None:
         if isinstance(finished.failure, TopoplanError):
             self._problems += [_blamed(found, finished.batch) for found in finished.failure.diagnostics]
+            self._failed.update(map(id, finished.batch))
             return
         if finished.failure:
             raise finished.failure
@@ -135,12 +156,17 @@ class _Run:
                 self._problems.append(differs(step.after, result, names))
                 result = replace(step.after, cloud=result.cloud)  # so that the next plan sees drift
             self._journal.note(step, result)
-            self._done += 1
-            self._progress(step, self._done, len(self._steps))
+            self._progress(step, len(self._journal.done), len(self._plan.steps))
 
-    def _stopped(self) -> Diagnostic:
-        message = f"the apply stopped after {self._done:,} of {counted(len(self._steps), 'step')}"
-        return error("apply-stopped", message, "apply again once the cause is removed; it goes on from here")
+    def _report(self) -> Diagnostic:
+        return stop_report(self._plan.steps, self._journal.done, self._failed, self._journal.former)
+
+
+def _new_leftovers(survey: Survey, plan: Plan) -> list[Diagnostic]:
+    """No plan has shown their deletion, so they stay for now."""
+    found = [each.resource.address for key, each in survey.leftovers.items() if key not in plan.outlook]
+    message = f"a call that had timed out arrived after all, and left {listed(found)} behind"
+    return [warning("apply-again", message, "apply again; that plan shows the deletion")] if found else []
 
 
 def _blamed(diagnostic: Diagnostic, batch: Batch) -> Diagnostic:

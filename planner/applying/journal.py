@@ -1,10 +1,10 @@
 """What an apply on a cloud writes to the ledger, and when.
 
-Before the first call, all that it means to build becomes pending. That reserves the claims, and lets
+Before the first call, every resource with a step becomes pending. That reserves its values, and lets
 the next apply know a half-made object by its mark. Results are stored as they come in.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from topoplan.planner.applying.comparing import departures, differs
@@ -12,6 +12,7 @@ from topoplan.planner.applying.lease import Lease, has_code
 from topoplan.planner.ledger import Author, Transaction
 from topoplan.planner.model.diagnostics import Diagnostic, TopoplanError
 from topoplan.planner.model.kinds import KINDS
+from topoplan.planner.model.pending import unfinished, with_attempt
 from topoplan.planner.model.plan import Outcome, Plan, Step
 from topoplan.planner.model.resources import AUTOMATIC, Resource
 from topoplan.planner.model.world import Survey, World
@@ -22,15 +23,20 @@ class Journal:
         assert plan.outcome, "only an accepted plan is applied"
         self._lease, self._author, self._plan, self._outcome = lease, author, plan, plan.outcome
         self._old, self._name = world.stack, world.stack.name
+        self._records = world.resources
         self._inherited = world.pending.get(self._name, [])
         self._stepped = {step.after.id for step in plan.steps if step.after}
-        self._done: set[int] = set()
+        self._moves = [step for step in plan.steps if step.op == "move"]
+        self._moves_left = len(self._moves)
         self._has_written = False
+        self.done: set[int] = set()  # the `id()` of steps
+        self.former: dict[str, Resource] = {}  # by id, as each was before this change first touched it
         # By id, as each resource was last seen; None once it is gone. It starts with the half-made.
+        planned = plan.outlook.keys() | {step.subject.id for step in plan.steps}
         self._latest: dict[str, Resource | None] = {
-            record.id: found
-            for record in self._inherited
-            if (found := survey.observed.get(record.id)) and _is_news(found, world.resources.get(record.id))
+            key: found
+            for key in sorted({entry.id for entry in self._inherited} & planned)
+            if (found := survey.observed.get(key)) and _is_news(found, world.resources.get(key))
         }
         self._latest = dict(self._already_undone(world, survey)) | self._latest
         self._unstored = set(self._latest)
@@ -50,13 +56,17 @@ class Journal:
                 if had - has:
                     yield resource_id, record.with_values(kind.without(record.values, had - has))
 
-    def reserve(self, transaction: Transaction) -> None:
-        """An earlier attempt's records stay until the end, since its marks may still be in the cloud."""
-        intended = [resource for resource in self._outcome.put if resource.id in self._stepped]
-        renewed = {(resource.id, resource.key) for resource in intended}
-        earlier = [record for record in self._inherited if (record.id, record.key) not in renewed]
-        if intended:
-            transaction.set_pending(self._name, earlier + intended)
+    def reserve(self, transaction: Transaction, marks: Mapping[str, str]) -> None:
+        """A resource is pending even if it ends as it began, since it may be detached in between."""
+        ids = dict.fromkeys(step.after.id for step in self._plan.steps if step.after)
+        planned = filter(None, map(self._plan.outlook.get, ids))
+        entries = with_attempt(self._inherited, planned, self._records, marks)
+        self.former = {key: each.former for key, each in unfinished(entries).items() if each.former}
+        if ids:
+            transaction.set_pending(self._name, entries)
+
+    def _still_pending(self) -> list[Resource]:
+        return [entry for entry in self._inherited if entry.id in self._outcome.still_pending]
 
     def withdraw(self) -> None:
         """Undoes `reserve`, where the cloud was never touched."""
@@ -72,7 +82,7 @@ class Journal:
         with self._lease.write() as transaction:
             transaction.record(outcome, self._plan.changes, self._author)
             if self._inherited:
-                transaction.set_pending(self._name, [])
+                transaction.set_pending(self._name, self._still_pending())
 
     def begin(self) -> None:
         """Binds the stack to its cloud before anything is built there."""
@@ -82,31 +92,45 @@ class Journal:
         self.flush()
 
     def note(self, step: Step, result: Resource | None) -> None:
-        subject = step.after or step.before
-        assert subject
-        self._latest[subject.id] = result
-        self._unstored.add(subject.id)
-        self._done.add(id(step))
+        self.done.add(id(step))
+        if step.op != "move":
+            self._latest[step.subject.id] = result
+            self._unstored.add(step.subject.id)
+            return
+        self._moves_left -= 1
+        if not self._moves_left:
+            self._store_moves()
+
+    def _store_moves(self) -> None:
+        """All at once, since `moved_from` can't tell half of a move from an old one that has since grown."""
+        renamed = []
+        for resource_id, key in ((step.subject.id, step.subject.key) for step in self._moves):
+            if latest := self._latest.get(resource_id):
+                latest = self._latest[resource_id] = replace(latest, key=key)
+            stored = (
+                latest if latest and resource_id not in self._unstored else self._records.get(resource_id)
+            )
+            renamed += [replace(stored, key=key)] if stored else []
+        self._store(renamed, [])
 
     def flush(self) -> None:
-        """Results wait while they clash with a record that is yet to change, as in a swap of keys."""
+        """Results wait while they clash with a record that is yet to change, as drift can make them."""
         if not self._unstored:
             return
         results = {resource_id: self._latest[resource_id] for resource_id in sorted(self._unstored)}
-        put, drop = (
-            list(filter(None, results.values())),
-            [key for key, result in results.items() if not result],
-        )
-        stack = replace(self._outcome.stack, aliases=self._old.aliases | self._outcome.stack.aliases)
         try:
-            with self._lease.write() as transaction:
-                self._write(transaction, Outcome(stack, put, drop))
+            self._store(list(filter(None, results.values())), [key for key in results if not results[key]])
         except TopoplanError as failure:
             if not has_code(failure, "ledger-conflict"):
                 raise
         else:
-            self._has_written = True
             self._unstored.clear()
+
+    def _store(self, put: list[Resource], drop: list[str]) -> None:
+        stack = replace(self._outcome.stack, aliases=self._old.aliases | self._outcome.stack.aliases)
+        with self._lease.write() as transaction:
+            self._write(transaction, Outcome(stack, put, drop))
+        self._has_written = True
 
     def _write(self, transaction: Transaction, outcome: Outcome) -> None:
         """The stack's serial rises once for the whole apply."""
@@ -118,9 +142,9 @@ class Journal:
     def abandon(self) -> None:
         """Keeps what was done. What was meant stays pending, for the next apply."""
         self.flush()
-        started = {step.address for step in self._plan.steps if id(step) in self._done}
-        unfinished = {step.address for step in self._plan.steps if id(step) not in self._done}
-        if changes := [change for change in self._plan.changes if change.address in started - unfinished]:
+        started = {step.address for step in self._plan.steps if id(step) in self.done}
+        remaining = {step.address for step in self._plan.steps if id(step) not in self.done}
+        if changes := [change for change in self._plan.changes if change.address in started - remaining]:
             with self._lease.write() as transaction:
                 transaction.add_history(self._outcome.stack, changes, self._author)
 
@@ -157,7 +181,7 @@ class Journal:
                 put.append(actual)
         with self._lease.write() as transaction:
             transaction.record(Outcome(replace(world.stack, memory=survey.memory), put), [], self._author)
-            transaction.set_pending(self._name, [])
+            transaction.set_pending(self._name, self._still_pending())
         return problems
 
 

@@ -21,8 +21,13 @@ def has_code(failure: TopoplanError, code: str) -> bool:
     return any(diagnostic.code == code for diagnostic in failure.diagnostics)
 
 
+def _clocks() -> tuple[float, float]:
+    """The monotonic clock stands still while a machine sleeps, and the wall clock can be set back."""
+    return time.monotonic(), time.time()
+
+
 class Lease:
-    def __init__(self, ledger: Ledger, stack: str, token: int, since: float) -> None:
+    def __init__(self, ledger: Ledger, stack: str, token: int, since: tuple[float, float]) -> None:
         self._ledger, self._stack, self._token = ledger, stack, token
         self._renewed = since
 
@@ -46,12 +51,12 @@ class Lease:
     def _take(cls, ledger: Ledger, stack: str, author: Author, timeout: float) -> "Lease":
         deadline = time.monotonic() + timeout
         while True:
-            now = time.monotonic()
+            now = _clocks()
             try:
-                with ledger.write(stack, max(deadline - now, 0)) as transaction:
+                with ledger.write(stack, max(deadline - now[0], 0)) as transaction:
                     return cls(ledger, stack, transaction.take_lease(stack, author, SECONDS), now)
             except TopoplanError as failure:
-                if not has_code(failure, "stack-busy") or now >= deadline:
+                if not has_code(failure, "stack-busy") or now[0] >= deadline:
                     raise
             time.sleep(_POLL)
 
@@ -63,7 +68,7 @@ class Lease:
     @contextmanager
     def write(self) -> Iterator[Transaction]:
         """A transaction that only the newest holder can open, which fences off an old one."""
-        now = time.monotonic()
+        now = _clocks()
         with self._ledger.write(self._stack, _LOCK_TIMEOUT) as transaction:
             transaction.renew_lease(self._stack, self._token, SECONDS)
             yield transaction
@@ -71,7 +76,7 @@ class Lease:
 
     def check(self) -> None:
         """Raises `lease-lost` unless it is still ours. While it is fresh, the ledger is not asked."""
-        if time.monotonic() - self._renewed > SECONDS / 2:
+        if any(now - then > SECONDS / 2 for now, then in zip(_clocks(), self._renewed, strict=True)):
             with self.write():
                 pass
 

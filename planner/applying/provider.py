@@ -1,6 +1,8 @@
 """All that topoplan asks of a provider. They are found by the entry point `topoplan.providers`."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from threading import Event
 from typing import ClassVar, NamedTuple, Protocol, runtime_checkable
 
 from topoplan.planner.model.desired import Desired
@@ -8,6 +10,14 @@ from topoplan.planner.model.diagnostics import Diagnostic
 from topoplan.planner.model.plan import Plan, Step
 from topoplan.planner.model.resources import Resource
 from topoplan.planner.model.world import Survey, World
+
+
+@dataclass
+class Supervision:
+    """How the apply keeps a hold on a provider's calls."""
+
+    before_write: Callable[[], None] = lambda: None  # raises if the apply has lost its lease
+    interrupted: Event = field(default_factory=Event)  # once it is set, long waits are given up
 
 
 class Provider(Protocol):
@@ -26,8 +36,14 @@ class Provider(Protocol):
     def review(self, plan: Plan) -> list[Diagnostic]:
         """Checks that the engine cannot make, such as quotas. It follows `survey` and writes nothing."""
 
-    def tidy(self) -> None:
-        """Clears up after a lost reply or an interrupted apply: what `survey` found and kept quiet."""
+    def draw_marks(self, steps: Sequence[Step], ledger: str) -> dict[str, str]:
+        """By resource id, a new mark for the objects that the steps will make. `ledger` is its identity.
+
+        The marks are pending before the first call, so an object that has one was made by this apply.
+        """
+
+    def begin(self, plan: Plan, supervision: Supervision) -> None:
+        """Comes before the first step. It may finish what an interrupted apply began, but deletes nothing."""
 
     def batches(self, wave: Sequence[Step]) -> list[Sequence[Step]]:
         """Groups a wave's steps into those that one call to `carry_out` should take together."""
@@ -42,11 +58,12 @@ class Provider(Protocol):
 
 
 class Discovery(NamedTuple):
-    """A survey for `import`. The other two tell its unmanaged objects apart, by id."""
+    """A survey for `import`. `own` and `foreign` tell its unmanaged objects apart, by id."""
 
     survey: Survey
     own: dict[str, str]  # marked as this stack's: the key that each had, or "" if the mark has no room for it
     foreign: dict[str, str]  # who else answers for each
+    unmanaged_settings: Callable[[Resource], list[str]]  # what an object has that no file can say
 
 
 @runtime_checkable

@@ -128,11 +128,16 @@ class _Apply:
     shown: bool = False
 
     def run(self, saved: Path | None, auto_approve: bool, expect_plan: Path | None) -> None:
+        from topoplan.planner.applying.stop_report import Interrupted
+
         try:
             applied = self._from_saved(saved) if saved else self._from_files(auto_approve, expect_plan)
         except TopoplanError as failure:
             self._fail(failure)
             raise Exit(1) from None
+        except Interrupted as interruption:
+            self._fail(TopoplanError(*interruption.diagnostics))
+            raise
         self._succeed(applied)
         if self.detailed_exitcode and applied.has_changes:
             raise Exit(2)
@@ -199,7 +204,9 @@ class _Apply:
         from topoplan.planner.render.text import applied_summary
 
         if self.shown and self.plan and applied is not self.plan and any(departures(self.plan, applied)):
-            print_text("\nAnother apply came first, so this was planned again and applied:\n\n")
+            print_text(
+                "\nThe ledger or the cloud changed meanwhile, so this was planned again and applied:\n\n"
+            )
             self.shown = False
         if not self.shown:
             print_plan(applied, self.output_format, applied=True)

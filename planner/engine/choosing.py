@@ -123,7 +123,13 @@ class Chooser:
             spare_for_dhcp(draft, subnet, subnet.supply.fresh)
         if not (free := subnet.supply[preference]):
             return False
-        number = draft.ipam.choose(free, subnet.pools, asker)
+        # Neutron gives out the first address of a /31 only once the second is taken (SUB-6).
+        is_link = draft.capabilities.remote and subnet.block.size == 2 and subnet.block.last in free
+        number = (
+            subnet.block.last
+            if is_link and subnet.version == 4
+            else draft.ipam.choose(free, subnet.pools, asker)
+        )
         if not (isinstance(number, int) and free.covers(number, number)):
             message = f"the IPAM driver {draft.site.ipam} chose {number!r}, which is no free address"
             raise TopoplanError(error("ipam-driver", message, "use another driver", path=("site", "ipam")))

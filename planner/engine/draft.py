@@ -30,6 +30,7 @@ class Wanted:
     before: Resource | None = None  # observed: what exists now
     asked_by: str | None = None  # for a part of an automatic topology, the server that answers for it
     notes: list[str] | None = None  # collects reasons, if it is being explained
+    second_choice: Values | None = None  # what else it could hold, after an interrupted apply
 
     @property
     def address(self) -> str:
@@ -61,7 +62,8 @@ class Draft:
     ids: dict[str, dict[str, str]]  # by kind and key
     rebuilt: dict[str, str]  # by id, why it is replaced; at first those that are forced
     seen_dhcp: dict[str, list[str]] = field(default_factory=dict)
-    # Values that the files name outside --target, by segment space or by the id of pool, network or subnet.
+    synonyms: dict[str, dict[str, set[str]]] = field(default_factory=dict)  # as in `Survey`
+    # Values that are named or pending outside --target, by segment space or id of pool, network or subnet.
     promised: dict[str, Intervals] = field(default_factory=dict)
     refused: set[str] = field(default_factory=set)  # ids
     created: set[str] = field(default_factory=set)  # ids
@@ -117,6 +119,9 @@ class Draft:
     def cause_to_replace(self, wanted: Wanted, values: Values) -> str | None:
         if wanted.before is None:
             return None
+        if synonyms := self.synonyms.get(wanted.id):
+            now = wanted.before.values
+            values = values | {name: now[name] for name, same in synonyms.items() if values[name] in same}
         cause = replacement_cause(wanted.before, values, self.rebuilt, self.resources)
         return cause or self.rebuilt.get(wanted.id)
 

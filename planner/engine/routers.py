@@ -24,6 +24,7 @@ class _Interface:
     lan: Lan
     subnet: Subnet
     held: str | None  # its address, if it is attached already
+    usual: str | None = None  # the address that it is to keep, where that is not the subnet's gateway
     address: str | None = None
 
 
@@ -94,11 +95,12 @@ class Routers:
         )
 
     def _add_interface(self, author: Wanted, path: Path, router_id: str, subnet: Resource) -> None:
-        draft, place = self._draft, self._lans.subnet(subnet)
+        draft, place, granted = self._draft, self._lans.subnet(subnet), None
         if router_id in self._own:
             router, values = self._own[router_id]
             attached = router.before.values["interface_ips"] if router.before else []
-            held = next((each["ip_address"] for each in attached if each["subnet"] == subnet.id), None)
+            held = _address_on(subnet, attached)
+            granted = _address_on(subnet, router.held["interface_ips"]) if router.held else None
         elif router_id in draft.resources:
             values, now = draft.resources[router_id].values, author.before
             held = now.values["gateway_ip"] if now and now.values["router"] == router_id else None
@@ -108,6 +110,7 @@ class Routers:
             draft.refused.add(author.id)
         else:
             interface = _Interface(author, path, router_id, values["project"], *place, held)
+            interface.usual = _unless_gateway(held or granted, interface.subnet)
             self._interfaces[router_id].setdefault(subnet.id, interface)
 
     def attach(self) -> None:
@@ -120,8 +123,12 @@ class Routers:
                 check_use(draft, interface.author, interface.project, interface.lan.network, *interface.path)
             elif stays and subnet.wanted and subnet.wanted.changes(subnet.resource.values, "gateway_ip"):
                 self._move_or_refuse(interface, subnet.wanted)
-            elif stays or not draft.report(interface.author, *self._problems(interface)):
-                self._take(interface, interface.held if stays else subnet.resource.values["gateway_ip"])
+            elif stays:
+                self._take(interface, interface.held)
+            elif interface.usual:
+                self._take(interface, interface.usual)
+            elif not draft.report(interface.author, *self._problems(interface)):
+                self._take(interface, subnet.resource.values["gateway_ip"])
 
     def _move_or_refuse(self, interface: _Interface, subnet: Wanted) -> None:
         """For a subnet whose gateway changes while it is attached."""
@@ -160,7 +167,8 @@ class Routers:
             )
             if not self._draft.claim(holder, claim, hint, *interface.path):
                 self._draft.refused.add(interface.author.id)
-            holder.note(f"{address} is the gateway of {self._draft.name(interface.subnet.resource)}")
+            role = "its address on" if address == interface.usual else "the gateway of"
+            holder.note(f"{address} is {role} {self._draft.name(interface.subnet.resource)}")
 
     def settle(self) -> None:
         draft = self._draft
@@ -220,6 +228,20 @@ class Routers:
             draft.report(max(ours, key=lambda each: each.held is None).author, problem)
         elif router.id in self._own:
             draft.report(self._own[router.id][0], problem)
+
+
+def _address_on(subnet: Resource, interface_ips: list[Values]) -> str | None:
+    return next((each["ip_address"] for each in interface_ips if each["subnet"] == subnet.id), None)
+
+
+def _unless_gateway(address: str | None, subnet: Subnet) -> str | None:
+    """An adopted router may be attached at any address. One that was at the gateway follows the gateway."""
+    if not address or not subnet.holds(address):
+        return None
+    versions: list[Values | None] = [subnet.resource.values]
+    if wanted := subnet.wanted:
+        versions += [wanted.held, wanted.second_choice, wanted.before.values if wanted.before else None]
+    return None if any(each and each["gateway_ip"] == address for each in versions) else address
 
 
 def gateway_in_use(subnet: Resource, router: str) -> Diagnostic:

@@ -48,10 +48,10 @@ def disk_full(ledger: str, cause: str) -> TopoplanError:
 
 
 def conflict(what: str) -> TopoplanError:
-    hint = "nothing was written. Plan again; if it happens again, run `topoplan state verify`"
+    hint = "the ledger is as it was before this write. Plan again; if it recurs, run `topoplan state verify`"
     return TopoplanError(error("ledger-conflict", f"the ledger refused the write: {what}", hint))
 
 
 def failed(ledger: str, cause: str) -> TopoplanError:
-    hint = "nothing was written; check --state and TOPOPLAN_STATE, and try again"
+    hint = "the ledger is as it was before this write; check --state and TOPOPLAN_STATE, and try again"
     return TopoplanError(error("ledger-failed", f"the ledger {ledger} cannot be used: {cause}", hint))

@@ -186,7 +186,13 @@ class PostgresServer:
                 return failures.conflict(cause)
             case psycopg.OperationalError() if (failure.sqlstate or "08").startswith(("08", "57P")):
                 message = f"the connection to the ledger {self._display} was lost: {cause}"
-                return TopoplanError(error("ledger-disconnected", message, "nothing was written; try again"))
+                return TopoplanError(
+                    error(
+                        "ledger-disconnected",
+                        message,
+                        "nothing was written to the ledger by this transaction; try again",
+                    )
+                )
         return failures.failed(self._display, cause)
 
 

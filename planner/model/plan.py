@@ -75,6 +75,12 @@ class Step:
     # Waves run in turn. The steps of one share op and kind, and are independent of each other.
     wave: int = 0
 
+    @property
+    def subject(self) -> Resource:
+        resource = self.after or self.before
+        assert resource
+        return resource
+
     def __repr__(self) -> str:
         return f"<{self.op} {self.address}{f' {self.target}' if self.target else ''}>"
 
@@ -115,6 +121,7 @@ class Outcome:
     stack: StackRecord  # as it will be, but for `serial`, which is still the one planned from
     put: list[Resource] = field(default_factory=list)  # bookkeeping that is no change is here too
     drop: list[str] = field(default_factory=list)  # ids
+    still_pending: set[str] = field(default_factory=set)  # ids that an earlier apply left unfinished
 
 
 @dataclass

@@ -10,6 +10,8 @@ AUTOMATIC = "[automatic]"  # automatic topologies, shared by the stacks that use
 SITE = "[site]"  # default ranges, derived from the site and never stored
 UNMANAGED = "[cloud]"  # what a cloud has and no ledger knows
 
+LEFTOVER = "[leftover]/"  # begins the id of an object that an interrupted apply made and nothing needs
+
 # The id of every project's built-in security group, which has no record.
 BUILT_IN_GROUP = "default"
 
@@ -31,6 +33,10 @@ class Resource:
     @property
     def address(self) -> str:
         return f"{self.kind}.{self.key}"
+
+    @property
+    def is_leftover(self) -> bool:
+        return self.id.startswith(LEFTOVER)
 
     def with_values(self, values: Values) -> "Resource":
         return Resource(self.id, self.stack, self.kind, self.key, values, self.cloud)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from topoplan.planner.model.diagnostics import Diagnostic
 from topoplan.planner.model.resources import Resource, Values
@@ -71,8 +71,8 @@ class World:
     # By id: all of this stack's, and everybody else's that are not of a `numerous` kind.
     resources: dict[str, Resource] = field(default_factory=dict)
     crowd: Crowd = field(default_factory=Nobody)
-    # By the stack that is applying: what its unfinished apply on a cloud means to build. Others
-    # must leave these claims alone, and the stack itself prefers them when it plans again.
+    # By the stack that is applying: the entries of its unfinished apply on a cloud; see `pending`.
+    # Others must leave these claims alone, and the stack itself prefers them when it plans again.
     pending: dict[str, list[Resource]] = field(default_factory=dict)
     once_had: Callable[[str], bool] = lambda address: False  # whether the stack's history names it
 
@@ -91,6 +91,14 @@ class Capabilities:
     dhcp_addresses: int = 1  # where the site does not say
 
 
+class Leftover(NamedTuple):
+    """An object that this ledger's own apply made, and that no resource needs. The plan deletes it."""
+
+    resource: Resource
+    made_for: str  # an address
+    reason: str
+
+
 @dataclass
 class Survey:
     """What a provider saw. The local provider sees only what the ledger says."""
@@ -103,6 +111,10 @@ class Survey:
     observed: dict[str, Resource | None] = field(default_factory=dict)
     # Objects that the ledger lacks, with the stack UNMANAGED and their id as `cloud["id"]`.
     unmanaged: list[Resource] = field(default_factory=list)
+    leftovers: dict[str, Leftover] = field(default_factory=dict)  # by id
+    # By id and attribute: other ways to write the value that the object has, such as its image's id.
+    synonyms: dict[str, dict[str, set[str]]] = field(default_factory=dict)
+    in_progress: set[str] = field(default_factory=set)  # ids that the cloud is still changing for an apply
     default_ranges: list[Resource] | None = None  # discovered ones replace the site's
     dhcp: dict[str, list[str]] = field(default_factory=dict)  # addresses seen, by subnet id
     broken: dict[str, str] = field(default_factory=dict)  # why each of these ids must be replaced

@@ -1,6 +1,6 @@
 """What happens to each resource, and which of its links must come off and go on again."""
 
-from collections.abc import Container, Hashable, Sequence
+from collections.abc import Hashable, Sequence
 from typing import NamedTuple
 
 from topoplan.planner.engine.draft import Draft, Wanted
@@ -11,7 +11,7 @@ from topoplan.planner.model.resources import Resource
 from topoplan.planner.model.unknowns import unknown_attributes
 from topoplan.planner.model.wording import listed
 from topoplan.planner.planning.roster import Roster
-from topoplan.planner.planning.scene import same_values
+from topoplan.planner.planning.scene import Scene, same_values
 
 
 class Edit(NamedTuple):
@@ -23,9 +23,8 @@ class Edit(NamedTuple):
 
 
 class Differ:
-    def __init__(self, draft: Draft, roster: Roster, views: Views, recorded: Container[str]) -> None:
-        """`recorded` holds the ids that the ledger has."""
-        self._draft, self._roster, self._views, self._recorded = draft, roster, views, recorded
+    def __init__(self, draft: Draft, roster: Roster, views: Views, scene: Scene) -> None:
+        self._draft, self._roster, self._views, self._scene = draft, roster, views, scene
         # What comes off, as `Link.rides_on` names it. Kinds are compared in build order, so that
         # whatever a link rides on has been seen before it.
         self.torn: set[tuple[str, str]] = set()
@@ -40,13 +39,16 @@ class Differ:
         return edits
 
     def _leave(self, old: Resource) -> Edit:
-        forgotten = old.id in self._roster.forgotten
-        return Edit(Change(old.address, "forget" if forgotten else "delete", old, None, self._views))
+        action: Action = "forget" if old.id in self._roster.forgotten else "delete"
+        leftover = self._scene.survey.leftovers.get(old.id)
+        return Edit(
+            Change(old.address, action, old, None, self._views, because=leftover.reason if leftover else None)
+        )
 
     def _compare(self, wanted: Wanted, new: Resource) -> Edit | None:
         old, draft = wanted.before, self._draft
         if old is None:
-            gone = new.id in self._recorded
+            gone = new.id in self._scene.world.resources
             return Edit(self._change("create", None, new, "it is gone from the cloud" if gone else None))
         if new.id in draft.rebuilt:
             return Edit(self._change("replace", old, new, draft.rebuilt[new.id]))

@@ -46,22 +46,37 @@ class Pass:
         Topologies(scene, roster, brief, setting.project).arrange()
         self.explained = self._listen()  # again, for the parts of topologies
         self.wanted = roster.all_wanted()
+        # Outside --target, the ids of the stack's records and pending entries.
+        self.untargeted = set() if brief.scope is None else self._untargeted()
+        self._reserved = [*scene.reserved, *self._drifted_records()]
         self.draft = self._start_draft(brief)
         self.standing = set(self.draft.resources)
-        others = [*self.draft.resources.values(), *scene.reserved]
+        others = [*self.draft.resources.values(), *self._reserved]
         resolve(self.draft, roster.wanted)
 
         self.aliases = self._aliases(brief)
         self.views = Views(self._view_before(), Presenter(self.draft.resources.values(), self.aliases))
-        differ = Differ(self.draft, roster, self.views, scene.world.resources)
+        differ = Differ(self.draft, roster, self.views, scene)
         self.edits = differ.edits()
         conflicts = Conflicts(self.draft, others, scene.world.crowd, differ.torn)
         self.conflicts: list[Conflict] = [each for edit in self.edits for each in conflicts.of(edit.change)]
+
+    def _untargeted(self) -> set[str]:
+        scene = self.setting.scene
+        own = {each.id for each in scene.records.values() if each.stack == scene.stack}
+        return own - {each.id for each in self.wanted} - self.roster.leaving.keys()
+
+    def _drifted_records(self) -> list[Resource]:
+        """Outside --target, a record keeps its values even where the cloud has lost them."""
+        scene = self.setting.scene
+        records = filter(None, map(scene.world.resources.get, sorted(self.untargeted)))
+        return [r for r in records if r.id not in scene.actual or scene.actual[r.id].values != r.values]
 
     def _view_before(self) -> Presenter:
         """What is adopted already reads by the stack's keys, so that adopting shows only real changes."""
         scene, adopted = self.setting.scene, self.roster.adopted
         seen = (*filter(None, scene.survey.observed.values()), *scene.survey.unmanaged)
+        seen += tuple(each.resource for each in scene.survey.leftovers.values())
         known = [*(each for each in seen if each.id not in scene.records), *scene.records.values()]
         if not adopted:
             return Presenter(known, scene.world.stack.aliases)
@@ -98,6 +113,7 @@ class Pass:
             forced.update((each.id, "--replace asks for it") for each in asked)
         declared = () if brief.scope is None else setting.desired.declarations
         untargeted = [each for each in declared if each.address not in (brief.scope or ())]
+        pending = [each for each in scene.world.pending.get(scene.stack, ()) if each.id in self.untargeted]
         return Draft(
             stack=scene.stack,
             project=setting.project,
@@ -105,13 +121,14 @@ class Pass:
             site_is_stated=setting.site is not None,
             capabilities=scene.survey.capabilities,
             ipam=setting.ipam,
-            book=Book([*standing.values(), *scene.reserved], previous.values(), scene.world.crowd),
+            book=Book([*standing.values(), *self._reserved], previous.values(), scene.world.crowd),
             resources=standing,
             former=former,
             ids=roster.ids,
             rebuilt=forced | brief.forced,
             seen_dhcp=scene.survey.dhcp,
-            promised=promised(untargeted, roster.ids),
+            synonyms=scene.survey.synonyms,
+            promised=promised(untargeted, roster.ids, pending),
             refused=set(roster.refused),
         )
 

@@ -13,6 +13,7 @@ from topoplan.planner.model.resources import BUILT_IN_GROUP, Resource
 from topoplan.planner.model.site import Site
 from topoplan.planner.model.world import StackRecord, Survey, World
 from topoplan.planner.planning import safeguards
+from topoplan.planner.planning.cloud_text import text_problems
 from topoplan.planner.planning.headroom import measure, outside_shrunk_defaults
 from topoplan.planner.planning.order import Schedule
 from topoplan.planner.planning.passes import Pass, Setting
@@ -93,6 +94,7 @@ def _read_options(
         each for each in desired.declarations if not each.lifecycle.existing
     ]
     recorded = [each for each in scene.records.values() if each.stack == scene.stack]
+    recorded += [each.resource for each in scene.survey.leftovers.values()]
     forced, problems = expand("--replace", options.replace, owned, lambda address: False)
     targets, more = expand("--target", options.targets, [*owned, *recorded], scene.world.once_had)
     if problems or more:
@@ -117,6 +119,8 @@ def _converge(setting: Setting, brief: Brief) -> Pass:
             dragged = {each.address for each in victims if each.stack == setting.scene.stack} - brief.scope
             brief.scope |= dragged
             grew = grew or bool(dragged)
+        if not grew and setting.scene.unfinished:
+            grew = brief.second_choices.reconsider(done.draft, done.wanted)
         if not grew:
             return done
 
@@ -129,6 +133,7 @@ def _finish(plan: Plan, done: Pass, options: Options, site: Site | None) -> None
     plan.diagnostics += safeguards.protection(changes, done.setting.desired, options)
     plan.diagnostics += safeguards.brake(changes, size, options)
     plan.diagnostics += safeguards.renames(changes)
+    plan.diagnostics += text_problems(changes, draft.capabilities.remote)
     plan.drift = _drift(scene, done)
     if not feasible:
         return
@@ -196,7 +201,8 @@ def _outcome(done: Pass, site: Site | None) -> Outcome:
         memory=scene.survey.memory,
     )
     put = [new for each in done.wanted if not _is_recorded(new := resources[each.id], recorded.get(each.id))]
-    return Outcome(stack, put, [each for each in done.roster.leaving if each in recorded])
+    drop = [each for each in done.roster.leaving if each in recorded]
+    return Outcome(stack, put, drop, (done.untargeted | scene.survey.in_progress) & scene.unfinished.keys())
 
 
 def _is_recorded(new: Resource, record: Resource | None) -> bool:

@@ -14,6 +14,7 @@ from topoplan.planner.model.resources import BUILT_IN_GROUP, UNMANAGED, Resource
 from topoplan.planner.planning.ignoring import ignore_changes
 from topoplan.planner.planning.lookups import Lookups, cloud_id, is_built_in
 from topoplan.planner.planning.moves import pair_records
+from topoplan.planner.planning.resuming import SecondChoices
 from topoplan.planner.planning.scene import Scene
 
 
@@ -25,6 +26,7 @@ class Brief:
     scope: set[str] | None = None  # addresses, declared or recorded; None is all
     forced: dict[str, str] = field(default_factory=dict)  # by id, why it must be replaced
     reviewed: Reviewed = field(default_factory=dict)  # values to hold on to
+    second_choices: SecondChoices = field(default_factory=SecondChoices)
 
 
 @dataclass
@@ -82,6 +84,10 @@ class _Caller:
         for kind, declarations in by_kind.items():
             declarations.sort(key=lambda each: natural(each.key))
             self._call_kind(kind, declarations)
+        scope = self._brief.scope
+        for resource, made_for, _ in self._scene.survey.leftovers.values():
+            if scope is None or made_for in scope or resource.address in scope:
+                self._roster.leaving[resource.id] = resource
         return self._roster
 
     def _call_kind(self, kind: str, declarations: list[Declaration]) -> None:
@@ -128,8 +134,11 @@ class _Caller:
     def _want(self, declaration: Declaration, record: Resource | None) -> None:
         scene, kind, key = self._scene, declaration.kind, declaration.key
         if record:
-            held, before = scene.held(record), scene.actual.get(record.id)
+            (held, second), before = scene.choices(record), scene.actual.get(record.id)
             wanted = Wanted(record.id, scene.stack, kind, key, declaration.spec, held, before)
+            if second and (kind, record.id) not in self._brief.reviewed:
+                wanted.held = self._brief.second_choices.held.get(record.id, held)
+                wanted.second_choice = second
         else:
             new_id = f"{scene.stack}/{kind}.{key}"
             while new_id in scene.records or new_id in scene.actual:  # its first owner has moved on
@@ -144,9 +153,7 @@ class _Caller:
 
     def _follow_lifecycle(self, declaration: Declaration, wanted: Wanted) -> bool:
         roster, lifecycle = self._roster, declaration.lifecycle
-        # Once applied, `adopt` is harmless, even after the object has been replaced.
-        if lifecycle.adopt and wanted.held is None:
-            found = self._lookups.adoptee(declaration, lifecycle.adopt)
+        if found := self._adoptee(declaration, wanted):
             if isinstance(found, Resource) and found.id in roster.adopted:
                 message = f"{cloud_id(found)} is adopted twice"
                 found = error(
@@ -155,13 +162,24 @@ class _Caller:
             if isinstance(found, Diagnostic):
                 self._refuse(declaration, found)
                 return False
+            if record := self._scene.records.get(wanted.id):
+                roster.leaving[record.id] = record
             wanted.id, wanted.held, wanted.before = found.id, found.values, found
+            wanted.second_choice = None
             roster.adopted.add(found.id)
         # A replacement is a new creation, and so takes what is written.
         if lifecycle.ignore_changes and wanted.id not in self._brief.forced:
             ignore_changes(wanted, lifecycle.ignore_changes)
             roster.ignoring.add(wanted.id)
         return True
+
+    def _adoptee(self, declaration: Declaration, wanted: Wanted) -> Resource | Diagnostic | None:
+        """Once applied, `adopt` is harmless, unless the resource is gone and the object named is there."""
+        if not declaration.lifecycle.adopt or wanted.before:
+            return None
+        found = self._lookups.adoptee(declaration, declaration.lifecycle.adopt)
+        is_known = wanted.id in self._scene.records
+        return None if is_known and isinstance(found, Diagnostic) else found
 
 
 def _forgotten_yet_declared(declaration: Declaration) -> Diagnostic:

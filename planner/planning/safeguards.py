@@ -46,9 +46,13 @@ def protection(changes: list[Change], desired: Desired, options: Options) -> Ite
             yield error("protected", message, hint, address=change.address)
 
 
+def _was_declared(resource: Resource) -> bool:
+    return resource.stack != AUTOMATIC and not resource.is_leftover
+
+
 def brake(changes: list[Change], size: int, options: Options) -> Iterator[Diagnostic]:
     """`size` is the number of resources that the stack has."""
-    lost = sum(1 for c in changes if c.action in ("delete", "replace") and c.old and c.old.stack != AUTOMATIC)
+    lost = sum(1 for c in changes if c.action in ("delete", "replace") and c.old and _was_declared(c.old))
     if (
         size >= _SMALLEST_BRAKED_STACK
         and 2 * lost > size
@@ -62,7 +66,7 @@ def brake(changes: list[Change], size: int, options: Options) -> Iterator[Diagno
 
 def renames(changes: list[Change]) -> Iterator[Diagnostic]:
     """Suggests `moved_from` where one block goes and one just like it comes."""
-    deleted = [c.old for c in changes if c.action == "delete" and c.old and c.old.stack != AUTOMATIC]
+    deleted = [c.old for c in changes if c.action == "delete" and c.old and _was_declared(c.old)]
     kinds = {each.kind for each in deleted}
     created = [
         c.new

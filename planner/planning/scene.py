@@ -2,10 +2,12 @@
 
 from topoplan.planner.engine.segments import default_ranges
 from topoplan.planner.model.kinds import KINDS
+from topoplan.planner.model.pending import Unfinished, unfinished
 from topoplan.planner.model.resources import AUTOMATIC, Resource, Values
 from topoplan.planner.model.site import Site
 from topoplan.planner.model.unknowns import unknown_attributes
 from topoplan.planner.model.world import Survey, World
+from topoplan.planner.planning.resuming import Resumption
 
 _QUIET = {name: [a.name for a in kind.attributes if a.quiet] for name, kind in KINDS.items()}
 
@@ -17,23 +19,13 @@ def same_values(kind: str, one: Values, other: Values) -> bool:
     return bool(_QUIET[kind]) and one | {name: other[name] for name in _QUIET[kind]} == other
 
 
-def _with_links_of(meant: Resource, record: Resource) -> Resource:
-    """A record that an interrupted apply left with links off still holds what those were to have."""
-    kind = KINDS[record.kind]
-    has, wants = ({k.key for k in kind.links(each.values) if not k.loose} for each in (record, meant))
-    if not has < wants:
-        return record
-    bare = kind.without(meant.values, wants - has)
-    return record.with_values(record.values | {k: v for k, v in meant.values.items() if v != bare[k]})
-
-
 class Scene:
     def __init__(self, world: World, survey: Survey, site: Site | None) -> None:
         self.world, self.survey = world, survey
         self.stack = world.stack.name
+        self.unfinished = self._unfinished()
         # What the ledger grants. An unfinished apply's plans count, so that finishing changes no value.
-        self._meant = {each.id: each for each in world.pending.get(self.stack, ())}
-        self.records = self._meant | world.resources
+        self.records = {key: entry.meant for key, entry in self.unfinished.items()} | world.resources
         self.actual = dict(world.resources)  # what exists now
         # Claims that nobody may take, though nothing that exists holds them.
         self.reserved = world.reserved()
@@ -42,6 +34,24 @@ class Scene:
         discovered = survey.default_ranges
         for each in (*survey.unmanaged, *(default_ranges(site) if discovered is None else discovered)):
             self.actual.setdefault(each.id, each)
+        self.actual.update((key, leftover.resource) for key, leftover in survey.leftovers.items())
+        self._resumption = Resumption(self.unfinished, self.actual)
+
+    def _unfinished(self) -> dict[str, Unfinished]:
+        """Less the adoptions that were never recorded, and the entries whose key another resource has."""
+        world, observed = self.world, self.survey.observed
+        if not (entries := unfinished(world.pending.get(self.stack, ()))):
+            return {}
+        unowned = {each.id for each in self.survey.unmanaged}
+        taken = {each.address for each in world.resources.values() if each.stack == self.stack}
+        kept = {key: entry for key, entry in entries.items() if key in world.resources}
+        newest_first = list(reversed(entries))
+        for key in sorted(newest_first, key=lambda each: not observed.get(each)):
+            address = entries[key].meant.address
+            if key not in kept and key not in unowned and address not in taken:
+                kept[key] = entries[key]
+                taken.add(address)
+        return kept
 
     def _observe(self, resource_id: str, seen: Resource | None) -> None:
         record = self.records.get(resource_id)
@@ -58,25 +68,26 @@ class Scene:
         else:
             self.actual[resource_id] = seen
 
-    def held(self, record: Resource) -> Values:
-        """The record's values, with what the cloud has since chosen filled in."""
-        if meant := self._meant.get(record.id):
-            record = _with_links_of(meant, record)
+    def choices(self, record: Resource) -> tuple[Values | None, Values | None]:
+        """What it holds, with what the cloud has since chosen filled in; and its second choice, if any."""
+        held, second = self._resumption.choices(record)
         seen = self.survey.observed.get(record.id)
-        if seen is None:
-            return record.values
-        chosen = [name for name in unknown_attributes(record) if name in seen.values]
+        if seen is None or held is None:
+            return held, second
+        whole = record if held is record.values else record.with_values(held)
+        chosen = [name for name in unknown_attributes(whole) if name in seen.values]
         if record.kind == "floating_ip" and "fixed_ip_address" in chosen:
             chosen += ["fixed_subnet", "router"]
-        return record.values | {name: seen.values[name] for name in chosen} if chosen else record.values
+        return held | {name: seen.values[name] for name in chosen} if chosen else held, second
 
     def drifted(self) -> list[tuple[Resource, Resource | None]]:
         """This stack's records that the cloud contradicts, each with what the cloud has."""
         found = []
         for resource_id, seen in self.survey.observed.items():
             record = self.world.resources.get(resource_id)
-            ours = record is not None and record.stack == self.stack
-            known = (record.values, self.held(record)) if record and ours else ()
-            if record and ours and not (seen and any(same_values(seen.kind, v, seen.values) for v in known)):
+            if record is None or record.stack != self.stack:
+                continue
+            known = filter(None, (record.values, *self.choices(record)))
+            if not (seen and any(same_values(seen.kind, values, seen.values) for values in known)):
                 found.append((record, seen))
         return found

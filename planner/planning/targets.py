@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 
 from topoplan.planner.engine.intervals import Intervals
 from topoplan.planner.model.address import split_index, twin
-from topoplan.planner.model.claims import segment_space
+from topoplan.planner.model.claims import claims_of, segment_space
 from topoplan.planner.model.desired import Declaration, Desired
 from topoplan.planner.model.diagnostics import Diagnostic, error
 from topoplan.planner.model.ip import Block, ip_number
@@ -42,10 +42,14 @@ def unknown_address(
 
 
 def promised(
-    declarations: Iterable[Declaration], ids: Mapping[str, Mapping[str, str]]
+    declarations: Iterable[Declaration], ids: Mapping[str, Mapping[str, str]], pending: Iterable[Resource]
 ) -> dict[str, Intervals]:
-    """The values that declarations name. A target leaves them free, or the rest could not be applied."""
+    """The values that declarations name or are pending. A target leaves them free for the next apply."""
     spans = defaultdict(list)
+    for space, first, last in (claim for entry in pending for claim in claims_of(entry)):
+        sort, _, holder = space.partition(" ")
+        if sort in ("ip", "prefix4", "prefix6", "segment"):
+            spans[space if sort == "segment" else holder].append((first, last))
     for each in declarations:
         spec = each.spec
         if "segmentation_id" in spec and "network_type" in spec:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from topoplan.planner.applying.provider import Supervision
 from topoplan.planner.model.desired import Desired
 from topoplan.planner.model.diagnostics import Diagnostic
 from topoplan.planner.model.plan import Plan, Step
@@ -21,7 +22,10 @@ class LocalProvider:
     def review(self, plan: Plan) -> list[Diagnostic]:
         return []
 
-    def tidy(self) -> None:
+    def draw_marks(self, steps: Sequence[Step], ledger: str) -> dict[str, str]:
+        return {}
+
+    def begin(self, plan: Plan, supervision: Supervision) -> None:
         """A transaction leaves nothing half-made."""
 
     def batches(self, wave: Sequence[Step]) -> list[Sequence[Step]]:

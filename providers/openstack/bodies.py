@@ -3,6 +3,7 @@
 from typing import Any
 
 from topoplan.planner.model.diagnostics import TopoplanError, error
+from topoplan.planner.model.ip import Block, ip_number
 from topoplan.planner.model.resources import BUILT_IN_GROUP, Values
 from topoplan.providers.openstack.cloud import Cloud
 from topoplan.providers.openstack.inventory import Inventory, is_auto_address, project_of
@@ -82,7 +83,8 @@ class Bodies:
             case "floating_ip":
                 body["floating_network_id"] = self.uuid(values["network"])
                 subnet = values["subnet"] and self.uuid(values["subnet"])
-                body |= _stated({"subnet_id": subnet, "floating_ip_address": values["floating_ip_address"]})
+                address = self._nameable(values["subnet"], values["floating_ip_address"])
+                body |= _stated({"subnet_id": subnet, "floating_ip_address": address})
         return body
 
     def _new_subnet(self, values: Values, written: Values) -> Json:
@@ -106,7 +108,11 @@ class Bodies:
             body["fixed_ips"] = [self._fixed_ip(each) for each in values["fixed_ips"]]
         # On another project's network a member may not state it at all, even as the network has it.
         usual = self._inventory.objects["network"][body["network_id"]].get("port_security_enabled", True)
-        if values["port_security_enabled"] != usual or values["device_owner"].startswith("network:"):
+        if values["device_owner"].startswith("network:"):
+            return (
+                body  # Neutron makes such a port without port security, whatever is sent; an update follows
+            )
+        if values["port_security_enabled"] != usual:
             body["port_security_enabled"] = values["port_security_enabled"]
         if self._cloud.neutron.offers("security_group"):
             body["security_groups"] = [self.group(group, project_id) for group in values["security_groups"]]
@@ -118,9 +124,16 @@ class Bodies:
         subnet = self._inventory.of("subnet", subnet_id or "")
         return subnet is not None and is_auto_address(subnet)
 
+    def _nameable(self, subnet_id: str | None, address: str | None) -> str | None:
+        """None for an address that Neutron gives out but refuses by name (IP-8, SUB-6)."""
+        if not (address and (subnet := self._inventory.of("subnet", subnet_id or ""))):
+            return address
+        block = Block.parse(subnet["cidr"])
+        is_first = ip_number(address) == block.first and (block.version == 4 or block.size == 1)
+        return None if is_first or is_auto_address(subnet) else address
+
     def _fixed_ip(self, pair: Values) -> Json:
-        """Neutron refuses an address that follows from the MAC, even the right one."""
-        address = None if self._is_auto_address(pair["subnet"]) else pair["ip_address"]
+        address = self._nameable(pair["subnet"], pair["ip_address"])
         return _stated({"subnet_id": pair["subnet"] and self.uuid(pair["subnet"]), "ip_address": address})
 
     def to_update(self, kind: str, thing: Json, seen: Values, wanted: Values) -> Json:

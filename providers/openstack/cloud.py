@@ -6,11 +6,11 @@ from functools import cached_property
 from topoplan.planner.model.desired import ProviderChoice
 from topoplan.planner.model.diagnostics import TopoplanError, error
 from topoplan.planner.model.wording import listed, nearest
-from topoplan.providers.openstack.failures import CloudError
+from topoplan.providers.openstack.failures import CloudError, unless_forbidden
 from topoplan.providers.openstack.login import Login
 from topoplan.providers.openstack.neutron import Neutron
 from topoplan.providers.openstack.nova import Nova
-from topoplan.providers.openstack.service import Json
+from topoplan.providers.openstack.service import Json, Service
 
 
 class Names:
@@ -52,6 +52,7 @@ class Cloud:
     def __init__(self, choice: ProviderChoice) -> None:
         self.login = Login(choice)
         self.neutron = Neutron(self.login.service("Neutron", "network"))
+        self._unlisted_images: dict[str, Json | None] = {}
 
     @cached_property
     def nova(self) -> Nova:
@@ -62,19 +63,30 @@ class Cloud:
         return Names("flavor", self.nova.flavors)
 
     @cached_property
-    def images(self) -> Names:
+    def _glance(self) -> Service:
         glance = self.login.service("Glance", "image")
         glance.url = glance.url.removesuffix("/v2") + "/v2"
-        return Names("image", glance.pages("/images", "images", status="active"))
+        return glance
+
+    @cached_property
+    def images(self) -> Names:
+        return Names("image", self._glance.pages("/images", "images", status="active"))
+
+    def find_image(self, text: str) -> Json | None:
+        """Hidden and community images are not listed, but may be named by their id."""
+        if (image := self.images.get(text)) or not (text.replace("-", "").isalnum() and len(text) == 36):
+            return image
+        if text not in self._unlisted_images:
+            try:
+                image = self._glance.call("GET", f"/images/{text}")
+            except CloudError as failure:
+                if failure.status != 404:
+                    raise
+            self._unlisted_images[text] = image if image and image["status"] == "active" else None
+        return self._unlisted_images[text]
 
     def image_id(self, text: str) -> str:
-        """Hidden and community images are not listed, but may be named by their id."""
-        if not self.images.get(text) and text.replace("-", "").isalnum() and len(text) == 36:
-            glance = self.login.service("Glance", "image")
-            image = glance.find("GET", ("" if glance.url.endswith("/v2") else "/v2") + f"/images/{text}")
-            if image and image["status"] == "active":
-                return text
-        return str(self.images[text]["id"])
+        return str((self.find_image(text) or self.images[text])["id"])
 
     @cached_property
     def projects(self) -> Names:
@@ -85,14 +97,10 @@ class Cloud:
         return names
 
     def _listed_projects(self) -> list[Json]:
-        if not self.login.admin:
-            return []
-        try:
-            return list(self.login.keystone().call("GET", "/projects")["projects"])
-        except CloudError as failure:
-            if failure.status != 403:
-                raise
-            return []
+        if self.login.admin:
+            with unless_forbidden():
+                return list(self.login.keystone().call("GET", "/projects")["projects"])
+        return []
 
     def project_id(self, text: str) -> str:
         """An id passes unchecked: a login that cannot list projects may still know one."""

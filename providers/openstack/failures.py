@@ -1,6 +1,8 @@
 """Failed calls, sorted into those that pass and those that are the cloud's verdict."""
 
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from email.utils import parsedate_to_datetime
 from typing import TYPE_CHECKING
 
@@ -12,6 +14,20 @@ if TYPE_CHECKING:
 _LONGEST_MESSAGE = 500
 _LONGEST_WAIT = 120.0
 
+_TAKEN = "somebody has taken that value since the plan; if the files name it, name another or leave it out"
+_NO_ROOM = "the cloud has none left; free some, or ask its operator for more"
+_ADVICE = {
+    "OverQuota": "have the quota raised, or delete something else in the project",
+    **dict.fromkeys(("IpAddressAlreadyAllocated", "IpAddressInUse", "MacAddressInUse"), _TAKEN),
+    **dict.fromkeys(("VlanIdInUse", "TunnelIdInUse", "FlatNetworkInUse"), _TAKEN),
+    **dict.fromkeys(("IpAddressGenerationFailure", "ExternalIpAddressExhausted"), _NO_ROOM),
+    **dict.fromkeys(("NoNetworkAvailable", "SubnetAllocationError"), _NO_ROOM),
+}
+_ADVICE_BY_STATUS = {
+    404: "something that it needs was deleted meanwhile, or is hidden from this login; plan to see which",
+    409: "the object's present state does not allow it; change that state, or wait until it passes",
+}
+
 
 class CloudError(TopoplanError):
     """A call that the cloud refused. Asking again would get the same answer."""
@@ -20,6 +36,11 @@ class CloudError(TopoplanError):
         super().__init__(diagnostic)
         self.status = status
         self.name = name  # Neutron's own name for the error
+        self.said = ""  # the service's own message
+
+    def says_gone(self, uuid: str) -> bool:
+        """A 404 may also come from a gateway, from a policy, or be about some other object."""
+        return self.status == 404 and uuid in self.said
 
 
 class PassingError(CloudError):
@@ -35,6 +56,16 @@ class PassingError(CloudError):
         return self.status != 429
 
 
+@contextmanager
+def unless_forbidden() -> Iterator[None]:
+    """For a read that a policy may keep from this login, and that the plan can do without."""
+    try:
+        yield
+    except CloudError as failure:
+        if failure.status != 403:
+            raise
+
+
 def failure_of(call: str, response: "Response") -> CloudError:
     """The error that a reply with a status of 400 or more stands for."""
     status = response.status_code
@@ -47,10 +78,29 @@ def failure_of(call: str, response: "Response") -> CloudError:
         hint = "check the credentials and the project in clouds.yaml or the OS_* variables"
         return CloudError(error("cloud-login", answer, hint), status, name)
     if status == 403:
-        hint = "use a login that may do this, or ask the cloud's operator"
+        is_quota = "quota" in message.lower()
+        hint = (
+            _ADVICE["OverQuota"] if is_quota else "use a login that may do this, or ask the cloud's operator"
+        )
         return CloudError(error("cloud-forbidden", answer, hint), status, name)
-    hint = "plan again: the cloud may have changed, or may hold something that this login cannot see"
-    return CloudError(error("cloud-refused", answer, hint), status, name)
+    request = response.headers.get("X-Openstack-Request-Id") or response.headers.get("X-Compute-Request-Id")
+    refusal = CloudError(error("cloud-refused", answer, _advice(status, name or "", request)), status, name)
+    refusal.said = message
+    return refusal
+
+
+def _advice(status: int, name: str, request: str | None) -> str:
+    """What would help, by the kind of refusal."""
+    if name in _ADVICE:
+        return _ADVICE[name]
+    if "InUse" in name:
+        return "something that the plan could not see uses it; take that off it, or ask its owner to"
+    if status >= 500:
+        clue = f", who can look up the request {request[:60]}" if request else ""
+        return f"the fault is the cloud's own and may pass; if it happens again, tell its operator{clue}"
+    return _ADVICE_BY_STATUS.get(
+        status, "the cloud will not take this as it is written; change what it names"
+    )
 
 
 def _explanation(response: "Response") -> tuple[str | None, str]:

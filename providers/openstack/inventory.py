@@ -1,6 +1,7 @@
 """The cloud's objects as last seen, and which resource each of them is."""
 
 from collections import defaultdict
+from collections.abc import Collection
 from concurrent.futures import ThreadPoolExecutor
 from threading import Lock
 
@@ -22,6 +23,33 @@ AGENTS = (
     "network:floatingip_agent_gateway",
     "network:router_centralized_snat",
 )
+
+
+Reference = tuple[str, str]  # a kind, and the cloud's id
+
+
+def network_of(thing: Json) -> str | None:
+    return thing.get("network_id") or thing.get("floating_network_id")
+
+
+def referred_to(thing: Json) -> list[Reference]:
+    """The objects that this one needs or is attached to."""
+    gateway, owner = thing.get("external_gateway_info") or {}, thing.get("device_owner", "")
+    addresses = (*thing.get("fixed_ips", ()), *gateway.get("external_fixed_ips", ()))
+    found = [
+        ("network", network_of(thing) or gateway.get("network_id")),
+        ("subnet_pool", thing.get("subnetpool_id")),
+        ("port", thing.get("port_id")),
+        ("server", owner.startswith("compute:") and thing["device_id"]),
+        ("router", owner in ROUTER_INTERFACES and thing["device_id"]),
+        *(("subnet", each["subnet_id"]) for each in addresses),
+        *(
+            ("security_group", uuid)
+            for uuid in (thing.get("security_groups") or () if "mac_address" in thing else ())
+        ),
+        *(("security_group", rule["remote_group_id"]) for rule in thing.get("security_group_rules", ())),
+    ]
+    return [(kind, uuid) for kind, uuid in found if uuid]
 
 
 def is_auto_address(subnet: Json) -> bool:
@@ -99,9 +127,21 @@ class Inventory:
     def marked(self, kind: str, digits: str) -> list[Json]:
         return self._group(kind, "mark", digits)
 
+    def unbound_ports(self, server: Json, noted: Collection[str]) -> list[Json]:
+        """The server's own ports that Nova has yet to bind, or has let go of after a failed build."""
+        if server["status"] not in ("BUILD", "ERROR"):
+            return []
+        mark = mark_on(server)
+        ports = {port["id"]: port for port in (self.marked("port", mark.digits) if mark else ())}
+        ports |= {uuid: self.objects["port"][uuid] for uuid in sorted(noted) if uuid in self.objects["port"]}
+        return [port for port in ports.values() if not port["device_id"] and port["id"] not in self.ids]
+
+    def interface_ports(self, router: str) -> list[Json]:
+        return [port for port in self.ports_of(router) if port["device_owner"] in ROUTER_INTERFACES]
+
     def interfaces_of(self, router: str) -> dict[str, str]:
         """The router's address on each subnet that it is attached to, by the cloud's id."""
-        ports = [port for port in self.ports_of(router) if port["device_owner"] in ROUTER_INTERFACES]
+        ports = self.interface_ports(router)
         return {each["subnet_id"]: each["ip_address"] for port in ports for each in port["fixed_ips"]}
 
 

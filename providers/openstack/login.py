@@ -4,6 +4,7 @@ import re
 import warnings
 from typing import TYPE_CHECKING, Any
 
+from topoplan.planner.applying.provider import Supervision
 from topoplan.planner.model.desired import ProviderChoice
 from topoplan.planner.model.diagnostics import TopoplanError, error
 from topoplan.planner.model.resources import Values
@@ -31,6 +32,7 @@ class Login:
         self.project_name: str = self._access.project_name
         self.roles = {role.lower() for role in self._access.role_names}
         self.admin = "admin" in self.roles
+        self.supervision = Supervision()  # an apply puts its own here
 
     def binding(self) -> Values:
         """The project goes by its id, which outlives a renaming."""
@@ -43,7 +45,7 @@ class Login:
         return next((each.region_name for each in endpoints.get("network", ())), None)
 
     def keystone(self) -> Service:
-        return Service("Keystone", self._session, f"{self.url}/v3")
+        return Service("Keystone", self._session, f"{self.url}/v3", lambda: self.supervision)
 
     def service(self, name: str, service_type: str, project_id: str | None = None) -> Service:
         """The service as the login's project sees it, or as another in which the login has a role."""
@@ -60,7 +62,7 @@ class Login:
         except EndpointNotFound:
             message = f"the cloud lists no endpoint for {name}" + (f" in region {region}" if region else "")
             raise TopoplanError(error("cloud-service", message, "check the region and interface")) from None
-        return Service(name, session, url.rstrip("/"))
+        return Service(name, session, url.rstrip("/"), lambda: self.supervision)
 
     def _scoped_to(self, project_id: str | None) -> tuple["Session", Any]:
         from keystoneauth1.identity.v3 import Token

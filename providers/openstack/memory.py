@@ -6,10 +6,14 @@ from topoplan.planner.model.desired import Desired
 from topoplan.planner.model.diagnostics import warning
 from topoplan.planner.model.resources import AUTOMATIC, Resource, Values
 from topoplan.planner.model.world import Capabilities, Survey, World
-from topoplan.providers.openstack.refresh import DHCP_ADDRESSES
+from topoplan.providers.openstack.refresh import DHCP_ADDRESSES, Refresh
 
 
-def remember(survey: Survey, world: World) -> Values:
+def remember(survey: Survey, world: World, seen: Refresh) -> Values:
+    """It also keeps the proof of what is a leftover, which outlasts the pending entries."""
+    matching = seen.matching
+    marks = filter(None, map(seen.marker.on, matching.own_objects()))
+    leftovers = (*matching.leftovers, *(each for each, _ in matching.leftovers_in_use))
     found = [
         r for r in survey.observed.values() if r and r.stack == AUTOMATIC and r.id not in world.resources
     ]
@@ -18,6 +22,8 @@ def remember(survey: Survey, world: World) -> Values:
         "unrecorded": [asdict(resource) for resource in (*found, *survey.unmanaged)],
         "default_ranges": None if ranges is None else [asdict(resource) for resource in ranges],
         "dhcp": survey.dhcp,
+        "unanswered_marks": matching.proof.unanswered({mark.token for mark in marks}),
+        "leftovers": sorted(each.thing["id"] for each in leftovers),
     }
 
 
@@ -43,6 +49,11 @@ def recall(desired: Desired, world: World) -> Survey:
         Capabilities(True, memory["admin"], memory["project"], memory["dhcp_addresses"]),
         observed={resource.id: resource for resource in others if resource.stack == AUTOMATIC},
         unmanaged=[resource for resource in others if resource.stack != AUTOMATIC],
+        synonyms={
+            record.id: {"image": {record.cloud["image"]}}
+            for record in world.resources.values()
+            if record.stack == stack.name and record.cloud and record.cloud.get("image")
+        },
         default_ranges=None if ranges is None else [Resource(**each) for each in ranges],
         dhcp=memory["dhcp"],
         memory=memory,

@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from topoplan.planner.model.diagnostics import error
-from topoplan.providers.openstack.failures import CloudError
+from topoplan.providers.openstack.failures import CloudError, unless_forbidden
 from topoplan.providers.openstack.service import Json, Service, patiently
 
 
@@ -41,7 +41,6 @@ class Neutron:
     def __init__(self, service: Service) -> None:
         service.url = service.url.removesuffix("/v2.0") + "/v2.0"
         self.call = service.call
-        self.find = service.find
         self._service = service
 
     @cached_property
@@ -60,6 +59,21 @@ class Neutron:
     def get(self, kind: str, uuid: str) -> Json:
         path, item, *_ = COLLECTIONS[kind]
         return dict(self.call("GET", f"{path}/{uuid}")[item])
+
+    def find(self, kind: str, uuid: str) -> Json | None:
+        """None if it is gone."""
+        path, item, *_ = COLLECTIONS[kind]
+        reply = self._service.find(path, uuid, {"fields": _RANGE_FIELDS} if kind == "segment_range" else None)
+        return reply and dict(reply[item])
+
+    def rbac_entries(self) -> list[Json]:
+        if "rbac-policies" in self.extensions:
+            with unless_forbidden():
+                return self._service.pages("/rbac-policies", "rbac_policies")
+        return []
+
+    def delete_rule(self, uuid: str) -> None:
+        self._service.delete("/security-group-rules", uuid)
 
     def create(self, kind: str, bodies: list[Json], landed: Callable[[], list[Json] | None]) -> list[Json]:
         """All or nothing. `landed` finds them after a lost reply."""
@@ -95,7 +109,7 @@ class Neutron:
         next(settling)
         while True:
             try:
-                self.find("DELETE", f"{COLLECTIONS[kind].path}/{uuid}")
+                self._service.delete(COLLECTIONS[kind].path, uuid)
                 return
             except CloudError as failure:
                 if not (failure.name or "").endswith("InUse") or next(settling, "over"):

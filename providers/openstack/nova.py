@@ -7,8 +7,9 @@ from functools import cached_property
 from typing import NamedTuple
 
 from topoplan.planner.model.diagnostics import TopoplanError, error
+from topoplan.providers.openstack.failures import unless_forbidden
 from topoplan.providers.openstack.login import Login
-from topoplan.providers.openstack.service import Json, Service, patiently
+from topoplan.providers.openstack.service import PAGE, Json, Service
 
 
 class Microversion(NamedTuple):
@@ -27,6 +28,8 @@ BASE = Microversion(2, 1)
 DESCRIPTIONS = Microversion(2, 19)
 TAGS = Microversion(2, 26)
 NO_NETWORK = Microversion(2, 37)
+TAGS_AT_CREATE = Microversion(2, 52)
+_SHOWS_DISABLED_FLAVORS = Microversion(2, 101)  # the last that does
 HIGHEST = Microversion(2, 104)
 
 _PATIENCE = 1800  # seconds for a server to be built, resized or deleted
@@ -52,6 +55,15 @@ def is_busy(server: Json) -> bool:
     return bool(working) and server["status"] != "ERROR"
 
 
+def _is_stub(server: Json) -> bool:
+    return server["status"] == "UNKNOWN" and "name" not in server
+
+
+def cell_down(uuid: str) -> TopoplanError:
+    message = f"Nova can't reach the cell of server {uuid}, so its state is unknown"
+    return TopoplanError(error("cloud-unreachable", message, "run again when the cell is back"))
+
+
 def fault_of(server: Json) -> str:
     return " ".join(str(server.get("fault", {}).get("message") or "no fault given").split()).rstrip(".")
 
@@ -65,12 +77,12 @@ class Nova:
         self.version = negotiate(root.call("GET", "/"))
         self._service = self._versioned(service)
         self.call = self._service.call
-        self.find = self._service.find
+        self.polling = self._service.polling
 
-    def _versioned(self, service: Service) -> Service:
+    def _versioned(self, service: Service, version: Microversion | None = None) -> Service:
         headers = {
-            "OpenStack-API-Version": f"compute {self.version}",
-            "X-OpenStack-Nova-API-Version": str(self.version),  # the only one read before 2.27
+            "OpenStack-API-Version": f"compute {version or self.version}",
+            "X-OpenStack-Nova-API-Version": str(version or self.version),  # the only one read before 2.27
         }
         return replace(service, headers=headers)
 
@@ -78,32 +90,61 @@ class Nova:
         """Nova builds a server only in the project that the token is for."""
         return self._versioned(self._login.service("Nova", "compute", project_id))
 
-    def servers(self) -> list[Json]:
+    def servers(self) -> tuple[list[Json], list[Json]]:
+        """Those that Nova can describe, and the stubs of those in cells that are down."""
         scope = {"all_tenants": True} if self._login.admin else {}
-        found = self._service.pages("/servers/detail", "servers", **scope)
-        if any(server["status"] == "UNKNOWN" and "name" not in server for server in found):
-            message = "Nova lists servers of a cell that it cannot reach, so their state is unknown"
-            raise TopoplanError(error("cloud-unreachable", message, "run again when the cell is back"))
-        return [server for server in found if server["status"] not in _GONE]
+        # With a limit Nova leaves the stubs out. It cuts pages without one too.
+        found = self._service.pages("/servers/detail", "servers", limit=None, **scope)
+        described = [server for server in found if not _is_stub(server) and server["status"] not in _GONE]
+        return described, list(filter(_is_stub, found))
 
     def server(self, uuid: str) -> Json | None:
-        reply = self.find("GET", f"/servers/{uuid}")
+        """None if it is gone."""
+        reply = self._service.find("/servers", uuid)
+        if reply and _is_stub(reply["server"]):
+            raise cell_down(uuid)
         return reply["server"] if reply and reply["server"]["status"] not in _GONE else None
+
+    def delete(self, uuid: str) -> None:
+        self._service.delete("/servers", uuid)
 
     def wait(
         self, uuid: str, done: Callable[[Json], bool] = lambda server: not is_busy(server)
     ) -> Json | None:
         """The server once it is `done`, or None once it is gone."""
-        for _ in patiently(_PATIENCE):
+        for _ in self.polling(_PATIENCE, f"server {uuid}"):
             if (server := self.server(uuid)) is None or done(server):
                 return server
         message = f"Nova is still working on server {uuid} after {_PATIENCE // 60} minutes"
-        raise TopoplanError(error("server-timeout", message, "apply again once it has finished"))
+        hint = "apply again once it has finished; if it is stuck, rebuild it with --replace"
+        raise TopoplanError(error("server-timeout", message, hint))
 
     @cached_property
     def flavors(self) -> list[Json]:
         scope = {"is_public": "None"} if self._login.admin else {}
-        return self._service.pages("/flavors/detail", "flavors", **scope)
+        service = self._versioned(self._service, min(self.version, _SHOWS_DISABLED_FLAVORS))
+        return service.pages("/flavors/detail", "flavors", **scope)
+
+    @cached_property
+    def limits(self) -> Json:
+        """Of the login's project. Empty if the login may not read them."""
+        with unless_forbidden():
+            return dict(self.call("GET", "/limits")["limits"]["absolute"])
+        return {}
+
+    def server_groups(self) -> list[Json]:
+        """Nova pages them by offset, and gives no link."""
+        found: list[Json] = []
+        scope = {"all_projects": True} if self._login.admin else {}
+        with unless_forbidden():
+            while True:
+                page = self.call("GET", "/os-server-groups", query=scope | {"offset": len(found)})[
+                    "server_groups"
+                ]
+                found += page
+                if len(page) < PAGE:
+                    break
+        return found
 
     @cached_property
     def key_pairs(self) -> list[str]:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from functools import cached_property
 
-from topoplan.planner.applying.provider import Discovery
+from topoplan.planner.applying.provider import Discovery, Supervision
 from topoplan.planner.model.address import split_address
 from topoplan.planner.model.desired import Desired
 from topoplan.planner.model.diagnostics import Diagnostic, error, warning
@@ -12,9 +12,15 @@ from topoplan.planner.model.resources import Resource
 from topoplan.planner.model.world import Survey, World
 from topoplan.providers.openstack import memory, steps, topology
 from topoplan.providers.openstack.cloud import Cloud
-from topoplan.providers.openstack.marks import mark_on
+from topoplan.providers.openstack.marks import Marker, mark_on
+from topoplan.providers.openstack.nova import cell_down, is_busy
 from topoplan.providers.openstack.refresh import Refresh
 from topoplan.providers.openstack.review import Review
+from topoplan.providers.openstack.service import Json, patiently
+from topoplan.providers.openstack.steps import makes_objects
+from topoplan.providers.openstack.unmanaged_settings import UnmanagedSettings
+
+PATIENCE_AFTER_INTERRUPTION = 20  # seconds
 
 
 class OpenStackProvider:
@@ -22,11 +28,17 @@ class OpenStackProvider:
 
     def __init__(self, desired: Desired) -> None:
         self._desired = desired
-        self._builder: steps.Builder | None = None  # until the cloud has been seen
+        self._seen: Refresh | None = None  # until the cloud has been seen
+        self._builder: steps.Builder | None = None
+        self._has_waited = False
 
     @cached_property
     def _cloud(self) -> Cloud:
         return Cloud(self._desired.provider)
+
+    @cached_property
+    def _marker(self) -> Marker:
+        return Marker(self._cloud.login.project_id, self._desired.stack)
 
     def survey(self, world: World, refresh: bool) -> Survey:
         if not refresh:
@@ -34,21 +46,43 @@ class OpenStackProvider:
         binding = self._cloud.login.binding()
         if world.stack.binding not in (None, binding):
             return Survey(binding)  # the planner refuses it; nothing here is the stack's
-        seen = Refresh(self._desired, world, self._cloud)
+        self._marker.use_ledger(world.ledger)
+        seen = Refresh(self._desired, world, self._cloud, self._marker)
+        if self._wait_for(seen.servers_under_way()):
+            seen = Refresh(self._desired, world, self._cloud, self._marker)
         survey = seen.survey()
-        survey.memory = memory.remember(survey, world)
-        self._builder = steps.Builder(self._desired, seen)
+        survey.memory = memory.remember(survey, world, seen)
+        self._seen = seen
         return survey
 
+    def _wait_for(self, servers: list[Json]) -> bool:
+        """Gives Nova a moment to finish what an interrupted apply asked for. It says whether it waited."""
+        if self._has_waited or not servers:
+            return False
+        self._has_waited = True
+        busy = [server["id"] for server in servers]
+        for _ in patiently(PATIENCE_AFTER_INTERRUPTION):
+            while busy and not ((server := self._cloud.nova.server(busy[-1])) and is_busy(server)):
+                busy.pop()
+            if not busy:
+                break
+        return True
+
     def review(self, plan: Plan) -> list[Diagnostic]:
-        if self._builder:
-            return list(map(self._desired.locate, Review(self._cloud, plan).run()))
+        if self._seen:
+            return list(map(self._desired.locate, Review(self._seen, plan).run()))
         message = "quotas, images, flavors and what else only the cloud knows were not checked"
         return [warning("not-checked", message, "plan without --no-refresh")] if plan.steps else []
 
-    def tidy(self) -> None:
-        assert self._builder
-        self._builder.tidy()
+    def draw_marks(self, steps: Sequence[Step], ledger: str) -> dict[str, str]:
+        self._marker.use_ledger(ledger)
+        return self._marker.draw(step.subject.id for step in steps if makes_objects(step))
+
+    def begin(self, plan: Plan, supervision: Supervision) -> None:
+        assert self._seen
+        self._cloud.login.supervision = supervision
+        self._builder = steps.Builder(self._desired, self._seen)
+        self._builder.confirm_resizes(plan)
 
     def batches(self, wave: Sequence[Step]) -> list[Sequence[Step]]:
         return steps.batches(wave)
@@ -69,12 +103,14 @@ class OpenStackProvider:
         return [error("missing-extension", message, "declare a network for the project")]
 
     def discover(self, world: World) -> Discovery:
-        seen = Refresh(self._desired, world, self._cloud, with_servers=True)
-        found = Discovery(seen.survey(), {}, {})
+        seen = Refresh(self._desired, world, self._cloud, self._marker, with_servers=True)
+        if seen.stubs:
+            raise cell_down(seen.stubs[0]["id"])
+        found = Discovery(seen.survey(), {}, {}, UnmanagedSettings(seen).of)
         for _, thing in seen.matching.unmanaged:
             resource_id, mark = seen.inventory.ids[thing["id"]], mark_on(thing)
             if mark and seen.is_marked(thing):
-                address = (mark.label or "").removeprefix(f"{world.stack.name}/")
+                address = self._marker.address_in(mark) or ""
                 found.own[resource_id] = split_address(address)[1]
             elif mark:
                 found.foreign[resource_id] = (

@@ -41,7 +41,12 @@ class Reader:
         self.lent: set[tuple[str, str]] = set()
 
     def resource(self, thing: Json, known: Resource) -> Resource:
-        return self.noted(thing, known.with_values(self.values(known.kind, thing, known.values)))
+        read = known.with_values(self.values(known.kind, thing, known.values))
+        if known.kind == "router":  # so that they can be asked for if a list leaves them out
+            return self.noted(
+                thing, read, ports=[port["id"] for port in self.inventory.interface_ports(thing["id"])]
+            )
+        return self.noted(thing, read)
 
     def unmanaged(self, kind: str, thing: Json) -> Resource:
         values = self.values(kind, thing, None)

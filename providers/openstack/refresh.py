@@ -1,23 +1,28 @@
 """The survey: what the cloud has now, in the form of the ledger's records."""
 
 from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
 
 from topoplan.planner.model.desired import Desired
-from topoplan.planner.model.diagnostics import Diagnostic, error
+from topoplan.planner.model.diagnostics import error, warning
 from topoplan.planner.model.ip import ip_order
 from topoplan.planner.model.kinds import KINDS
+from topoplan.planner.model.pending import unfinished
 from topoplan.planner.model.resources import AUTOMATIC, SITE, Resource
-from topoplan.planner.model.wording import counted, listed
-from topoplan.planner.model.world import Capabilities, Survey, World
+from topoplan.planner.model.wording import listed
+from topoplan.planner.model.world import Capabilities, Leftover, Survey, World
 from topoplan.providers.openstack import topology
 from topoplan.providers.openstack.cloud import Cloud
-from topoplan.providers.openstack.inventory import AGENTS, Inventory, is_auto_address
-from topoplan.providers.openstack.marks import Mark, mark_on
+from topoplan.providers.openstack.inventory import AGENTS, Inventory, is_auto_address, project_of
+from topoplan.providers.openstack.lookups import Lookups
+from topoplan.providers.openstack.marks import Marker
 from topoplan.providers.openstack.matching import Matching
-from topoplan.providers.openstack.nova import fault_of
+from topoplan.providers.openstack.nova import cell_down, fault_of, is_busy
 from topoplan.providers.openstack.reading import Reader
 from topoplan.providers.openstack.server_reading import ServerReader
 from topoplan.providers.openstack.service import Json, patiently
+from topoplan.providers.openstack.strays import Strays, describe
 
 # Where no DHCP port can be seen. Three agents for each network is the most that is common.
 DHCP_ADDRESSES = 3
@@ -27,18 +32,55 @@ _TOPOLOGY_PATIENCE = 30
 class Refresh:
     """One look at the cloud. It writes nothing."""
 
-    def __init__(self, desired: Desired, world: World, cloud: Cloud, with_servers: bool = False) -> None:
-        self._world, self._cloud = world, cloud
+    def __init__(
+        self, desired: Desired, world: World, cloud: Cloud, marker: Marker, with_servers: bool = False
+    ) -> None:
+        self._desired, self._world, self._cloud, self.marker = desired, world, cloud, marker
         self._stack = world.stack.name
-        self._owner = Mark.of(cloud.login.project_id, self._stack, "").owner
         self._adopters = {d.lifecycle.adopt: d for d in desired.declarations if d.lifecycle.adopt}
         self.inventory = self._take_inventory()
+        self.stubs: list[Json] = []  # of the servers in cells that are down
         if with_servers or self._concerns_servers(desired):
-            self.inventory.add_all("server", cloud.nova.servers())
-        self.matching = Matching(desired, world, cloud, self.inventory)
+            servers, self.stubs = cloud.nova.servers()
+            self.inventory.add_all("server", servers)
+        self._lookups = Lookups(cloud, self.inventory)
+        self._lookups.complete(world, self.is_marked)
+        self.matching = Matching(desired, world, cloud, self.inventory, marker)
+        self._rule_out_hidden_servers()
         self.reader = Reader(cloud, self.inventory)
         self.reader.lent = self._lent_interfaces()
         self.servers = ServerReader(self.reader)
+        self.unfinished = unfinished(world.pending.get(self._stack, ()))
+        unadopted = [each for each in self.matching.unmanaged if each[1]["id"] not in self._adopters]
+        spared = {each.thing["id"] for each, _ in self.matching.leftovers_in_use}
+        self.strays = Strays(
+            self._stack,
+            marker,
+            [each for each in unadopted if each[1]["id"] not in spared],
+            any(record.stack == self._stack for record in self.matching.records.values()),
+        )
+
+    def _rule_out_hidden_servers(self) -> None:
+        """A stub has no mark, so it may be the server that an interrupted apply asked for."""
+        if any(e.kind == "server" and e.id not in self.matching.records for e in self.matching.pending):
+            recorded = {record.cloud["id"] for record in self._world.resources.values() if record.cloud}
+            for stub in self.stubs:
+                if stub["id"] not in recorded:
+                    raise cell_down(stub["id"])
+
+    def servers_under_way(self) -> list[Json]:
+        """Those that Nova is still working on, and that an interrupted apply meant to change."""
+        found = (self.inventory.of("server", key) for key in self.unfinished)
+        return [server for server in found if server and is_busy(server)]
+
+    def is_own_resize(self, resource_id: str) -> bool:
+        """Whether the server is in the middle of a resize that an interrupted apply asked for."""
+        entry, server = self.unfinished.get(resource_id), self.inventory.of("server", resource_id)
+        if not (entry and entry.former and server and server["status"] in ("RESIZE", "VERIFY_RESIZE")):
+            return False
+        flavors = {each.values["flavor"] for each in self.matching.pending if each.id == resource_id}
+        flavors.discard(entry.former.values["flavor"])
+        return any(server["status"] == "RESIZE" or self.servers.has_flavor(server, each) for each in flavors)
 
     def _take_inventory(self) -> Inventory:
         """An interrupted apply may have left Neutron building a topology, which is down until it is whole."""
@@ -55,14 +97,15 @@ class Refresh:
         kinds = {r.kind for r in records if r.stack == self._stack} | {d.kind for d in desired.declarations}
         attached = (port for port in self.inventory.objects["port"].values() if port["device_id"])
         return "server" in kinds or any(
-            self.is_marked(port)
-            for port in attached
-            if not port["name"] and port["device_owner"].startswith("compute:")
+            self.is_marked(port) for port in attached if port["device_owner"].startswith("compute:")
         )
 
+    def is_server_or_gone(self, device: str) -> bool:
+        """The engine sees which ports the servers use, but not those of other devices."""
+        return device in self.inventory.objects["server"] or device in self._lookups.gone
+
     def is_marked(self, thing: Json) -> bool:
-        mark = mark_on(thing)
-        return mark is not None and mark.owner == self._owner
+        return self.marker.on(thing) is not None
 
     def _lent_interfaces(self) -> set[tuple[str, str]]:
         uuids, records = self.inventory.uuids, self._world.resources.values()
@@ -95,8 +138,35 @@ class Refresh:
             survey.observed[found.id] = Resource(found.id, AUTOMATIC, kind, key, found.values, found.cloud)
         survey.unmanaged = [self._unrecorded(kind, thing, dhcp) for kind, thing in self.matching.unmanaged]
         survey.unmanaged.sort(key=lambda resource: resource.id)
-        survey.diagnostics += self._strays()
+        self._observe_leftovers(survey)
+        survey.synonyms = dict(self._synonyms())
+        survey.in_progress = set(filter(self.is_own_resize, self.unfinished))
+        survey.diagnostics += self.strays.refusal()
         return survey
+
+    def _observe_leftovers(self, survey: Survey) -> None:
+        for found in self.matching.leftovers:
+            resource = replace(
+                self._unrecorded(found.kind, found.thing, {}), stack=self._stack, key=found.key
+            )
+            survey.leftovers[resource.id] = Leftover(resource, found.made_for, found.reason)
+        for found, user in self.matching.leftovers_in_use:
+            message = (
+                f"{describe(found.kind, found.thing)} is not deleted, since {user} uses it; {found.reason}"
+            )
+            hint = "take that off it, and the next apply deletes it; or keep it, with `adopt`"
+            survey.diagnostics.append(warning("leftover-in-use", message, hint))
+
+    def _synonyms(self) -> Iterator[tuple[str, dict[str, set[str]]]]:
+        images = {each.address: each.spec.get("image") for each in self._desired.declarations}
+        for record in self.matching.records.values():
+            if record.stack == self._stack and (thing := self.inventory.of(record.kind, record.id)):
+                found = {}
+                if record.values["project"] and (project := project_of(thing)):
+                    found["project"] = {project, self._cloud.projects.name(project)}
+                if record.kind == "server":
+                    found |= self.servers.synonyms(thing, record, images.get(record.address))
+                yield record.id, found
 
     def _observe_records(self, survey: Survey) -> None:
         unseen = []
@@ -108,7 +178,11 @@ class Refresh:
                 survey.observed[record.id] = self.read(thing, record)
                 if record.kind == "server" and (reason := _ruin(thing)):
                     survey.broken[record.id] = reason
-            elif record.cloud and self._would_see(record):
+                elif record.kind == "server" and thing["status"] == "BUILD":
+                    message = f"Nova is still building it, since {thing['created']}"
+                    hint = f"if it is stuck, rebuild it with `--replace {record.address}`"
+                    survey.diagnostics.append(warning("server-state", message, hint, address=record.address))
+            elif record.cloud and self._is_gone(record, record.cloud["id"]):
                 survey.observed[record.id] = None
             elif record.cloud and own:
                 unseen.append(record.address)
@@ -117,9 +191,16 @@ class Refresh:
             hint = "use a login with the roles that the stack was applied with"
             survey.diagnostics.append(error("cloud-hidden", message, hint))
 
-    def _would_see(self, record: Resource) -> bool:
-        """Whether absence from the lists means that it is gone."""
+    def _is_gone(self, record: Resource, uuid: str) -> bool:
+        """Neutron also answers 404 for other projects' objects, so the login must be one that would see it.
+
+        Nobody asks for what belongs to another stack and is not used here; its values stay reserved anyway.
+        """
         login, stack = self._cloud.login, self._world.stack
+        if uuid not in self._lookups.gone and (
+            record.stack in (stack.name, AUTOMATIC) or record.id in stack.aliases
+        ):
+            return False
         project = record.values["project"]
         mine = project in (login.project_name, login.project_id)
         # A member's stack can hold nothing but its own project's, whatever that was called then.
@@ -160,24 +241,6 @@ class Refresh:
                 values["name"] = key
                 ranges.append(Resource(f"{SITE}/segment_range.{key}", SITE, "segment_range", key, values))
         return sorted(ranges, key=lambda resource: resource.id)
-
-    def _strays(self) -> list[Diagnostic]:
-        """What carries this stack's mark and is not in the ledger, so that nothing is built twice."""
-        strays = sorted(
-            f"{kind.replace('_', ' ')} {thing.get('name') or thing['id']}"
-            for kind, thing in self.matching.unmanaged
-            if self.is_marked(thing) and thing["id"] not in self._adopters
-        )
-        if not strays:
-            return []
-        message = (
-            f"the cloud has {counted(len(strays), 'object')} with the mark of stack {self._stack} "
-            f"that the ledger does not know: {listed(strays)}"
-        )
-        hint = (
-            f"give --state the stack's ledger; if that is lost, run `topoplan import --stack {self._stack}`"
-        )
-        return [error("unknown-to-ledger", message, hint)]
 
 
 def _ruin(server: Json) -> str | None:

@@ -5,16 +5,19 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 
-from topoplan.planner.model.diagnostics import Diagnostic, TopoplanError, error, warning
+from topoplan.planner.model.diagnostics import Diagnostic, TopoplanError, error, has_errors, warning
 from topoplan.planner.model.kinds import KINDS, references
 from topoplan.planner.model.plan import Change, Plan
 from topoplan.planner.model.resources import AUTOMATIC, Resource, Values
 from topoplan.planner.model.wording import listed
 from topoplan.providers.openstack import nova, quotas, topology
+from topoplan.providers.openstack.blockers import BLOCKERS, Context
 from topoplan.providers.openstack.cloud import Cloud, Names
-from topoplan.providers.openstack.failures import CloudError, PassingError
+from topoplan.providers.openstack.failures import CloudError
 from topoplan.providers.openstack.marks import LONGEST_DESCRIPTION, METADATA_KEY
 from topoplan.providers.openstack.neutron import COLLECTIONS
+from topoplan.providers.openstack.refresh import Refresh
+from topoplan.providers.openstack.unmanaged_settings import losses
 
 LARGEST_RANGE = 100_000  # Neutron keeps a database row for each id of a range
 _LARGEST_ID = 2**31 - 1
@@ -43,8 +46,8 @@ def _sent(change: Change) -> Values:
 
 
 class Review:
-    def __init__(self, cloud: Cloud, plan: Plan) -> None:
-        self._cloud, self._plan = cloud, plan
+    def __init__(self, seen: Refresh, plan: Plan) -> None:
+        self._seen, self._cloud, self._plan = seen, seen.reader.cloud, plan
         self._found: list[Diagnostic] = []
         self._asked: set[str] = set()
 
@@ -57,9 +60,18 @@ class Review:
         for change in self._plan.changes:
             if change.new:
                 self._review(change, change.new, _sent(change))
-        if not any(found.severity == "error" for found in self._found):
+        if not has_errors(self._found):  # the checks that follow rely on the names
+            self._review_steps()
             self._review_quotas()
-        return self._found
+        created = {change.address for change in self._plan.changes if change.action == "create"}
+        return [*self._found, *losses(self._seen, self._plan), *self._seen.strays.review(created)]
+
+    def _review_steps(self) -> None:
+        context = Context(self._seen, self._plan)
+        for step in self._plan.steps:
+            if blockers := BLOCKERS.get(step.subject.kind):
+                found = blockers(context, step, context.object_of(step))
+                self._found += [replace(each, address=step.address) for each in found]
 
     def _review(self, change: Change, new: Resource, sent: Values) -> None:
         problems = [*self._of_any(new, sent), *self._of_extensions(change, sent)]
@@ -77,12 +89,6 @@ class Review:
             )
             hint = f"shorten it to {LONGEST_DESCRIPTION}"
             yield error("description-too-long", message, hint, path=("description",))
-        for name in ("name", "description"):
-            if max(sent.get(name) or " ") > "\uffff":
-                message = (
-                    f"the {name} has a character beyond U+FFFF, which OpenStack's databases cannot store"
-                )
-                yield error("not-storable", message, "leave it out", path=(name,))
         for target in filter(None, map(self._plan.outlook.get, sorted(references(new)))):
             if target.cloud is None and target.stack not in (self._plan.stack, AUTOMATIC):
                 message = (
@@ -124,8 +130,11 @@ class Review:
     def _review_server(self, change: Change, values: Values, sent: Values) -> None:
         cloud = self._cloud
         is_built = change.action in ("create", "replace")
-        finders: dict[str, Callable[[str], object]] = {"flavor": lambda text: cloud.flavors[text]}
+        # The apply itself needs these two lists, so a login that may not read them can't go on.
+        flavors = cloud.flavors
+        finders: dict[str, Callable[[str], object]] = {"flavor": lambda text: flavors[text]}
         if is_built:  # an image or a key pair that is retired later changes nothing
+            cloud.find_image(values["image"])
             finders |= {
                 "image": cloud.image_id,
                 "key_name": lambda text: _named("key pair", cloud.nova.key_pairs)[text],
@@ -199,9 +208,9 @@ class Review:
         """A check that the login may not make is reported as not made, and never as passed."""
         try:
             return list(check())
-        except PassingError:
-            raise
         except CloudError as failure:
+            if failure.status not in (403, 404):
+                raise
             message = f"could not check {what}: {failure.diagnostics[0].message}"
             return [warning("not-checked", message, "the apply stops if the cloud refuses it")]
         except TopoplanError as failure:

@@ -2,7 +2,7 @@
 
 from topoplan.planner.model.desired import Declaration
 from topoplan.planner.model.resources import BUILT_IN_GROUP, UNMANAGED, Resource, Values
-from topoplan.providers.openstack.marks import mark_on, metadata_of
+from topoplan.providers.openstack.marks import metadata_of
 from topoplan.providers.openstack.reading import Reader
 from topoplan.providers.openstack.service import Json
 
@@ -39,7 +39,21 @@ class ServerReader:
             "availability_zone": zone if "availability_zone" in written else None,
         }
         blank = Resource(self._inventory.ids[server["id"]], UNMANAGED, "server", server["name"], {})
-        return self._assembled(server, blank, self._inventory.ports_of(server["id"]), read)
+        ports = self._inventory.ports_of(server["id"])
+        if blank.is_leftover:
+            ports += self._inventory.unbound_ports(server, ())
+            read["image"] = read["image"] or _image_id(server) or "unknown"
+        return self._assembled(server, blank, ports, read)
+
+    def synonyms(self, server: Json, known: Resource, written: str | None) -> dict[str, set[str]]:
+        """Other ways to write its image and zone. Glance is asked only if `written` names another image."""
+        found = {}
+        if uuid := _image_id(server):
+            is_plain = written in (uuid, known.values["image"])
+            found["image"] = {uuid} if is_plain else {uuid, self._cloud.images.name(uuid)}
+        if zone := server.get("OS-EXT-AZ:availability_zone"):
+            found["availability_zone"] = {zone}
+        return found
 
     def _assembled(self, server: Json, known: Resource, ports: list[Json], read: Values) -> Resource:
         own = [port for port in ports if self.is_own(port)]
@@ -68,11 +82,9 @@ class ServerReader:
         """Those attached, and those that Nova was given but has not bound, or never will."""
         ports = self._inventory.ports_of(server["id"])
         if server["status"] in ("BUILD", "ERROR"):
-            mark = mark_on(server)
             given = [self._inventory.of("port", i["port"]) for i in known.values["interfaces"] if i["port"]]
-            given += self._inventory.marked("port", mark.digits) if mark else []
             ports += [port for port in given if port and not port["device_id"]]
-        return ports
+        return ports + self._inventory.unbound_ports(server, (known.cloud or {}).get("ports", ()))
 
     def pair(self, interfaces: list[Values], ports: list[Json]) -> list[Json | None]:
         """The port of each interface, if it has one. Those whose MAC is known choose first."""

@@ -10,9 +10,9 @@ from topoplan.planner.model.kinds import KINDS
 from topoplan.planner.model.resources import Resource, Values
 from topoplan.providers.openstack import nova
 from topoplan.providers.openstack.failures import CloudError
-from topoplan.providers.openstack.marks import METADATA_KEY, description_of, mark_on, metadata_of
+from topoplan.providers.openstack.marks import METADATA_KEY, Mark, description_of, mark_on, metadata_of
 from topoplan.providers.openstack.refresh import Refresh
-from topoplan.providers.openstack.service import Json, patiently
+from topoplan.providers.openstack.service import Json
 from topoplan.providers.openstack.writing import Writer, marked_as
 
 _DETACHING = 300  # seconds for Nova to let go of a port
@@ -25,16 +25,23 @@ class ServerWriter:
         self._servers = refresh.servers
         self._inventory = refresh.inventory
         self._cloud = refresh.reader.cloud
+        self._unreachable = [stub["id"] for stub in refresh.stubs]
 
     def create(self, wanted: Resource) -> None:
-        values, mark = wanted.values, self._writer.mark(wanted)
+        values, mark = wanted.values, self._writer.marker.for_new(wanted)
         ports = self._ports_for(wanted, values["interfaces"])
-        body = self._new_server(wanted) | self._networks(ports)
-        known = set(self._inventory.objects["server"].copy())
+        body = self._new_server(wanted, mark) | self._networks(ports)
+        known = {*self._inventory.objects["server"].copy(), *self._unreachable}
 
         def landed() -> Json | None:
-            new = (server for server in self._cloud.nova.servers() if server["id"] not in known)
-            return next(({"server": s} for s in new if (on := mark_on(s)) and on.digits == mark.digits), None)
+            servers, stubs = self._cloud.nova.servers()
+            for server in servers:
+                if (on := mark_on(server)) and on.digits == mark.digits:
+                    return {"server": server}
+            if new := [stub["id"] for stub in stubs if stub["id"] not in known]:
+                raise nova.cell_down(new[0])  # it may be this one
+            self._writer.marker.sent_twice.add(mark.token)
+            return None
 
         service = self._cloud.nova.within(self._cloud.project_id(values["project"]))
         uuid = service.call("POST", "/servers", {"server": body}, landed=landed)["server"]["id"]
@@ -44,14 +51,15 @@ class ServerWriter:
             self._writer.reread("port", port)
         self.settle(wanted)
 
-    def _new_server(self, wanted: Resource) -> Json:
+    def _new_server(self, wanted: Resource, mark: Mark) -> Json:
         values, written = wanted.values, self._writer.written(wanted)
-        description, metadata = self._labels(wanted)
+        description, metadata = self._labels(wanted, mark)
         user_data = (
             written.get("user_data_base64") or b64encode(written.get("user_data", "").encode()).decode()
         )
         optional = {name: values[name] for name in ("key_name", "availability_zone")}
         optional |= {"description": description, "metadata": metadata, "user_data": user_data}
+        optional["tags"] = self._cloud.nova.version >= nova.TAGS_AT_CREATE and values["tags"]
         return {name: value for name, value in optional.items() if value} | {
             "name": values["name"],
             "imageRef": self._cloud.image_id(values["image"]),
@@ -63,16 +71,16 @@ class ServerWriter:
             return {"networks": [{"port": port["id"]} for port in ports]}
         return {"networks": "none"} if self._cloud.nova.version >= nova.NO_NETWORK else {}
 
-    def _labels(self, wanted: Resource) -> tuple[str | None, dict[str, str]]:
+    def _labels(self, wanted: Resource, mark: Mark) -> tuple[str | None, dict[str, str]]:
         """The description and the metadata, one of which holds the mark."""
-        values, mark = wanted.values, self._writer.mark(wanted)
+        values = wanted.values
         if self._cloud.nova.version >= nova.DESCRIPTIONS:
             return mark.after(values["description"]), values["metadata"]
         return None, values["metadata"] | {METADATA_KEY: mark.after("")}
 
     def _ports_for(self, server: Resource, interfaces: list[Values]) -> list[Json]:
         """The declared ports as they are, and the server's own made with one call."""
-        description = {"description": self._writer.mark(server).after("")}
+        description = {"description": self._writer.marker.for_new(server).after("")}
         bodies = [
             self._writer.bodies.to_create("port", self._own_port(server, interface), {}) | description
             for interface in interfaces
@@ -129,7 +137,8 @@ class ServerWriter:
     def settle(self, wanted: Resource, resize: bool = False) -> None:
         server = self._writer.thing(wanted)
         self._settle_interfaces(wanted, server)
-        self._relabel(server, wanted.values["name"], *self._labels(wanted), wanted.values["tags"])
+        labels = self._labels(wanted, self._writer.marker.for_existing(wanted, server))
+        self._relabel(server, wanted.values["name"], *labels, wanted.values["tags"])
         if resize and not self._servers.has_flavor(server, wanted.values["flavor"]):
             self._resize(server, wanted.values["flavor"])
 
@@ -150,7 +159,7 @@ class ServerWriter:
         def changes(thing: Json) -> Json:
             seen = self._reader.values("port", thing, values)
             body = self._writer.bodies.to_update("port", thing, seen, values)
-            return body | marked_as(self._writer.mark(server), thing)
+            return body | marked_as(self._writer.marker.for_existing(server, thing), thing)
 
         self._writer.update("port", port, changes)
 
@@ -163,16 +172,20 @@ class ServerWriter:
         self._writer.reread("port", port)
 
     def _detach(self, server: Json, port: Json) -> None:
-        self._cloud.nova.find("DELETE", f"/servers/{server['id']}/os-interface/{port['id']}")
+        try:
+            self._cloud.nova.call("DELETE", f"/servers/{server['id']}/os-interface/{port['id']}")
+        except CloudError as failure:
+            if failure.status != 404:  # an earlier call may have begun it; the port itself will tell
+                raise
         self._release(server, port)
 
     def _release(self, server: Json, port: Json) -> None:
         """Waits until Nova has let go of a port. An own port is then deleted; a declared one stays."""
-        for _ in patiently(_DETACHING):
+        for _ in self._cloud.nova.polling(_DETACHING, f"port {port['id']} to come off"):
             try:
                 freed = self._writer.reread("port", port)
             except CloudError as failure:
-                if failure.status != 404:
+                if not failure.says_gone(port["id"]):
                     raise
                 self._inventory.remove("port", port["id"])  # Nova deletes the ports that it made
                 return
@@ -201,8 +214,9 @@ class ServerWriter:
             writes.append(("/tags", {"tags": tags}))
         for part, body in writes:
             call("PUT", path + part, body)
-        if writes:
-            self.wait(server["id"])
+        # These take effect at once, whatever else Nova is doing with the server.
+        if writes and (relabelled := self._cloud.nova.server(server["id"])):
+            self._inventory.put("server", relabelled)
 
     def _resize(self, server: Json, flavor: str) -> None:
         def landed() -> Json | None:
@@ -217,9 +231,9 @@ class ServerWriter:
                 error("server-failed", message, "the server's events say why, such as no room")
             )
 
-    def delete(self, server: Json, known: Resource | None) -> None:
-        ports = self._servers.ports(server, known) if known else []
-        self._cloud.nova.find("DELETE", f"/servers/{server['id']}")
+    def delete(self, server: Json, known: Resource) -> None:
+        ports = self._servers.ports(server, known)
+        self._cloud.nova.delete(server["id"])
         since = server["updated"]
         left = self._cloud.nova.wait(server["id"], lambda seen: _failed_anew(seen, since))
         if left:

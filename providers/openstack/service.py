@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, TypeVar
 from urllib.parse import parse_qs, urlsplit
 
-from topoplan.planner.model.diagnostics import error
+from topoplan.planner.applying.provider import Supervision
+from topoplan.planner.model.diagnostics import TopoplanError, error
 from topoplan.providers.openstack.failures import CloudError, PassingError, failure_of
 
 if TYPE_CHECKING:
@@ -61,13 +62,13 @@ def _translated(call: str, attempt: Callable[[], T]) -> T:
         raise CloudError(error("cloud-login", f"logging in failed: {failure}", hint)) from failure
 
 
-def patiently(seconds: float) -> Iterator[None]:
+def patiently(seconds: float, sleep: Callable[[float], object] = time.sleep) -> Iterator[None]:
     """Yields at once, then at growing intervals until the time is up."""
     deadline = time.monotonic() + seconds
     pause = 0.2
     yield
     while time.monotonic() < deadline:
-        time.sleep(pause)
+        sleep(pause)
         pause = min(pause * 1.3, 5)
         yield
 
@@ -77,6 +78,7 @@ class Service:
     name: str
     session: "Session"  # it holds the time-out, and logs in again when a token has expired
     url: str
+    supervision: Callable[[], Supervision]
     headers: dict[str, str] = field(default_factory=dict)
 
     def call(
@@ -92,6 +94,8 @@ class Service:
         call = f"{method} {path or '/'} on {self.name}"
 
         def attempt() -> Json:
+            if method != "GET":
+                self.supervision().before_write()
             response = self.session.request(
                 self.url + path,
                 method,
@@ -112,14 +116,31 @@ class Service:
 
         return persist(call, attempt, landed)
 
-    def find(self, method: str, path: str, body: Json | None = None) -> Json | None:
-        """As `call`, but None where there is no such thing."""
+    def find(self, collection: str, uuid: str, query: Json | None = None) -> Json | None:
+        """None only if the service says that this very object does not exist."""
         try:
-            return self.call(method, path, body)
+            return self.call("GET", f"{collection}/{uuid}", query=query)
         except CloudError as failure:
-            if failure.status != 404:
+            if not failure.says_gone(uuid):
                 raise
             return None
+
+    def delete(self, collection: str, uuid: str) -> None:
+        """What is gone already is no error."""
+        try:
+            self.call("DELETE", f"{collection}/{uuid}")
+        except CloudError as failure:
+            if failure.status != 404 or not (failure.says_gone(uuid) or self.find(collection, uuid) is None):
+                raise
+
+    def polling(self, seconds: float, what: str) -> Iterator[None]:
+        """As `patiently`, for a wait that Ctrl-C ends."""
+        interrupted = self.supervision().interrupted
+        for _ in patiently(seconds, interrupted.wait):
+            yield
+            if interrupted.is_set():
+                message = f"it stopped waiting for {what}, which {self.name} is still working on"
+                raise TopoplanError(error("interrupted", message))
 
     def pages(self, path: str, key: str, **query: Any) -> list[Json]:
         """A whole collection, or an error: never a part of it."""

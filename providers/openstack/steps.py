@@ -5,13 +5,11 @@ from collections.abc import Sequence
 from threading import Lock
 
 from topoplan.planner.model.desired import Desired
-from topoplan.planner.model.kinds import RANK
-from topoplan.planner.model.plan import Step
+from topoplan.planner.model.plan import Plan, Step
 from topoplan.planner.model.resources import AUTOMATIC, Resource
 from topoplan.providers.openstack import topology
 from topoplan.providers.openstack.inventory import project_of
 from topoplan.providers.openstack.neutron import COLLECTIONS
-from topoplan.providers.openstack.nova import is_busy
 from topoplan.providers.openstack.refresh import Refresh
 from topoplan.providers.openstack.server_writing import ServerWriter
 from topoplan.providers.openstack.writing import Writer
@@ -20,14 +18,15 @@ from topoplan.providers.openstack.writing import Writer
 _CHOSEN = {"network": "network_type", "subnet": "cidr"}
 
 
-def subject(step: Step) -> Resource:
-    resource = step.after or step.before
-    assert resource
-    return resource
+def makes_objects(step: Step) -> bool:
+    """Attaching a server or a router may make a port for it."""
+    resource = step.subject
+    makes_port = step.op == "attach" and resource.kind in ("server", "router")
+    return resource.stack != AUTOMATIC and (step.op == "create" or makes_port)
 
 
 def _is_bulk(step: Step) -> bool:
-    resource = subject(step)
+    resource = step.subject
     collection = COLLECTIONS.get(resource.kind)
     return (
         step.op == "create" and resource.stack != AUTOMATIC and collection is not None and collection.bulk > 1
@@ -39,12 +38,12 @@ def batches(wave: Sequence[Step]) -> list[Sequence[Step]]:
     by_resource: dict[str, list[Step]] = defaultdict(list)
     bulk: list[Step] = []
     for step in wave:
-        (bulk if _is_bulk(step) else by_resource[subject(step).id]).append(step)
+        (bulk if _is_bulk(step) else by_resource[step.subject.id]).append(step)
     if not bulk:
         return list(by_resource.values())
-    kind = subject(bulk[0]).kind
+    kind = bulk[0].subject.kind
     size = COLLECTIONS[kind].bulk
-    left_open = [step for step in bulk if kind in _CHOSEN and subject(step).values[_CHOSEN[kind]] is None]
+    left_open = [step for step in bulk if kind in _CHOSEN and step.subject.values[_CHOSEN[kind]] is None]
     if 0 < len(left_open) < len(bulk):  # one call keeps its order, so that the planned values come first
         bulk, size = [step for step in bulk if step not in left_open] + left_open, len(bulk)
     return [*(bulk[start : start + size] for start in range(0, len(bulk), size)), *by_resource.values()]
@@ -61,28 +60,22 @@ class Builder:
         self._servers = ServerWriter(refresh, self._writer)
         self._topologies = Lock()
 
-    def tidy(self) -> None:
-        matching = self._refresh.matching
-        for kind, thing in sorted(matching.leftovers, key=lambda found: -RANK[found[0]]):
-            if kind == "server":
-                self._servers.delete(thing, None)
-            else:
-                self._writer.delete(kind, thing)
-        for record in (record for record in matching.pending if record.kind == "server"):
-            server = self._inventory.of("server", record.id)
-            if server and (is_busy(server) or server["status"] == "VERIFY_RESIZE") and not _is_dying(server):
+    def confirm_resizes(self, plan: Plan) -> None:
+        """Those that an interrupted apply asked for. Anybody else's is theirs to confirm or revert."""
+        deleted = {step.subject.id for step in plan.steps if step.op == "delete"}
+        for key in filter(self._refresh.is_own_resize, self._refresh.unfinished.keys() - deleted):
+            if (server := self._inventory.of("server", key)) and server["status"] == "VERIFY_RESIZE":
                 self._servers.finish(server["id"])
-                self._inventory.add_all("port", self._cloud.neutron.all("port", device_id=server["id"]))
 
     def carry_out(self, steps: Sequence[Step]) -> list[Resource | None]:
         if _is_bulk(steps[0]):
-            self._writer.create([subject(step) for step in steps])
+            self._writer.create([step.subject for step in steps])
             return [self._read_back(step) for step in steps]
         results = []
         for step in steps:
-            if subject(step).stack == AUTOMATIC:
+            if step.subject.stack == AUTOMATIC:
                 self._topology_step(step)
-            elif subject(step).kind == "server":
+            elif step.subject.kind == "server":
                 self._server_step(step)
             else:
                 self._neutron_step(step)
@@ -103,16 +96,21 @@ class Builder:
         )
 
     def _neutron_step(self, step: Step) -> None:
-        resource = subject(step)
+        resource = step.subject
         if step.op == "create":
             self._writer.create([resource])
         elif step.after:
-            self._writer.settle(resource)
+            self._writer.settle(resource, step.before)
         elif thing := self._inventory.of(resource.kind, resource.id):
-            (self._writer.unmark if step.op == "forget" else self._writer.delete)(resource.kind, thing)
+            if step.op == "forget":
+                self._writer.unmark(resource.kind, thing)
+            elif resource.is_leftover:
+                self._writer.delete_leftover(resource.kind, thing)
+            else:
+                self._writer.delete(resource.kind, thing)
 
     def _server_step(self, step: Step) -> None:
-        resource = subject(step)
+        resource = step.subject
         if step.op == "create":
             self._servers.create(resource)
         elif step.before and step.after:
@@ -125,7 +123,7 @@ class Builder:
 
     def _topology_step(self, step: Step) -> None:
         """The first step up builds a whole topology, and the first step down removes it."""
-        resource = subject(step)
+        resource = step.subject
         stem, _, project = resource.key.removesuffix("]").partition("[")
         with self._topologies:
             if step.op in ("detach", "delete"):
@@ -139,14 +137,10 @@ class Builder:
         if not self._inventory.of(resource.kind, resource.id):
             self._writer.create([resource])  # Neutron never rebuilds a part that somebody has deleted
         elif step.op != "create" and self._lacks_links(resource):
-            self._writer.settle(resource)
+            self._writer.settle(resource, step.before)
 
     def _lacks_links(self, wanted: Resource) -> bool:
         if wanted.kind != "router":
             return False
         seen = self._refresh.read(self._writer.thing(wanted), wanted).values
         return not seen["external_network"] or not set(wanted.values["subnets"]) <= set(seen["subnets"])
-
-
-def _is_dying(server: dict[str, object]) -> bool:
-    return server.get("OS-EXT-STS:task_state") == "deleting"

@@ -6,11 +6,12 @@ from topoplan.providers.openstack.cloud import Cloud
 from topoplan.providers.openstack.failures import CloudError
 from topoplan.providers.openstack.inventory import AGENTS, ROUTER_INTERFACES, Inventory
 from topoplan.providers.openstack.marks import mark_on
-from topoplan.providers.openstack.service import Json
+from topoplan.providers.openstack.service import Json, patiently
 
 EXTENSION = "auto-allocated-topology"
 
 _PATH = "/auto-allocated-topology/"
+_SETTLING = 30  # seconds
 _PARTS = {
     "auto_allocated_subnet_v4": ("subnet", "auto_v4"),
     "auto_allocated_subnet_v6": ("subnet", "auto_v6"),
@@ -60,6 +61,23 @@ def build(cloud: Cloud, inventory: Inventory, project_id: str) -> Parts:
     return parts(inventory, network)
 
 
+def _delete(cloud: Cloud, project_id: str, network_id: str) -> None:
+    """A repeated call can trip over the first, which is still at work. The network goes last."""
+    settling = patiently(_SETTLING)
+    next(settling)
+    while True:
+        try:
+            cloud.neutron.call("DELETE", _PATH + project_id)
+            return
+        except CloudError as failure:
+            if failure.status != 404:
+                raise
+            if cloud.neutron.find("network", network_id) is None:
+                return
+            if next(settling, "over"):
+                raise
+
+
 def remove(cloud: Cloud, inventory: Inventory, network: Json, project_id: str) -> None:
     """Neutron deletes the router before it finds a port in the way, and never rebuilds it. So look first."""
     neutron = cloud.neutron
@@ -83,7 +101,7 @@ def remove(cloud: Cloud, inventory: Inventory, network: Json, project_id: str) -
         raise TopoplanError(
             error("topology-in-use", message, "plan again; it stays for as long as it is used")
         )
-    neutron.call("DELETE", _PATH + project_id)
+    _delete(cloud, project_id, network["id"])
     for port in ports:
         inventory.remove("port", port["id"])
     for (kind, _), part in found.items():

@@ -6,8 +6,10 @@ be repeated, and a create that Neutron does only in part is finished like any up
 
 from collections.abc import Callable, Sequence
 
+from topoplan.planner.engine.service_types import ROUTER_INTERFACE
 from topoplan.planner.model.desired import Desired
 from topoplan.planner.model.diagnostics import TopoplanError, error
+from topoplan.planner.model.ip import ip_number
 from topoplan.planner.model.resources import AUTOMATIC, Resource, Values
 from topoplan.planner.model.wording import listed
 from topoplan.providers.openstack.bodies import Bodies
@@ -26,7 +28,7 @@ class Writer:
         self._reader = refresh.reader
         self._inventory = refresh.inventory
         self._neutron = refresh.reader.cloud.neutron
-        self.mark = refresh.matching.mark
+        self.marker = refresh.marker
         self.bodies = Bodies(refresh.reader.cloud, refresh.inventory)
         # The device owner that each declared port is meant to have, by the cloud's id.
         ports = [record for record in refresh.matching.records.values() if record.kind == "port"]
@@ -39,16 +41,16 @@ class Writer:
     def thing(self, resource: Resource) -> Json:
         return self._inventory.objects[resource.kind][self.bodies.uuid(resource.id)]
 
-    def _description(self, resource: Resource) -> str:
+    def _description(self, resource: Resource, mark: Mark) -> str:
         """Parts of a topology are shared by stacks, so they carry no stack's mark."""
         text: str = resource.values["description"]
-        return text if resource.stack == AUTOMATIC else self.mark(resource).after(text)
+        return text if resource.stack == AUTOMATIC else mark.after(text)
 
     def create(self, resources: Sequence[Resource]) -> None:
         kind = resources[0].kind
         bodies = [
             self.bodies.to_create(kind, each.values, self.written(each))
-            | {"description": self._description(each)}
+            | {"description": self._description(each, self.marker.for_new(each))}
             for each in resources
         ]
         for resource, thing in zip(resources, self.post(kind, bodies), strict=True):
@@ -56,7 +58,7 @@ class Writer:
             if kind == "subnet" and is_auto_address(thing):
                 self._reread_ports(network_id=thing["network_id"])
         for resource in resources:
-            self.settle(resource)
+            self.settle(resource, self._reader.resource(self.thing(resource), resource))
 
     def post(self, kind: str, bodies: list[Json]) -> list[Json]:
         def landed() -> list[Json] | None:
@@ -68,6 +70,7 @@ class Writer:
             found = []
             for body in bodies:
                 if not (twin := next((thing for thing in new if _made_from(thing, body)), None)):
+                    self.marker.sent_twice.update(mark.token for mark in map(mark_on, bodies) if mark)
                     return None
                 new.remove(twin)
                 found.append(twin)
@@ -86,6 +89,12 @@ class Writer:
         if kind == "subnet" and is_auto_address(thing):
             self._reread_ports(network_id=thing["network_id"])
 
+    def delete_leftover(self, kind: str, thing: Json) -> None:
+        """A late call may have put it to use since the plan."""
+        if kind == "port" and (port := self._neutron.find(kind, thing["id"])) and port["device_id"]:
+            raise _overtaken("device")
+        self.delete(kind, thing)
+
     def _disown(self, port: Json) -> bool:
         """A member may not delete a `compute:` port. Where no device has it, that owner is only ours."""
         port = self.reread("port", port)
@@ -96,13 +105,17 @@ class Writer:
 
     def unmark(self, kind: str, thing: Json) -> None:
         self.update(kind, thing, lambda seen: {"description": description_of(seen)} if mark_on(seen) else {})
+        for port in self._inventory.interface_ports(thing["id"]) if kind == "router" else ():
+            self.unmark("port", port)
 
-    def settle(self, wanted: Resource) -> None:
+    def settle(self, wanted: Resource, before: Resource | None) -> None:
+        """Rules and interfaces go only if `before` has them: the plan did not show those added since."""
         kind, values = wanted.kind, wanted.values
+        had = (before or wanted).values
         if kind == "subnet_pool":
             self._shrink_pool(self.thing(wanted), values["prefixes"])
         if kind == "router":
-            self._settle_interfaces(wanted)
+            self._settle_interfaces(wanted, had)
         if kind == "port":  # subnets are chosen by the owner that the port had before the call
             self.owners[self.bodies.uuid(wanted.id)] = values["device_owner"]
             self.update(
@@ -112,7 +125,7 @@ class Writer:
         if kind == "subnet":
             self._settle_lender(wanted)
         if kind == "security_group":
-            self._settle_rules(self.thing(wanted), values)
+            self._settle_rules(self.thing(wanted), values, had)
         if sorted((thing := self.thing(wanted)).get("tags", ())) != values["tags"]:
             self._neutron.set_tags(kind, thing["id"], values["tags"])
             self.reread(kind, thing)
@@ -120,7 +133,7 @@ class Writer:
     def _changes(self, wanted: Resource, thing: Json) -> Json:
         seen = self._reader.values(wanted.kind, thing, wanted.values)
         body = self.bodies.to_update(wanted.kind, thing, seen, wanted.values)
-        description = self._description(wanted)
+        description = self._description(wanted, self.marker.for_existing(wanted, thing))
         return body if description == (thing["description"] or "") else body | {"description": description}
 
     def update(self, kind: str, thing: Json, changes: Callable[[Json], Json]) -> None:
@@ -181,14 +194,35 @@ class Writer:
             )
             self.reread("subnet_pool", pool)
 
-    def _settle_interfaces(self, router: Resource) -> None:
+    def _settle_interfaces(self, router: Resource, had: Values) -> None:
         thing = self.thing(router)
         attached = set(self._reader.values("router", thing, router.values)["subnets"])
-        for subnet in sorted(
-            attached.symmetric_difference(router.values["subnets"]), key=lambda s: s not in attached
-        ):
-            self._reader.lent.discard((thing["id"], self.bodies.uuid(subnet)))
-            self._connect(thing["id"], self.bodies.uuid(subnet), subnet not in attached)
+        for subnet in sorted(attached.intersection(had["subnets"]).difference(router.values["subnets"])):
+            self._connect(thing["id"], self.bodies.uuid(subnet), False)
+        for interface in router.values["interface_ips"]:
+            if interface["subnet"] not in attached:
+                subnet = self.bodies.uuid(interface["subnet"])
+                self._reader.lent.discard((thing["id"], subnet))
+                self._connect(
+                    thing["id"], subnet, True, self._interface_port(router, subnet, interface["ip_address"])
+                )
+
+    def _interface_port(self, router: Resource, subnet_id: str, address: str | None) -> str | None:
+        """Attaching by subnet takes its gateway, so any other address needs a port."""
+        subnet = self._inventory.objects["subnet"][subnet_id]
+        is_gateway = not address or (
+            subnet["gateway_ip"] and ip_number(subnet["gateway_ip"]) == ip_number(address)
+        )
+        if is_gateway or subnet_id in self._inventory.interfaces_of(self.thing(router)["id"]):
+            return None
+        body = {
+            "network_id": subnet["network_id"],
+            "project_id": project_of(self.thing(router)),
+            "fixed_ips": [{"subnet_id": subnet_id, "ip_address": address}],
+            "device_owner": ROUTER_INTERFACE,
+            "description": self.marker.for_new(router).after(""),
+        }
+        return str(self.post("port", [body])[0]["id"])
 
     def _settle_lender(self, subnet: Resource) -> None:
         thing, wanted = self.thing(subnet), subnet.values["router"]
@@ -199,17 +233,19 @@ class Writer:
             self._reader.lent.add((self.bodies.uuid(wanted), thing["id"]))
             self._connect(self.bodies.uuid(wanted), thing["id"], True)
 
-    def _connect(self, router: str, subnet: str, connected: bool) -> None:
+    def _connect(self, router: str, subnet: str, connected: bool, port: str | None = None) -> None:
         def landed() -> Json | None:
             self._reread_ports(device_id=router)
             return {} if (subnet in self._inventory.interfaces_of(router)) == connected else None
 
         if (subnet in self._inventory.interfaces_of(router)) != connected:
             path = f"/routers/{router}/{'add' if connected else 'remove'}_router_interface"
-            self._neutron.call("PUT", path, {"subnet_id": subnet}, landed=landed)
+            self._neutron.call(
+                "PUT", path, {"port_id": port} if port else {"subnet_id": subnet}, landed=landed
+            )
             self._reread_ports(device_id=router)
 
-    def _settle_rules(self, group: Json, values: Values) -> None:
+    def _settle_rules(self, group: Json, values: Values, had: Values) -> None:
         """New rules come before old ones go, so that a changed rule cuts nobody off."""
         wanted = all_rules(values)
 
@@ -217,7 +253,8 @@ class Writer:
             held = {meaning(rule) for rule in self._reader.rules_of(seen).values()}
             return [rule for key, rule in wanted.items() if key not in held]
 
-        surplus = [uuid for uuid, rule in self._reader.rules_of(group).items() if meaning(rule) not in wanted]
+        unwanted = all_rules(had).keys() - wanted.keys()
+        surplus = [uuid for uuid, rule in self._reader.rules_of(group).items() if meaning(rule) in unwanted]
         if new := [self._rule_body(group, rule) for rule in missing(group)]:
             self._neutron.call(
                 "POST",
@@ -226,7 +263,7 @@ class Writer:
                 landed=lambda: None if missing(self.reread("security_group", group)) else {},
             )
         for uuid in surplus:
-            self._neutron.find("DELETE", f"/security-group-rules/{uuid}")
+            self._neutron.delete_rule(uuid)
         if new or surplus:
             self.reread("security_group", group)
 

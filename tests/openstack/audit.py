@@ -49,17 +49,17 @@ class Audit:
         self._all = {kind: admin.all(kind) for kind in (*COLLECTIONS, "server")}
         self._by_id = {thing["id"]: thing for things in self._all.values() for thing in things}
         self._stack = stack
-        marked = [
+        self._marked = [
             (address, thing)
             for kind, things in self._all.items()
             for thing in things
             if (address := address_of(thing, stack) or "").startswith(kind + ".")
         ]
-        self.marked = dict(marked)
-        assert len(self.marked) == len(marked), f"built twice: {sorted(address for address, _ in marked)}"
+        self.marked = dict(self._marked)
 
     def check(self, resources):
         """`resources` are attributes by address. The cloud must have these of ours, and no others."""
+        assert len(self.marked) == len(self._marked), f"built twice: {sorted(a for a, _ in self._marked)}"
         ours = {
             address: shown
             for address, shown in resources.items()
@@ -77,6 +77,45 @@ class Audit:
         for port in self._all["port"]:
             if (owner := address_of(port, self._stack) or "").startswith("server."):
                 assert port["device_id"] == self.marked[owner]["id"], "a server's port is an orphan"
+
+    def orphans(self, start):
+        """What has come since `start`, and is neither a marked resource nor a part of something."""
+        accounted = {thing["id"] for thing in self.marked.values()} | start._by_id.keys()
+        return [
+            (kind, thing["id"])
+            for kind, things in self._all.items()
+            for thing in things
+            if thing["id"] not in accounted and thing.get("name") != "default"
+            if thing.get("device_id", "").removeprefix("ovnmeta-") not in accounted
+        ]
+
+    def lost_unasked(self, later, plan):
+        """What is gone by `later`, though `plan` has no step that would take it."""
+        steps = {(step["op"], step["address"]) for step in plan["steps"]}
+        moves = {change["moved_from"]: change["address"] for change in plan["changes"]}
+
+        def is_shown(thing, ops):
+            address = address_of(thing, self._stack)
+            is_leftover = any(op == "delete" and f"leftover-{thing['id'][:8]}" in name for op, name in steps)
+            return is_leftover or any(
+                (op, name) in steps for op in ops for name in (address, moves.get(address))
+            )
+
+        def goes_as_part(port):
+            device = self._by_id.get(port.get("device_id", "").removeprefix("ovnmeta-"))
+            is_declared = (address_of(port, self._stack) or "").startswith("port.")
+            return device and not is_declared and is_shown(device, ("detach", "delete"))
+
+        gone = (thing for uuid, thing in self._by_id.items() if uuid not in later._by_id)
+        return [
+            address_of(thing, self._stack) or thing
+            for thing in gone
+            if not (is_shown(thing, ("delete",)) or goes_as_part(thing) or self._is_dying(thing))
+        ]
+
+    def _is_dying(self, thing):
+        """Nova was deleting it already, for an earlier plan."""
+        return thing.get("OS-EXT-STS:task_state") == "deleting"
 
     def _key(self, uuid):
         thing = self._by_id.get(uuid)

@@ -6,6 +6,7 @@ import yaml
 from tests.openstack import lab
 from tests.openstack.driving import Stack
 from tests.openstack.proxy import Proxy
+from topoplan.providers.openstack import service
 
 _LOGINS = {}
 
@@ -44,6 +45,11 @@ def proxy(clouds):
     with Proxy(_LOGINS) as server:
         clouds(**{user: server.cloud_entry(user) for user in lab.PROJECTS})
         yield server
+
+
+@pytest.fixture
+def short_pauses(monkeypatch):
+    monkeypatch.setattr(service, "PAUSES", (0.05, 0.1, 0.2, 0.4))
 
 
 @pytest.fixture

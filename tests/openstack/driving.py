@@ -12,6 +12,10 @@ def codes(document, severity="error"):
     return [found["code"] for found in document["diagnostics"] if found["severity"] == severity]
 
 
+def messages(document, code):
+    return [found["message"] for found in document["diagnostics"] if found["code"] == code]
+
+
 def actions(plan):
     return {change["address"]: change["action"] for change in plan["changes"]}
 
@@ -23,6 +27,7 @@ class Stack:
     name: str
     user: str | None  # None for the local provider
     admin: object = None  # to audit the lab with
+    ledger: object = None  # in place of the file that all of a test's stacks share
 
     def write(self, body):
         """`body` is YAML or its data, less the header."""
@@ -35,7 +40,7 @@ class Stack:
 
     @property
     def state(self):
-        return self.directory.parent / "state.db"
+        return self.ledger or self.directory.parent / "state.db"
 
     def run(self, command, *options):
         return self.cli(command, self.directory, "--state", self.state, "--format", "json", *options)
@@ -50,6 +55,17 @@ class Stack:
         result = self.try_apply(*options)
         assert result.exit_code == 0, result.stdout + result.stderr
         return result.json
+
+    def refusals(self, proxy, *options):
+        """The errors of an apply, which must have written nothing to the cloud."""
+        proxy.requests.clear()
+        result = self.try_apply(*options)
+        assert (result.exit_code, proxy.writes) == (1, []), result.stdout
+        return [each for each in result.json["diagnostics"] if each["severity"] == "error"]
+
+    def refusal(self, proxy, *options):
+        (found,) = self.refusals(proxy, *options)
+        return found
 
     def destroy(self):
         result = self.run("destroy", "--auto-approve")
@@ -70,18 +86,19 @@ class Stack:
     def assert_holds(plan, shown):
         for change in plan["changes"]:
             for name, value in (change["after"] or {}).items():
-                if name not in change["unknown"]:
+                # DHCP's share is a guess until the cloud's own ports are seen.
+                if name not in (*change["unknown"], "dhcp_addresses"):
                     assert shown[change["address"]][name] == value, f"{name} of {change['address']}"
 
     def assert_ledger_sound(self):
         result = self.cli("state", "verify", "--state", self.state)
         assert result.exit_code == 0, result.stdout + result.stderr
 
-    def assert_settled(self):
+    def assert_settled(self, audit=None):
         self.assert_ledger_sound()
         again = self.plan()
         assert (codes(again), again["changes"], again["drift"]) == ([], [], [])
         shown = self.show()["resources"]
         if self.admin:
-            Audit(self.admin, self.name).check(shown)
+            (audit or Audit(self.admin, self.name)).check(shown)
         return shown

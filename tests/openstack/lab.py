@@ -13,8 +13,14 @@ PASSWORD = "lab-password"
 PROJECTS = {"admin": "admin", "alice": "alpha", "bob": "beta"}
 
 _BASE = int(os.environ.get("LAB_PORT_BASE", "25000"))
-PORTS = {"identity": _BASE, "network": _BASE + 1, "compute": _BASE + 2, "image": _BASE + 4}
-_PREFIXES = {"identity": "/v3", "network": "/v2.0", "compute": "/v2.1", "image": "/v2"}
+PORTS = {
+    "identity": _BASE,
+    "network": _BASE + 1,
+    "compute": _BASE + 2,
+    "image": _BASE + 4,
+    "volume": _BASE + 9,
+}
+_PREFIXES = {"identity": "/v3", "network": "/v2.0", "compute": "/v2.1", "image": "/v2", "volume": "/v3"}
 
 # Each kind's path, and its key in a body.
 COLLECTIONS = {
@@ -123,23 +129,51 @@ class Api:
         network = self.create("network", name=name, **fields)
         return network, self.create("subnet", name=name, network_id=network["id"], cidr=cidr, ip_version=4)
 
-    def start_server(self, name, networks, **fields):
+    def start_server(self, name, networks, hints=None, **fields):
         image = self.call("GET", "images", service="image", name="cirros")["images"][0]["id"]
         body = {"name": name, "imageRef": image, "flavorRef": "1", "networks": networks, **fields}
-        return self.call("POST", "servers", {"server": body}, service="compute")["server"]
+        placement = {"os:scheduler_hints": hints} if hints else {}
+        return self.call("POST", "servers", {"server": body} | placement, service="compute")["server"]
 
     def boot(self, name, networks, **fields):
         self.start_server(name, networks, **fields)
         wait_until(lambda: self.one("server", name)["status"] == "ACTIVE")
         return self.one("server", name)
 
-    def add_flavor(self, name, vcpus=2):
+    def act(self, name, action, until=None, **arguments):
+        """One of a server's actions, and the status that it leads to."""
+        uuid = self.one("server", name)["id"]
+        self.call("POST", f"servers/{uuid}/action", {action: arguments or None}, "compute")
+
+        def has_arrived():
+            server = self.one("server", name)
+            return until in (None, server["status"]) and not server["OS-EXT-STS:task_state"]
+
+        wait_until(has_arrived)
+
+    def running(self):
+        """The ids of the servers that are ACTIVE, by name."""
+        return {server["name"]: server["id"] for server in self.all("server", status="ACTIVE")}
+
+    def port_of(self, name):
+        (port,) = self.all("port", device_id=self.one("server", name)["id"])
+        return port
+
+    def add_flavor(self, name, vcpus=2, **sizes):
         self.call(
-            "POST", "flavors", {"flavor": {"name": name, "vcpus": vcpus, "ram": 512, "disk": 1}}, "compute"
+            "POST",
+            "flavors",
+            {"flavor": {"name": name, "vcpus": vcpus, "ram": 512, "disk": 1} | sizes},
+            "compute",
         )
 
-    def add_image(self, name):
-        fields = {"name": name, "visibility": "public", "disk_format": "raw", "container_format": "bare"}
+    def add_image(self, name, **properties):
+        fields = properties | {
+            "name": name,
+            "visibility": "public",
+            "disk_format": "raw",
+            "container_format": "bare",
+        }
         image = self.call("POST", "images", fields, "image")
         self.call("PUT", f"images/{image['id']}/file", service="image", data=bytes(512))
         return image
@@ -164,6 +198,10 @@ class Api:
             for thing in self.all(kind, **({"fields": "id"} if kind == "segment_range" else {}))
             if (kind, thing.get("name")) != ("security_group", "default")
         }
+
+
+def addresses(port):
+    return sorted(each["ip_address"] for each in port["fixed_ips"])
 
 
 def wait_until(condition, seconds=300):

@@ -24,6 +24,9 @@ class Reply:
         return Reply(self.status, json.dumps(document).encode(), self.headers)
 
 
+SERVER_ERROR = Reply(500, b'{"error": {"message": "The proxy answered in the place of the cloud."}}')
+
+
 @dataclass
 class Request:
     method: str
@@ -32,6 +35,7 @@ class Request:
     headers: dict
     body: bytes
     logins: dict | None
+    is_answered: bool = field(default=False, compare=False)
 
     @property
     def path(self):
@@ -98,6 +102,19 @@ class Proxy(ThreadingHTTPServer):
 
         self.behaviour = choose
 
+    def omit(self, collection, *things):
+        """Leaves these objects out of Neutron's lists."""
+        ids = {thing["id"] for thing in things}
+
+        def edit(document):
+            document[collection] = [each for each in document[collection] if each["id"] not in ids]
+
+        self.on("GET", "/" + collection, lambda request: request.forward().edited(edit))
+
+    def wait_until_idle(self):
+        """A killed apply's other calls may still be on their way."""
+        lab.wait_until(lambda: all(request.is_answered for request in self.requests))
+
     def heal(self):
         self.behaviour = Request.forward
 
@@ -112,7 +129,11 @@ class _Handler(BaseHTTPRequestHandler):
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         request = Request(self.command, service, "/" + target, headers, body, self.server.logins)
         self.server.requests.append(request)
-        if (reply := self.server.behaviour(request)) is None:
+        try:
+            reply = self.server.behaviour(request)
+        finally:
+            request.is_answered = True
+        if reply is None:
             self.close_connection = True
             return
         self.send_response(reply.status)

@@ -19,6 +19,22 @@ def lan(**sections):
     }
 
 
+def web(**attributes):
+    """A network with one server on it."""
+    return lan(servers={"web": SERVER | {"networks": ["app"]} | attributes})
+
+
+def routed(**sections):
+    """A network behind a router, which leads to the lab's external network."""
+    edge = {"edge": {"external_network": "public", "subnets": ["app"]}}
+    return lan(networks={"public": {"existing": True}}, routers=edge, **sections)
+
+
+def grown(document):
+    """The same stack, with the /23 that replaces its /24."""
+    return document | {"subnets": document["subnets"] | {"app": {"network": "app", "cidr": "10.0.0.0/23"}}}
+
+
 def all_kinds(admin):
     """Only an admin has segment ranges and external networks; a member uses the lab's."""
     document = yaml.safe_load("""

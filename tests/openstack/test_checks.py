@@ -4,7 +4,7 @@ import pytest
 
 from tests.openstack.driving import actions, codes
 from tests.openstack.proxy import Reply
-from tests.openstack.stacks import LAN, SERVER, lan
+from tests.openstack.stacks import LAN, lan, web
 
 pytestmark = pytest.mark.openstack
 
@@ -15,10 +15,6 @@ def refusal(stack, document):
     (found,) = (each for each in result.json["diagnostics"] if each["severity"] == "error")
     assert result.exit_code == 1
     return found
-
-
-def web(**attributes):
-    return lan(servers={"web": SERVER | {"networks": ["app"]} | attributes})
 
 
 def test_what_would_be_left_half_built_is_refused_with_no_write(stack_of, proxy):

@@ -38,11 +38,16 @@ def test_what_was_deleted_by_hand_comes_back_with_its_values(stack, alice):
     stack.converge(lan(servers={"web": SERVER | {"networks": ["app"]}}))
     before = stack.show()["resources"]
     alice.delete("port", alice.one("port", "vip"))
-    alice.delete("server", alice.one("server", "web"))  # which leaves its port behind
+    alice.delete("server", alice.one("server", "web"))
+    (left,) = (port for port in alice.all("port") if not port["device_id"])
 
     plan = stack.converge()
     assert drifted(plan) == {"port.vip": None, "server.web": None}
-    assert actions(plan) == {"port.vip": "create", "server.web": "create"}
+    assert actions(plan) == {
+        f"port.web[leftover-{left['id'][:8]}]": "delete",
+        "port.vip": "create",
+        "server.web": "create",
+    }
     assert stack.show()["resources"] == before
 
 

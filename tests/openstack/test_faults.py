@@ -9,14 +9,8 @@ import pytest
 from tests.openstack.driving import actions, codes
 from tests.openstack.proxy import Reply
 from tests.openstack.stacks import LAN, SERVER, all_kinds, lan
-from topoplan.providers.openstack import service
 
-pytestmark = pytest.mark.openstack
-
-
-@pytest.fixture(autouse=True)
-def short_pauses(monkeypatch):
-    monkeypatch.setattr(service, "PAUSES", (0.05, 0.1, 0.2, 0.4))
+pytestmark = [pytest.mark.openstack, pytest.mark.usefixtures("short_pauses")]
 
 
 def once_each(fault, concerns=lambda request: request.is_write):
@@ -69,7 +63,7 @@ def test_retry_after_is_obeyed(stack, proxy):
     assert times[1] - times[0] >= 2
 
 
-def test_a_create_that_lands_after_its_time_out_is_not_left_twice(stack, proxy, clouds):
+def test_a_create_that_lands_after_its_time_out_is_a_leftover_of_the_next_plan(stack, alice, proxy, clouds):
     clouds(alice=proxy.cloud_entry("alice") | {"api_timeout": 6})
     late = []
 
@@ -83,8 +77,9 @@ def test_a_create_that_lands_after_its_time_out_is_not_left_twice(stack, proxy, 
 
     proxy.on("POST", "/subnets", land_now, times=1)
     proxy.on("POST", "/networks", stall, times=1)
-    stack.converge(LAN)
-    assert late == []
+    assert (codes(stack.write(LAN).apply(), "warning"), late) == (["apply-again"], [])
+    (spare,) = (each for each in alice.all("network", name="app") if not each["subnets"])
+    assert actions(stack.converge()) == {f"network.app[leftover-{spare['id'][:8]}]": "delete"}
 
 
 def test_an_expired_token_is_renewed(stack, proxy):

@@ -1,176 +1,239 @@
-"""Applies that are killed, interrupted or overtaken. Those are real processes."""
+"""After an error or a kill, applying again is enough, and every resource keeps what it held."""
 
-import os
 import signal
-import subprocess
-import sys
-from itertools import count
+from threading import Barrier
 
 import pytest
 
-from tests.openstack import lab
-from tests.openstack.driving import actions, codes
-from tests.openstack.stacks import LAN, all_kinds, lan
-from topoplan.planner.ledger import Ledger
+from tests.openstack.driving import actions, codes, messages
+from tests.openstack.lab import addresses, wait_until
+from tests.openstack.processes import frozen_at, is_call, killed, start
+from tests.openstack.proxy import SERVER_ERROR, Reply
+from tests.openstack.stacks import LAN, SERVER, grown, lan, web
+from topoplan.providers.openstack import provider
 
-pytestmark = pytest.mark.openstack
+pytestmark = [pytest.mark.openstack, pytest.mark.ovn, pytest.mark.usefixtures("short_pauses")]
 
-# The command line, with a lease so short that nobody waits for a dead apply's to end.
-_PROGRAM = """
-from topoplan.planner.applying import lease
-from topoplan.planner.cli.main import main
-lease.SECONDS = {lease}
-main()
-"""
+NETWORK = {"networks": {"app": {}}}
+ON_AUTO = {"servers": {"web": SERVER | {"networks": "auto"}}}
 
 
-def start(stack, *options, lease=0.5):
-    arguments = ["apply", stack.directory, "--state", stack.state, "--auto-approve", "--allow-mass-delete"]
-    command = [sys.executable, "-c", _PROGRAM.format(lease=lease), *arguments, "--parallelism", "1", *options]
-    return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+def any_write(request):
+    return True
 
 
-def killed(is_fatal, stack, proxy, *options):
-    """Kills an apply once the cloud has done such a write, before it hears so. False if it makes none."""
-
-    def behaviour(request):
-        reply = request.forward()
-        if request.is_write and is_fatal(request):
-            process.kill()
-            process.wait()
-        return reply
-
-    proxy.behaviour = behaviour
-    process = start(stack, *options)
-    output, _ = process.communicate()
-    proxy.heal()
-    assert process.returncode in (0, -signal.SIGKILL), output
+def stopped_at(method, ending, stack, proxy, *options):
+    """What an apply says when one such call gets a 500."""
+    proxy.on(method, ending, lambda request: SERVER_ERROR, times=1)
+    result = stack.try_apply(*options).json
+    assert codes(result) == ["cloud-refused", "apply-stopped"]
     stack.assert_ledger_sound()
-    return process.returncode != 0
+    return result
 
 
-def killed_at(number, stack, proxy, *options):
-    writes = count(1)
-    return killed(lambda request: next(writes) == number, stack, proxy, *options)
+def far_from_the_start(stack, alice):
+    """A port and a server that hold addresses which no new one would be given."""
+    document = web(networks=[{"network": "app", "fixed_ip": "10.0.0.60"}])
+    stack.converge(
+        document | {"ports": {"vip": {"network": "app", "fixed_ips": [{"ip_address": "10.0.0.50"}]}}}
+    )
+    live = alice.running()
+    return lambda: (
+        (alice.running(), addresses(alice.one("port", "vip")), addresses(alice.port_of("web")))
+        == (live, ["10.0.0.50"], ["10.0.0.60"])
+    )
 
 
-def killed_at_every_write(stack, proxy, *options):
-    """Each apply dies at the first write that none died at before. Returns how many did before one ended."""
-    fatal = []
-
-    def is_new(request):
-        if (write := (request.method, request.path, request.body)) in fatal:
-            return False
-        fatal.append(write)
-        return True
-
-    while killed(is_new, stack, proxy, *options):
-        assert len(fatal) < 40, fatal[-3:]
-    return len(fatal)
-
-
-def test_all_kinds_are_built_and_destroyed_though_every_write_is_a_kill(stack_of, admin, proxy):
-    before, stack = admin.census(), stack_of("admin").write(all_kinds(admin=True))
-    planned = stack.plan()
-    assert killed_at_every_write(stack, proxy) >= planned["summary"]["create"]
-    stack.assert_holds(planned, stack.assert_settled())
-    assert killed_at_every_write(stack, proxy, "--destroy") >= planned["summary"]["create"]
-    assert (admin.census(), stack.show()["resources"]) == (before, {})
+def test_addresses_come_back_after_their_subnets_replacement_failed_once(stack, alice, proxy):
+    is_as_before = far_from_the_start(stack, alice)
+    refused, stopped = stopped_at("POST", "/subnets", stack.write(grown(web())), proxy)["diagnostics"][-2:]
+    assert "tell its operator" in refused["hint"]
+    assert stopped["message"] == (
+        "the apply stopped after 3 of 6 steps. Done: nothing. "
+        "Down now: subnet.app is deleted and not yet rebuilt; "
+        "port.vip waits to be attached to subnet.app; server.web waits to be attached to subnet.app. "
+        "Still to do: subnet.app, port.vip and server.web"
+    )
+    assert "server.web waits" in messages(stopped_at("POST", "/subnets", stack, proxy), "apply-stopped")[0]
+    stack.converge()
+    assert is_as_before()
 
 
-@pytest.mark.parametrize("number", lab.numbers("TOPOPLAN_KILLS", "14-14"))
-def test_one_kill_is_finished_by_the_very_next_apply(stack_of, admin, proxy, number):
-    before, stack = admin.census(), stack_of("admin").write(all_kinds(admin=True))
-    planned = stack.plan()
-    assert killed_at(number, stack, proxy)
-    stack.apply()
-    stack.assert_holds(planned, stack.assert_settled())
-    killed_at(number, stack, proxy, "--destroy")  # which has fewer writes
+def test_undoing_an_edit_that_failed_brings_back_the_old_addresses(stack, alice, proxy):
+    is_as_before = far_from_the_start(stack, alice)
+    renumbered = web() | {"subnets": {"app": {"network": "app", "cidr": "10.7.0.0/24"}}}
+    stopped_at("POST", "/subnets", stack.write(renumbered), proxy)
+    stack.converge(web())
+    assert is_as_before()
+
+
+def test_undoing_an_edit_that_never_began_changes_nothing(stack, proxy):
+    stack.converge(LAN)
+    stack.write(lan() | {"subnets": {"other": {"network": "app", "cidr": "10.7.0.0/24"}}})
+    assert killed(any_write, stack, proxy, lands=False)
+    assert actions(stack.converge(LAN)) == {}
+
+
+def test_a_killed_rename_of_a_half_made_network_is_finished_by_the_next_apply(stack, alice, proxy):
+    assert killed(any_write, stack.write(NETWORK), proxy)
+    half_made = alice.one("network", "app")
+    stack.write({"networks": {"app": {}, "web": {"moved_from": "app"}}})
+    assert killed(any_write, stack, proxy)
+    assert killed(is_call("POST", "/networks"), stack, proxy)
+    assert actions(stack.converge()) == {}
+    assert alice.one("network", "web")["id"] == half_made["id"] != alice.one("network", "app")["id"]
+
+
+def test_instances_move_together_though_the_apply_stops_between_them(stack, alice, proxy):
+    ports = {"network": "app", "count": 2}
+    stack.converge(lan(ports={"vip": ports}))
+    held = [alice.one("port", f"vip-{n}")["id"] for n in (1, 2)]
+    stopped_at(
+        "PUT", held[1], stack.write(lan(ports={"vip": ports, "old": ports | {"moved_from": "vip"}})), proxy
+    )
+    stack.converge()
+    assert [alice.one("port", f"old-{n}")["id"] for n in (1, 2)] == held
+
+
+@pytest.mark.parametrize("meanwhile", ["apply", "destroy"])
+def test_the_twin_of_an_apply_that_woke_too_late_is_shown_and_deleted(stack, alice, proxy, meanwhile):
+    options = ["--destroy"] * (meanwhile == "destroy")
+    with frozen_at("POST", "/networks", stack.write(NETWORK), proxy) as process:
+        stack.apply(*options)
+        built = alice.all("network", name="app")
+    assert "lease-lost" in process.output
+    (twin,) = (each for each in alice.all("network", name="app") if each not in built)
+
+    user = alice.create("port", name="theirs", network_id=twin["id"])
+    plan = stack.apply(*options)
+    assert (actions(plan), codes(plan, "warning")) == ({}, ["leftover-in-use"])
+    alice.delete("port", user)
+    saved = stack.directory / "reviewed.plan"
+    assert actions(stack.plan(*options, "--out", saved)) == {
+        f"network.app[leftover-{twin['id'][:8]}]": "delete"
+    }
+    assert stack.cli("apply", "--plan", saved).exit_code == 0
+    assert alice.all("network", name="app") == built
+
+
+def test_an_apply_that_has_lost_its_lease_stops_in_the_middle_of_a_step(stack, alice, proxy):
+    with frozen_at("POST", "/ports", stack.write(web() | {"ports": {}}), proxy):
+        stack.write(lan() | {"ports": {}}).apply()
+    assert alice.all("server") == []
+    assert list(actions(stack.converge()).values()) == ["delete"]
+
+
+def test_a_targeted_apply_does_not_forget_the_address_of_a_half_replaced_port(stack, alice, proxy):
+    subnets = {"app": {"network": "app", "cidr": "10.0.0.0/24", "enable_dhcp": False}}
+    stack.converge(lan(subnets=subnets))
+    document = lan(subnets=subnets, ports={"new": {"network": "app"}})
+    assert killed(
+        is_call("POST", "/ports"),
+        stack.write(document),
+        proxy,
+        "--target",
+        "port.vip",
+        "--replace",
+        "port.vip",
+        lands=False,
+    )
+    stack.apply("--target", "network.app")
+    stack.apply("--target", "port.new")
+    stack.converge()
+    assert [addresses(alice.one("port", name)) for name in ("vip", "new")] == [["10.0.0.2"], ["10.0.0.3"]]
+
+
+def test_a_targeted_apply_does_not_take_the_address_of_a_port_that_is_to_come_back(stack, alice, proxy):
+    stack.converge(LAN)
+    old = alice.one("port", "vip")
+    alice.delete("port", old)
+    stack.write(lan(ports={"new": {"network": "app", "fixed_ips": [{"ip_address": addresses(old)[0]}]}}))
+    assert stack.refusal(proxy, "--target", "port.new")["code"] == "value-taken"
+    stack.write(lan(ports={"new": {"network": "app", "count": 4}})).apply("--target", "port.new")
+    stack.converge()
+    assert addresses(alice.one("port", "vip")) == addresses(old)
+
+
+def keep_building(proxy):
+    """Nova shows every server that is not being deleted as stuck in BUILD."""
+
+    def edit(document):
+        for server in document.get("servers") or filter(None, [document.get("server")]):
+            if server["OS-EXT-STS:task_state"] != "deleting":
+                server |= {
+                    "status": "BUILD",
+                    "OS-EXT-STS:vm_state": "building",
+                    "OS-EXT-STS:task_state": "spawning",
+                }
+
+    usual = proxy.behaviour
+    proxy.behaviour = lambda r: (
+        usual(r).edited(edit) if r.method == "GET" and "/servers/" in r.path else usual(r)
+    )
+
+
+def test_a_server_that_is_stuck_holds_up_neither_ctrl_c_nor_the_next_applies(
+    stack, alice, proxy, monkeypatch
+):
+    monkeypatch.setattr(provider, "PATIENCE_AFTER_INTERRUPTION", 1)
+    keep_building(proxy)
+    process = start(stack.write(web()), lease=600)
+    wait_until(alice.running)
+    process.send_signal(signal.SIGINT)
+    output, _ = process.communicate(timeout=120)
+    assert (process.returncode, "Still to do: server.web" in output) == (130, True), output
+
+    plan = stack.write(web() | {"security_groups": {"ssh": {}}}).apply()
+    assert (actions(plan), codes(plan, "warning")) == ({"security_group.ssh": "create"}, ["server-state"])
+    assert "--replace server.web" in stack.write(web(metadata={"a": "b"})).refusal(proxy)["hint"]
     stack.destroy()
-    assert (admin.census(), stack.show()["resources"]) == (before, {})
+    assert alice.all("server") == []
 
 
-def test_an_update_gets_there_though_every_attempt_is_killed(stack, admin, proxy):
+def test_only_a_resize_of_our_own_is_confirmed(stack, admin, alice, proxy):
     admin.add_flavor("m1.small")
-    before, document = admin.census(), all_kinds(admin=False)
-    stack.converge(document)
-    document["subnets"]["app"]["cidr"] = "10.0.7.0/24"
-    document["ports"] = {"shared": document["ports"]["vip"] | {"moved_from": "vip"}}
-    document["servers"]["web"] |= {"flavor": "m1.small", "networks": ["app", {"port": "shared"}]}
-    document["floating_ips"]["www"] = {"network": "public", "port": "shared"}
-    planned = stack.write(document).plan()
+    stack.converge(web())
+    assert killed(is_call("POST", "/action"), stack.write(web(flavor="m1.small")), proxy)
+    stack.converge()
 
-    assert killed_at_every_write(stack, proxy) >= len(planned["changes"])
-    stack.assert_holds(planned, stack.assert_settled())
+    alice.act("web", "resize", until="VERIFY_RESIZE", flavorRef="2")
+    assert killed(
+        any_write,
+        stack.write(web(flavor="m1.small", name="new", ignore_changes=["flavor"])),
+        proxy,
+        lands=False,
+    )
+    stack.apply()
+    assert alice.one("server", "new")["status"] == "VERIFY_RESIZE"
+
+
+def test_a_repeated_deletion_of_a_topology_may_find_it_gone(stack, admin, alice, proxy):
+    before = admin.census()
+    stack.write(ON_AUTO).apply()
+    proxy.on("DELETE", alice.project_id, lambda request: Reply(404))
+    proxy.on("DELETE", alice.project_id, lambda request: request.forward() and None, times=1)
     stack.destroy()
     assert admin.census() == before
 
 
-def test_what_was_half_made_goes_if_it_is_no_longer_wanted(stack, admin, proxy):
+def test_two_destroys_at_once_take_their_topology_down(stack_of, admin, proxy):
     before = admin.census()
-    assert killed_at(3, stack.write(LAN), proxy)
-    assert actions(stack.converge({})) == dict.fromkeys(["network.app", "subnet.app", "port.vip"], "delete")
-    assert admin.census() == before
+    stacks = [stack_of("alice", name) for name in ("shop", "blog")]
+    stacks[0].write(ON_AUTO).apply()
+    # OVN's metadata port has the topology's first address, so the second server is told where to go.
+    automatic = {"auto_allocated_network": {"existing": True}}
+    pinned = {"network": "auto_allocated_network", "fixed_ips": [{"ip_address": "10.128.15.254"}]}
+    stacks[1].write({"networks": automatic, "ports": {"vip": pinned}}).apply()
+    both_have_planned, usual = Barrier(2, timeout=120), proxy.behaviour
+    last = {admin.one("server", "web")["id"], admin.one("port", "vip")["id"]}
 
+    def meet(request):
+        if request.method == "DELETE" and request.path.rpartition("/")[2] in last:
+            both_have_planned.wait()
+        return usual(request)
 
-def test_other_stacks_keep_off_what_a_killed_apply_reserved(stack_of, proxy):
-    vlan = {"networks": {"app": {"network_type": "vlan"}}}
-    first, second = stack_of("admin").write(vlan), stack_of("admin", "blog").write(vlan)
-    proxy.on("POST", "/networks", lambda request: process.kill())
-    process = start(first)
-    process.communicate()
-    proxy.heal()
-    numbers = [each.converge()["changes"][0]["after"]["segmentation_id"] for each in (second, first)]
-    assert numbers == [101, 100]
-
-
-def test_ctrl_c_keeps_what_was_done_and_frees_the_stack(stack, proxy):
-    def interrupt(request):
-        process.send_signal(signal.SIGINT)
-        return request.forward()
-
-    proxy.on("POST", "/subnets", interrupt, times=1)
-    process = start(stack.write(LAN), lease=600)
-    output, _ = process.communicate()
-    assert (process.returncode, "Traceback" in output) == (130, False), output
-    assert list(stack.show()["resources"]) == ["network.app", "subnet.app"]
-    stack.apply("--lock-timeout", "0")
-    stack.assert_settled()
-
-
-def test_a_stack_has_one_apply_at_a_time_and_holds_no_lock_during_a_call(stack, stack_of, proxy):
-    meanwhile = []
-
-    def compete(request):
-        meanwhile.append(codes(stack.try_apply("--lock-timeout", "0").json))
-        meanwhile.append(stack_of(None, "blog").write(LAN).try_apply("--lock-timeout", "5").exit_code)
-        return request.forward()
-
-    proxy.on("POST", "/subnets", compete, times=1)
-    process = start(stack.write(LAN), lease=600)
-    output, _ = process.communicate()
-    assert (process.returncode, meanwhile) == (0, [["stack-busy"], 0]), output
-    stack.assert_settled()
-
-
-def test_an_apply_that_wakes_after_its_lease_has_ended_is_fenced_off(stack, proxy):
-    def overtake(request):
-        reply = request.forward()
-        freeze(process, stack)
-        stack.write(lan(ports={"vip": {"network": "app", "description": "newer"}})).apply()
-        proxy.requests.clear()
-        process.send_signal(signal.SIGCONT)
-        return reply
-
-    proxy.on("POST", "/subnets", overtake, times=1)
-    process = start(stack.write(LAN), lease=2)
-    output, _ = process.communicate()
-    assert (process.returncode, "lease-lost" in output, proxy.writes) == (1, True, []), output
-    assert stack.assert_settled()["port.vip"]["description"] == "newer"
-
-
-def freeze(process, stack):
-    """Never while it renews its lease, when it would keep the ledger locked."""
-    with Ledger(str(stack.state)).write(stack.name, 60):
-        process.send_signal(signal.SIGSTOP)
-        os.waitpid(process.pid, os.WUNTRACED)
+    proxy.behaviour = meet
+    processes = [start(each, "--destroy", lease=30) for each in stacks]
+    outputs = [process.communicate()[0] for process in processes]
+    assert ([process.returncode for process in processes], admin.census()) == ([0, 0], before), outputs
+    assert any("- network.auto[alpha]" in output for output in outputs)

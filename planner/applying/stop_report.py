@@ -1,0 +1,71 @@
+"""What an apply that has stopped tells the operator: what is done, what is down, and what is left."""
+
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
+
+from topoplan.planner.model.diagnostics import Diagnostic, error
+from topoplan.planner.model.kinds import KINDS
+from topoplan.planner.model.plan import Step
+from topoplan.planner.model.resources import Resource
+from topoplan.planner.model.wording import counted, listed
+
+_MOST_NAMED = 8
+
+
+class Interrupted(KeyboardInterrupt):
+    """A Ctrl-C during an apply on a cloud."""
+
+    def __init__(self, *diagnostics: Diagnostic) -> None:
+        super().__init__()
+        self.diagnostics = diagnostics
+
+
+def stop_report(
+    steps: Sequence[Step], done: Collection[int], failed: Collection[int], former: Mapping[str, Resource]
+) -> Diagnostic:
+    """`done` and `failed` hold the `id()` of steps. `former` is, by id, what ran before the change began."""
+    left: dict[str, list[Step]] = defaultdict(list)
+    for step in steps:
+        if id(step) not in done:
+            left[step.subject.id].append(step)
+    finished = dict.fromkeys(step.address for step in steps if step.subject.id not in left)
+    outages = (
+        _outage(former[key], rest, id(rest[0]) in failed) for key, rest in left.items() if key in former
+    )
+    down = list(filter(None, outages))
+    parts = {
+        "Done": listed(list(finished), _MOST_NAMED) or "nothing",
+        "Down now": _joined(down) or "nothing",
+        "Still to do": listed(list(dict.fromkeys(rest[0].address for rest in left.values())), _MOST_NAMED),
+    }
+    said = "".join(f". {label}: {text}" for label, text in parts.items() if text)
+    message = f"the apply stopped after {len(done):,} of {counted(len(steps), 'step')}{said}"
+    hint = "apply again once the cause is removed; it goes on from here, with the same values"
+    if down:
+        hint += ". If it can't be removed, undo the edit and apply, which builds and attaches what is down"
+    return error("apply-stopped", message, hint)
+
+
+def _outage(former: Resource, rest: list[Step], has_failed: bool) -> str | None:
+    """`rest` is the steps that the resource has left. One that failed may have done its work all the same."""
+    step = rest[0]
+    if rest[-1].after is None:
+        return None  # it is meant to go
+    if step.before is None:
+        return f"{step.address} is deleted and not yet rebuilt"
+    if has_failed and step.op == "delete":
+        return f"{step.address} may be deleted"
+    to_attach = listed(
+        list(dict.fromkeys(each.target for each in rest if each.op == "attach" and each.target))
+    )
+    links = KINDS[former.kind].links
+    if to_attach and {link.key for link in links(former.values)} - {k.key for k in links(step.before.values)}:
+        return f"{step.address} waits to be attached to {to_attach}"
+    return (
+        f"{step.address} may be detached from {step.target}" if has_failed and step.op == "detach" else None
+    )
+
+
+def _joined(outages: list[str]) -> str:
+    more = len(outages) - _MOST_NAMED
+    return "; ".join([*outages[:_MOST_NAMED], f"and {more:,} more"] if more > 1 else outages)

@@ -1,0 +1,175 @@
+"""What blocks the steps of servers: their state, a lock, and their ports (SRV-10 to SRV-14)."""
+
+import re
+from collections.abc import Iterator
+
+from topoplan.planner.model.diagnostics import Diagnostic, error, warning
+from topoplan.planner.model.plan import Step
+from topoplan.planner.model.resources import Values
+from topoplan.planner.model.wording import listed
+from topoplan.providers.openstack import nova
+from topoplan.providers.openstack.blockers import ports, sizing
+from topoplan.providers.openstack.blockers.context import Context, in_use
+from topoplan.providers.openstack.service import Json
+
+# For each of Nova's writes: the states that allow it, whether a running task or a lock stops it.
+_SETTLED = ("active", "stopped", "paused", "suspended")
+_WRITES: dict[str, tuple[tuple[str, ...] | None, bool, bool]] = {
+    "delete it": (None, False, True),
+    "change its tags": (_SETTLED, False, False),
+    "change its metadata": (_SETTLED, False, True),
+    "change its interfaces": (("active", "stopped", "paused"), True, True),
+    "resize it": (("active", "stopped"), True, True),
+}
+_STATES = {"ACTIVE": "active", "SHUTOFF": "stopped", "PAUSED": "paused", "SUSPENDED": "suspended"}
+_WAYS_OUT = {
+    "SHELVED": "unshelve",
+    "SHELVED_OFFLOADED": "unshelve",
+    "RESCUE": "unrescue",
+    "PAUSED": "unpause",
+    "SUSPENDED": "resume",
+    "VERIFY_RESIZE": "resize confirm",
+}
+
+
+def of_server(context: Context, step: Step, server: Json | None) -> Iterator[Diagnostic]:
+    before, after = step.before, step.after
+    writes = list(_writes(context, step, server)) if server else []
+    if server:
+        yield from _of_state(context, step, server, writes)
+    if server and before and step.op in ("detach", "delete"):
+        yield from _of_own_ports(context, step, server)
+    if not after:
+        return
+    was, now = before.values if before else {"interfaces": []}, after.values
+    if step.op == "create":
+        yield from sizing.of_build(context, now)
+    elif server and "resize it" in writes:
+        yield from sizing.of_resize(context, server, now["flavor"])
+    if now["metadata"] and now["metadata"] != was.get("metadata"):
+        yield from _of_metadata(context, now["metadata"])
+    if now["security_groups"] != was.get("security_groups"):
+        yield from ports.of_groups(context, now)
+    if step.op in ("create", "attach"):
+        yield from _of_new_interfaces(context, was["interfaces"], now, server)
+
+
+def _writes(context: Context, step: Step, server: Json) -> Iterator[str]:
+    """Addresses and groups are Neutron's, and Nova renames a server in any state."""
+    if step.op == "delete":
+        yield "delete it"
+    is_marked_anew = step.op in ("move", "adopt", "forget") and context.cloud.nova.version < nova.DESCRIPTIONS
+    if is_marked_anew:
+        yield "change its metadata"
+    if step.before and step.after:
+        was, now = step.before.values, step.after.values
+        yield from (f"change its {name}" for name in ("tags", "metadata") if was[name] != now[name])
+        if len(was["interfaces"]) != len(now["interfaces"]):
+            yield "change its interfaces"
+        if was["flavor"] != now["flavor"] and not context.seen.servers.has_flavor(server, now["flavor"]):
+            yield "resize it"
+
+
+def _of_state(context: Context, step: Step, server: Json, writes: list[str]) -> Iterator[Diagnostic]:
+    status, task = server["status"], server.get("OS-EXT-STS:task_state")
+    state = server.get("OS-EXT-STS:vm_state") or _STATES.get(status)
+    if status == "VERIFY_RESIZE" and context.seen.is_own_resize(step.subject.id):
+        state = "active"  # the apply confirms it first
+    for write in writes:
+        states, needs_idle, obeys_lock = _WRITES[write]
+        if obeys_lock and server.get("locked"):
+            yield _locked(context, server, write)
+        elif (states and state not in states) or (needs_idle and task):
+            message = f"Nova won't {write} while it is {status}" + (f" ({task})" if task else "")
+            way_out = _WAYS_OUT.get(status)
+            hint = (
+                f"apply again once Nova has finished with it; if it is stuck, add `--replace {step.address}`"
+            )
+            hint = f"run `openstack server {way_out} {server['id']}` first" if way_out else hint
+            yield error("server-state", message, hint)
+        elif needs_idle and server.get("host_status") in ("DOWN", "UNKNOWN"):
+            yield error(
+                "server-state", f"Nova can't {write} while its host is down", "bring the host back first"
+            )
+
+
+def _locked(context: Context, server: Json, write: str) -> Diagnostic:
+    locked = "it is locked" + (f" ({reason})" if (reason := server.get("locked_reason")) else "")
+    if context.admin:
+        message = f"{locked}, which does not stop an admin, and this plan would {write}"
+        return warning("server-locked", message, "find out why before you apply")
+    hint = f"find out why; then run `openstack server unlock {server['id']}`, or leave this server as it is"
+    return error("server-locked", f"{locked}, so Nova won't {write}", hint)
+
+
+def _of_own_ports(context: Context, step: Step, server: Json) -> Iterator[Diagnostic]:
+    assert step.before
+    kept = (
+        {each["mac_address"]: each["fixed_ips"] for each in step.after.values["interfaces"]}
+        if step.after
+        else {}
+    )
+    had = {each["mac_address"] for each in step.before.values["interfaces"] if not each["port"]}
+    for port in context.seen.servers.ports(server, step.before):
+        if port["mac_address"] in kept:
+            yield from ports.of_lost_addresses(context, port, kept[port["mac_address"]])
+        elif port["mac_address"] in had:
+            yield from ports.of_deletion(context, port, f"its port {port['id']} can't be deleted")
+
+
+def _of_metadata(context: Context, metadata: dict[str, str]) -> Iterator[Diagnostic]:
+    items = len(metadata) + (context.cloud.nova.version < nova.DESCRIPTIONS)  # the mark
+    if 0 <= (most := context.cloud.nova.limits.get("maxServerMeta", -1)) < items:
+        message = f"it would have {items} items of metadata, and the project's quota is {most}"
+        yield error("over-quota", message, "use fewer, or have metadata_items raised", path=("metadata",))
+
+
+def _of_new_interfaces(
+    context: Context, had: list[Values], now: Values, server: Json | None
+) -> Iterator[Diagnostic]:
+    own = [
+        [ip for each in side if not each["port"] for ip in each["fixed_ips"]]
+        for side in (had, now["interfaces"])
+    ]
+    yield from ports.of_new_addresses(context, *own)
+    if len(had) == len(now["interfaces"]):
+        return
+    hostname = (server or {}).get("OS-EXT-SRV-ATTR:hostname") or _hostname(now["name"])
+    if not hostname.isascii() and "dns-integration" in context.cloud.neutron.extensions:
+        message = f"Nova would give its ports the DNS name {hostname}, which Neutron refuses"
+        yield error("not-storable", message, "use no accented letter in a server's name", path=("name",))
+    for interface in (each for each in now["interfaces"] if each not in had):
+        network = context.plan.outlook.get(interface["network"])
+        if network and network.values["external"] and not (network.values["shared"] or context.admin):
+            message = f"only an admin may put a server on {context.name(network)}, which is external"
+            yield error("admin-only", message, "use an inner network and a floating IP", path=("networks",))
+        if port := context.lasting("port", interface["port"]):
+            name = context.name(context.plan.outlook[interface["port"]])
+            yield from _of_given_port(context, port, name, hostname if server else None)
+
+
+def _of_given_port(context: Context, port: Json, name: str, hostname: str | None) -> Iterator[Diagnostic]:
+    """Nova clears a port's DNS name when it lets go of the port, and overwrites it in a build."""
+    device, trunk = port["device_id"], context.trunks.get(port["id"])
+    users = (
+        [f"{port['device_owner'] or 'the device'} {device}"]
+        if device and device not in context.inventory.objects["server"]
+        else []
+    )
+    users += [f"the trunk {trunk}"] if trunk and not port.get("trunk_details") else []
+    if users:
+        yield in_use(
+            f"{name} can't be attached", listed(users), "take it off that first, or use another port"
+        )
+    elif hostname and not device and port.get("dns_name") not in (None, "", hostname):
+        message = (
+            f"Nova won't attach {name}, whose dns_name {port['dns_name']} is not the server's {hostname}"
+        )
+        hint = f"clear it first: `openstack port set --dns-name '' {port['id']}`"
+        yield error("server-state", message, hint, path=("networks",))
+
+
+def _hostname(name: str) -> str:
+    """As Nova derives it from the name."""
+    dashed = re.sub(r"[ _.]", "-", name.encode("latin-1", "ignore").decode("latin-1")[:63])
+    return re.sub(r"[^\w-]", "", dashed).lower().strip("-")

@@ -1,0 +1,159 @@
+"""Random edits of a stack of all kinds. Most take running things apart; some are refused, which is fine."""
+
+from copy import deepcopy
+
+from tests.openstack.stacks import SERVER, all_kinds
+
+
+def live_stack(admin):
+    document = all_kinds(admin)
+    document["networks"]["back"] = {}
+    document["subnets"]["back"] = {"network": "back", "cidr": "10.1.0.0/24"}
+    document["floating_ips"]["www"]["fixed_ip_address"] = "10.0.0.60"
+    document["ports"] |= {"left": _pinned("10.0.0.50"), "right": _pinned("10.0.0.51")}
+    document["servers"]["web"]["networks"] = [{"network": "app", "fixed_ip": "10.0.0.60"}, "back"]
+    document["servers"]["db"] = SERVER | {"networks": [{"port": "left"}]}
+    return document
+
+
+def _pinned(address):
+    return {"network": "app", "fixed_ips": [{"ip_address": address}]}
+
+
+def _toggle(body, name, value):
+    if body.get(name) == value:
+        del body[name]
+    else:
+        body[name] = value
+
+
+def _toggle_item(items, item):
+    items.remove(item) if item in items else items.append(item)
+
+
+_REFERRING = {
+    "networks": ("network", "networks", "external_network"),
+    "subnets": ("subnet", "subnets"),
+    "security_groups": ("security_groups", "remote_group"),
+    "ports": ("port",),
+    "servers": ("server",),
+}
+
+
+def _renamed(value, names, old, new, name=None):
+    if isinstance(value, dict):
+        return {key: _renamed(item, names, old, new, key) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_renamed(item, names, old, new, name) for item in value]
+    return new if value == old and name in names else value
+
+
+class Editor:
+    def __init__(self, random):
+        self._random = random
+        self._edits = [getattr(self, name) for name in sorted(dir(self)) if name.startswith("_edit_")]
+        self._document, self._options = {}, []
+
+    def edited(self, document):
+        """The new document, the options to apply it with, and the names of one to three edits."""
+        self._document, self._options = deepcopy(document), []
+        chosen = self._random.sample(self._edits, self._random.choice([1, 1, 2, 3]))
+        # A rename goes last, as the others call resources by their first keys.
+        for edit in sorted(chosen, key=lambda each: each == self._edit_rename):
+            try:
+                edit()
+            except KeyError:
+                return self.edited(document)  # an earlier edit has renamed what this one is about
+        return self._document, self._options, [edit.__name__.removeprefix("_edit_") for edit in chosen]
+
+    def _one(self, section):
+        bodies = self._document[section]
+        return self._random.choice([key for key in sorted(bodies) if not bodies[key].get("existing")])
+
+    def any_address(self, document):
+        self._document = document
+        section = self._random.choice(sorted(document))
+        return f"{section[:-1]}.{self._one(section)}"
+
+    def _edit_replace(self):
+        self._options += ["--replace", self.any_address(self._document)]
+
+    def _edit_replace_network(self):
+        self._options += ["--replace", f"network.{self._one('networks')}"]
+
+    def _edit_grow_subnet(self):
+        _toggle(self._document["subnets"]["app"], "cidr", "10.0.0.0/23")
+
+    def _edit_renumber(self):
+        subnet = self._document["subnets"]["back"]
+        subnet["cidr"] = self._random.choice(
+            [c for c in ("10.1.0.0/24", "10.2.0.0/24") if c != subnet["cidr"]]
+        )
+
+    def _edit_swap_addresses(self):
+        left, right = (self._document["ports"][key] for key in ("left", "right"))
+        left["fixed_ips"], right["fixed_ips"] = right["fixed_ips"], left["fixed_ips"]
+
+    def _edit_user_data(self):
+        self._document["servers"][self._one("servers")]["user_data"] = f"boot {self._random.randrange(10**6)}"
+
+    def _edit_resize(self):
+        server = self._document["servers"][self._one("servers")]
+        server["flavor"] = "m1.small" if server["flavor"] == "m1.tiny" else "m1.tiny"
+
+    def _edit_interfaces(self):
+        _toggle_item(
+            self._document["servers"]["web"]["networks"], self._random.choice(["back", {"port": "vip"}])
+        )
+
+    def _edit_hand_over_port(self):
+        self._document["servers"]["db"]["networks"] = [{"port": self._random.choice(["right", "vip"])}]
+
+    def _edit_more_servers(self):
+        _toggle(
+            self._document["servers"], "extra", SERVER | {"networks": ["back"], "count": 2, "tags": ["new"]}
+        )
+
+    def _edit_fewer_things(self):
+        section, key = self._random.choice([("servers", "db"), ("ports", "right"), ("floating_ips", "www")])
+        del self._document[section][key]
+
+    def _edit_floating_ip(self):
+        target = self._random.choice([{"port": "vip"}, {"port": "right"}, {"server": "db"}, {}])
+        self._document["floating_ips"]["www"] = {"network": "public"} | target
+
+    def _edit_groups(self):
+        groups = self._document["security_groups"]
+        _toggle(groups, "db", {"rules": [{"remote_group": "web"}], "default_egress": False})
+        _toggle_item(groups["web"]["rules"], {"protocol": "icmp"})
+        self._document["servers"]["web"]["security_groups"] = sorted(groups)
+
+    def _edit_routing(self):
+        _toggle_item(self._document["routers"]["edge"]["subnets"], "back")
+
+    def _edit_dual_stack(self):
+        modes = {"ipv6_address_mode": "slaac", "ipv6_ra_mode": "slaac"}
+        _toggle(self._document["subnets"], "six", {"network": "back", "cidr": "fd00:1::/64"} | modes)
+
+    def _edit_new_network(self):
+        _toggle(self._document["networks"], "more", {"tags": ["new"]})
+        _toggle(self._document["subnets"], "more", {"network": "more", "subnet_pool": "inner"})
+        _toggle(self._document["ports"], "more", {"network": "more", "count": 2})
+
+    def _edit_labels(self):
+        _toggle(self._document["servers"][self._one("servers")], "metadata", {"role": "any"})
+        _toggle(self._document["networks"][self._one("networks")], "tags", ["red"])
+
+    def _edit_rename(self):
+        """Sometimes a new resource takes over the old key."""
+        section = self._random.choice(sorted(_REFERRING))
+        old = self._one(section)
+        new = f"{old}-2"
+        for name, bodies in self._document.items():
+            self._document[name] = {
+                k: _renamed(body, _REFERRING[section], old, new) for k, body in bodies.items()
+            }
+        self._document[section][new] = self._document[section].pop(old) | {"moved_from": old}
+        fresh = {"networks": {}, "security_groups": {}, "servers": SERVER | {"networks": "none"}}
+        if section in fresh and self._random.random() < 0.5:
+            self._document[section][old] = fresh[section]
