@@ -1,6 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 LAB := tests/lab/openstack-lab
+LAB_TESTS ?= openstack
 DEMO := .topoplan/demo.db
 
 .PHONY: demo test lint test-openstack test-ovn bench bench-openstack
@@ -20,7 +21,7 @@ lint: .venv/.installed
 	$(BIN)/lint-imports
 
 test-openstack: .venv/.installed
-	trap '$(LAB) down' EXIT; trap 'exit 130' INT TERM; $(LAB) up && $(BIN)/pytest -m openstack -rs
+	trap '$(LAB) down' EXIT; trap 'exit 130' INT TERM; $(LAB) up && $(BIN)/pytest -m '$(LAB_TESTS)' -rs
 
 test-ovn: export LAB_BACKEND := ovn
 test-ovn: export LAB_PORT_BASE := 25100

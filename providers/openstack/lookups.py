@@ -38,8 +38,10 @@ class Lookups:
         while wanted := wanted - followed:
             self._fetch(each for each in wanted if each[1] not in objects[each[0]])
             followed |= wanted
-            things = (objects[kind].get(uuid) for kind, uuid in wanted)
-            wanted = {each for thing in things if thing for each in referred_to(thing)}
+            things = [thing for kind, uuid in wanted if (thing := objects[kind].get(uuid))]
+            wanted = {each for thing in things for each in referred_to(thing)}
+            # Deleting a network would take its subnets along.
+            wanted.update(("subnet", uuid) for thing in things for uuid in thing.get("subnets", ()))
         self._drop_those_without_network(followed)
 
     def _drop_those_without_network(self, ours: set[Reference]) -> None:

@@ -69,6 +69,7 @@ class Marker:
         self.owner, self._stack = _digest(f"{project_id}/{stack}", 8), stack
         self._ledger = ""
         self._drawn: dict[str, str] = {}
+        self.adopted: set[str] = set()  # ids; the token that such an object came with says nothing true
         self.sent_twice: set[str] = set()  # tokens of creates that were repeated, and may both arrive
 
     def use_ledger(self, identity: str | None) -> None:
@@ -86,7 +87,7 @@ class Marker:
 
     def for_existing(self, resource: Resource, thing: Json) -> Mark:
         """It never gets a drawn token, which would pass as proof that this apply made it."""
-        mark = self.on(thing)
+        mark = None if resource.id in self.adopted else self.on(thing)
         is_ours = mark and (
             mark.token.startswith(self._ledger) or mark.token == released_token(resource.address)
         )

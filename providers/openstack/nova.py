@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from topoplan.planner.model.diagnostics import TopoplanError, error
+from topoplan.planner.model.wording import counted
 from topoplan.providers.openstack.failures import unless_forbidden
 from topoplan.providers.openstack.login import Login
 from topoplan.providers.openstack.service import PAGE, Json, Service
@@ -32,7 +33,7 @@ TAGS_AT_CREATE = Microversion(2, 52)
 _SHOWS_DISABLED_FLAVORS = Microversion(2, 101)  # the last that does
 HIGHEST = Microversion(2, 104)
 
-_PATIENCE = 1800  # seconds for a server to be built, resized or deleted
+PATIENCE = 30  # minutes for a server to be built, resized or deleted
 _WORKING = ("BUILD", "RESIZE", "REVERT_RESIZE", "MIGRATING")
 _GONE = ("DELETED", "SOFT_DELETED")
 
@@ -53,6 +54,10 @@ def negotiate(document: Json) -> Microversion:
 def is_busy(server: Json) -> bool:
     working = server["status"] in _WORKING or server.get("OS-EXT-STS:task_state")
     return bool(working) and server["status"] != "ERROR"
+
+
+def is_being_deleted(server: Json) -> bool:
+    return server.get("OS-EXT-STS:task_state") == "deleting"
 
 
 def _is_stub(server: Json) -> bool:
@@ -109,14 +114,17 @@ class Nova:
         self._service.delete("/servers", uuid)
 
     def wait(
-        self, uuid: str, done: Callable[[Json], bool] = lambda server: not is_busy(server)
+        self,
+        uuid: str,
+        done: Callable[[Json], bool] = lambda server: not is_busy(server),
+        minutes: int = PATIENCE,
     ) -> Json | None:
         """The server once it is `done`, or None once it is gone."""
-        for _ in self.polling(_PATIENCE, f"server {uuid}"):
+        for _ in self.polling(60 * minutes, f"server {uuid}"):
             if (server := self.server(uuid)) is None or done(server):
                 return server
-        message = f"Nova is still working on server {uuid} after {_PATIENCE // 60} minutes"
-        hint = "apply again once it has finished; if it is stuck, rebuild it with --replace"
+        message = f"Nova is still working on server {uuid} after {counted(minutes, 'minute')}"
+        hint = "apply again once it has finished; if it is stuck, ask the cloud's operator, or use --replace"
         raise TopoplanError(error("server-timeout", message, hint))
 
     @cached_property

@@ -20,7 +20,7 @@ from topoplan.providers.openstack.service import Json, patiently
 from topoplan.providers.openstack.steps import makes_objects
 from topoplan.providers.openstack.unmanaged_settings import UnmanagedSettings
 
-PATIENCE_AFTER_INTERRUPTION = 20  # seconds
+PATIENCE_AFTER_INTERRUPTION = 30  # seconds
 
 
 class OpenStackProvider:
@@ -76,6 +76,7 @@ class OpenStackProvider:
 
     def draw_marks(self, steps: Sequence[Step], ledger: str) -> dict[str, str]:
         self._marker.use_ledger(ledger)
+        self._marker.adopted = {step.subject.id for step in steps if step.op == "adopt"}
         return self._marker.draw(step.subject.id for step in steps if makes_objects(step))
 
     def begin(self, plan: Plan, supervision: Supervision) -> None:

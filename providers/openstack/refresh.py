@@ -18,7 +18,7 @@ from topoplan.providers.openstack.inventory import AGENTS, Inventory, is_auto_ad
 from topoplan.providers.openstack.lookups import Lookups
 from topoplan.providers.openstack.marks import Marker
 from topoplan.providers.openstack.matching import Matching
-from topoplan.providers.openstack.nova import cell_down, fault_of, is_busy
+from topoplan.providers.openstack.nova import cell_down, fault_of, is_being_deleted, is_busy
 from topoplan.providers.openstack.reading import Reader
 from topoplan.providers.openstack.server_reading import ServerReader
 from topoplan.providers.openstack.service import Json, patiently
@@ -246,4 +246,4 @@ class Refresh:
 def _ruin(server: Json) -> str | None:
     if server["status"] == "ERROR":
         return f"it is in ERROR: {fault_of(server)}"
-    return "it is being deleted" if server.get("OS-EXT-STS:task_state") == "deleting" else None
+    return "it is being deleted" if is_being_deleted(server) else None

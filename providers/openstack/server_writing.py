@@ -235,7 +235,8 @@ class ServerWriter:
         ports = self._servers.ports(server, known)
         self._cloud.nova.delete(server["id"])
         since = server["updated"]
-        left = self._cloud.nova.wait(server["id"], lambda seen: _failed_anew(seen, since))
+        minutes = 1 if nova.is_being_deleted(server) else nova.PATIENCE  # an earlier apply has waited
+        left = self._cloud.nova.wait(server["id"], lambda seen: _failed_anew(seen, since), minutes)
         if left:
             message = f"Nova could not delete server {server['name']}: {nova.fault_of(left)}"
             raise TopoplanError(error("server-failed", message, "remove the cause, then apply again"))

@@ -40,6 +40,8 @@ class UnmanagedSettings:
             found += _pairs(thing)
         if rules := [r for r in thing.get("security_group_rules", ()) if r.get("remote_address_group_id")]:
             found.append(f"{counted(len(rules), 'rule')} with an address group")
+        if rules := [r for r in thing.get("security_group_rules", ()) if r.get("description")]:
+            found.append(f"the description of {counted(len(rules), 'rule')}")
         if resource.kind in ("network", "security_group", "subnet_pool") and self._shared_with[thing["id"]]:
             found.append(f"its sharing with the project {listed(self._shared_with[thing['id']])}")
         return found
@@ -68,6 +70,14 @@ class UnmanagedSettings:
                 yield f"its availability zone {zone}"
         for port in filter(self._seen.servers.is_own, self._inventory.ports_of(server["id"])):
             yield from self.of_own_port(port)
+        yield from self.odd_groups(server, resource)
+
+    def odd_groups(self, server: Json, resource: Resource) -> Iterator[str]:
+        """A file gives all of a server's own ports the same groups."""
+        for port in filter(self._seen.servers.is_own, self._inventory.ports_of(server["id"])):
+            groups = self._seen.reader.groups_of(port)
+            if port.get("port_security_enabled", True) and groups != resource.values["security_groups"]:
+                yield f"the security groups of its interface {_place(port)}, which differ from the others'"
 
     def of_own_port(self, port: Json) -> Iterator[str]:
         network = self._inventory.objects["network"][port["network_id"]]
@@ -75,8 +85,7 @@ class UnmanagedSettings:
         if (secured := port.get("port_security_enabled")) != network.get("port_security_enabled"):
             found.append(f"port security being {'on' if secured else 'off'}")
         found += [f"the tag {listed(port['tags'])}"] if port.get("tags") else []
-        where = port["fixed_ips"][0]["ip_address"] if port["fixed_ips"] else port["mac_address"]
-        return (f"{setting} on its interface {where}" for setting in found)
+        return (f"{setting} on its interface {_place(port)}" for setting in found)
 
     @cached_property
     def _server_groups(self) -> dict[str, str]:
@@ -124,12 +133,15 @@ def _lost_by_server(seen: Refresh, settings: UnmanagedSettings, change: Change, 
             if _goes_with_server(v)
         ]
     # A port goes with its network, even where its successor gets the same MAC.
-    interfaces = [
-        i for i in change.new.values["interfaces"] if (plan.outlook[i["network"]].cloud or i["port"])
-    ]
+    interfaces = [i for i in change.new.values["interfaces"] if i["port"] or plan.outlook[i["network"]].cloud]
     staying = seen.servers.pair(interfaces, ports := seen.inventory.ports_of(server["id"]))
     going = (port for port in ports if seen.servers.is_own(port) and port not in staying)
-    return [setting for port in going for setting in settings.of_own_port(port)]
+    lost = [setting for port in going for setting in settings.of_own_port(port)]
+    return [*lost, *settings.odd_groups(server, change.old)] if change.action == "adopt" else lost
+
+
+def _place(port: Json) -> str:
+    return str(port["fixed_ips"][0]["ip_address"] if port["fixed_ips"] else port["mac_address"])
 
 
 def _volumes(server: Json) -> list[Json]:

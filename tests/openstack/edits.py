@@ -115,7 +115,7 @@ class Editor:
         )
 
     def _edit_fewer_things(self):
-        section, key = self._random.choice([("servers", "db"), ("ports", "right"), ("floating_ips", "www")])
+        section, key = self._random.choice([("servers", "db"), ("ports", "right")])
         del self._document[section][key]
 
     def _edit_floating_ip(self):

@@ -18,18 +18,22 @@ pytestmark = [pytest.mark.openstack, pytest.mark.ovn, pytest.mark.usefixtures("s
 
 FAULTS = ("500", "500 after the write", "lost reply", "kill", "kill after the write")
 SEQUELS = ("apply", "apply", "apply", "undo", "edit", "edit", "target", "break")
+SEEDS = numbers("TOPOPLAN_BREAKS", "1-6")
+SEEDS_A_STACK = 3  # building the stack costs as much as a case
 
 
 class Case:
-    def __init__(self, stack, proxy, seed):
-        self._stack, self._proxy, self._random = stack, proxy, Random(seed)
+    def __init__(self, stack, proxy):
+        self._stack, self._proxy, self._random = stack, proxy, Random()
         self._editor = Editor(self._random)
         self._start = Audit(stack.admin, stack.name)
         self._document = live_stack(stack.user == "admin")
         stack.write(self._document).apply()
         self._cloud = Audit(stack.admin, stack.name)
 
-    def play(self):
+    def play(self, seed):
+        print("seed", seed)
+        self._random.seed(seed)
         while True:
             original = self._document
             planned, options = self._edit()
@@ -39,7 +43,7 @@ class Case:
         print("then:", sequel)
         if sequel == "undo" and not any(change["moved_from"] for change in planned["changes"]):
             self._stack.write(original)
-            planned = None
+            self._document, planned = original, None
         elif sequel == "edit":
             planned, options = self._edit()
             self._apply(*options)
@@ -53,7 +57,7 @@ class Case:
         for _ in range(30):
             document, options, names = self._editor.edited(self._document)
             plan = self._stack.write(document).plan(*options)
-            if plan["ok"] and plan["steps"]:
+            if plan["ok"] and len(plan["steps"]) > 2:
                 print("edit:", *names, *options, [f"{c['action']} {c['address']}" for c in plan["changes"]])
                 self._document = document
                 return plan, options
@@ -61,14 +65,13 @@ class Case:
 
     def _break(self, plan, options):
         """False if the apply had fewer writes than the one that was to break."""
-        most = sum(3 if step["address"].startswith("server.") else 1 for step in plan["steps"])
+        most = sum(2 if step["address"].startswith("server.") else 1 for step in plan["steps"])
         fault, is_due = self._random.choice(FAULTS), nth_write(self._random.randint(1, most))
         options, broken = [*options, "--parallelism", self._random.choice("14")], []
 
         def is_broken(request):
             if request.is_write and is_due(request):
                 broken.append(request)
-                print("fault:", fault, "at", request.method, request.path)
             return bool(broken) and request is broken[0]
 
         def misbehave(request):
@@ -86,6 +89,7 @@ class Case:
             self._proxy.heal()
             assert stopped == (["cloud-refused", "apply-stopped"] if broken and "500" in fault else [])
             self._stack.assert_ledger_sound()
+        print("fault:", fault, *(f"at {each.method} {each.path}" for each in broken))
         self._look(plan)
         return bool(broken)
 
@@ -106,10 +110,12 @@ class Case:
         assert self._cloud.orphans(self._start) == []
 
 
-@pytest.mark.parametrize("seed", numbers("TOPOPLAN_BREAKS", "1-4"))
-def test_applying_again_ends_where_the_plan_said(stack_of, admin, proxy, request, seed):
+@pytest.mark.parametrize("first", SEEDS[::SEEDS_A_STACK])
+def test_applying_again_ends_where_the_plan_said(stack_of, admin, proxy, request, first):
     admin.add_flavor("m1.small")
-    stack = stack_of("admin" if seed % 2 else "alice")
-    if seed // 2 % 2:
+    stack = stack_of("admin" if first % 2 else "alice")
+    if first % 4 in (0, 3):
         stack.ledger = request.getfixturevalue("postgres_url")
-    Case(stack, proxy, seed).play()
+    case = Case(stack, proxy)
+    for seed in range(first, min(first + SEEDS_A_STACK, SEEDS.stop)):
+        case.play(seed)
