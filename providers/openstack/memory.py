@@ -10,7 +10,7 @@ from topoplan.providers.openstack.refresh import DHCP_ADDRESSES, Refresh
 
 
 def remember(survey: Survey, world: World, seen: Refresh) -> Values:
-    """It also keeps the proof of what is a leftover, which outlasts the pending entries."""
+    """It also keeps what a later plan needs to tell this ledger's own work from anybody else's."""
     matching = seen.matching
     marks = filter(None, map(seen.marker.on, matching.own_objects()))
     leftovers = (*matching.leftovers, *(each for each, _ in matching.leftovers_in_use))
@@ -23,6 +23,7 @@ def remember(survey: Survey, world: World, seen: Refresh) -> Values:
         "default_ranges": None if ranges is None else [asdict(resource) for resource in ranges],
         "dhcp": survey.dhcp,
         "unanswered_marks": matching.proof.unanswered({mark.token for mark in marks}),
+        "resizes_of_others": seen.under_way.resizes_of_others(),
         "leftovers": sorted(each.thing["id"] for each in leftovers),
     }
 

@@ -48,7 +48,7 @@ class OpenStackProvider:
             return Survey(binding)  # the planner refuses it; nothing here is the stack's
         self._marker.use_ledger(world.ledger)
         seen = Refresh(self._desired, world, self._cloud, self._marker)
-        if self._wait_for(seen.servers_under_way()):
+        if self._wait_for(seen.under_way.busy_servers()):
             seen = Refresh(self._desired, world, self._cloud, self._marker)
         survey = seen.survey()
         survey.memory = memory.remember(survey, world, seen)

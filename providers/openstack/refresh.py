@@ -8,7 +8,6 @@ from topoplan.planner.model.desired import Desired
 from topoplan.planner.model.diagnostics import error, warning
 from topoplan.planner.model.ip import ip_order
 from topoplan.planner.model.kinds import KINDS
-from topoplan.planner.model.pending import unfinished
 from topoplan.planner.model.resources import AUTOMATIC, SITE, Resource
 from topoplan.planner.model.wording import listed
 from topoplan.planner.model.world import Capabilities, Leftover, Survey, World
@@ -18,11 +17,12 @@ from topoplan.providers.openstack.inventory import AGENTS, Inventory, is_auto_ad
 from topoplan.providers.openstack.lookups import Lookups
 from topoplan.providers.openstack.marks import Marker
 from topoplan.providers.openstack.matching import Matching
-from topoplan.providers.openstack.nova import cell_down, fault_of, is_being_deleted, is_busy
+from topoplan.providers.openstack.nova import cell_down, fault_of, is_being_deleted
 from topoplan.providers.openstack.reading import Reader
 from topoplan.providers.openstack.server_reading import ServerReader
 from topoplan.providers.openstack.service import Json, patiently
 from topoplan.providers.openstack.strays import Strays, describe
+from topoplan.providers.openstack.under_way import UnderWay
 
 # Where no DHCP port can be seen. Three agents for each network is the most that is common.
 DHCP_ADDRESSES = 3
@@ -50,7 +50,7 @@ class Refresh:
         self.reader = Reader(cloud, self.inventory)
         self.reader.lent = self._lent_interfaces()
         self.servers = ServerReader(self.reader)
-        self.unfinished = unfinished(world.pending.get(self._stack, ()))
+        self.under_way = UnderWay(world, self.inventory, self.servers)
         unadopted = [each for each in self.matching.unmanaged if each[1]["id"] not in self._adopters]
         spared = {each.thing["id"] for each, _ in self.matching.leftovers_in_use}
         self.strays = Strays(
@@ -67,20 +67,6 @@ class Refresh:
             for stub in self.stubs:
                 if stub["id"] not in recorded:
                     raise cell_down(stub["id"])
-
-    def servers_under_way(self) -> list[Json]:
-        """Those that Nova is still working on, and that an interrupted apply meant to change."""
-        found = (self.inventory.of("server", key) for key in self.unfinished)
-        return [server for server in found if server and is_busy(server)]
-
-    def is_own_resize(self, resource_id: str) -> bool:
-        """Whether the server is in the middle of a resize that an interrupted apply asked for."""
-        entry, server = self.unfinished.get(resource_id), self.inventory.of("server", resource_id)
-        if not (entry and entry.former and server and server["status"] in ("RESIZE", "VERIFY_RESIZE")):
-            return False
-        flavors = {each.values["flavor"] for each in self.matching.pending if each.id == resource_id}
-        flavors.discard(entry.former.values["flavor"])
-        return any(server["status"] == "RESIZE" or self.servers.has_flavor(server, each) for each in flavors)
 
     def _take_inventory(self) -> Inventory:
         """An interrupted apply may have left Neutron building a topology, which is down until it is whole."""
@@ -140,7 +126,7 @@ class Refresh:
         survey.unmanaged.sort(key=lambda resource: resource.id)
         self._observe_leftovers(survey)
         survey.synonyms = dict(self._synonyms())
-        survey.in_progress = set(filter(self.is_own_resize, self.unfinished))
+        survey.in_progress = set(self.under_way.own_resizes)
         survey.diagnostics += self.strays.refusal()
         return survey
 

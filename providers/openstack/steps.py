@@ -63,8 +63,8 @@ class Builder:
     def confirm_resizes(self, plan: Plan) -> None:
         """Those that an interrupted apply asked for. Anybody else's is theirs to confirm or revert."""
         deleted = {step.subject.id for step in plan.steps if step.op == "delete"}
-        for key in filter(self._refresh.is_own_resize, self._refresh.unfinished.keys() - deleted):
-            if (server := self._inventory.of("server", key)) and server["status"] == "VERIFY_RESIZE":
+        for key, server in self._refresh.under_way.own_resizes.items():
+            if server["status"] == "VERIFY_RESIZE" and key not in deleted:
                 self._servers.finish(server["id"])
 
     def carry_out(self, steps: Sequence[Step]) -> list[Resource | None]:

@@ -83,10 +83,8 @@ class Api:
         return _log_in(self.user).json()["token"]["project"]["id"]
 
     def call(self, method, path, body=None, service="network", data=None, **query):
-        headers = {
-            "X-Auth-Token": _log_in(self.user).headers["X-Subject-Token"],
-            "OpenStack-API-Version": "compute 2.79",
-        }
+        headers = {"X-Auth-Token": _log_in(self.user).headers["X-Subject-Token"]}
+        headers |= {"OpenStack-API-Version": "compute 2.79"} if service == "compute" else {}
         headers |= {"Content-Type": "application/octet-stream"} if data else {}
         url = f"http://127.0.0.1:{PORTS[service]}{_PREFIXES[service]}/{path}"
         reply = self._http.request(

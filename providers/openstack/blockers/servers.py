@@ -73,7 +73,7 @@ def _writes(context: Context, step: Step, server: Json) -> Iterator[str]:
 def _of_state(context: Context, step: Step, server: Json, writes: list[str]) -> Iterator[Diagnostic]:
     status, task = server["status"], server.get("OS-EXT-STS:task_state")
     state = server.get("OS-EXT-STS:vm_state") or _STATES.get(status)
-    if status == "VERIFY_RESIZE" and context.seen.is_own_resize(step.subject.id):
+    if status == "VERIFY_RESIZE" and step.subject.id in context.seen.under_way.own_resizes:
         state = "active"  # the apply confirms it first
     for write in writes:
         states, needs_idle, obeys_lock = _WRITES[write]
