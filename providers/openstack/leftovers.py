@@ -22,7 +22,10 @@ class Found(NamedTuple):
     kind: str
     thing: Json
     made_for: str  # an address, or "" if the mark has no room for one
-    reason: str
+
+    @property
+    def reason(self) -> str:
+        return f"an earlier apply made it for {self.made_for or 'a resource'}, which does not use it"
 
     @property
     def key(self) -> str:
@@ -59,9 +62,7 @@ class Proof:
         if not (is_own_port or mark.token in self._tokens or thing["id"] in self._known):
             return None
         made_for = owner or self._pending.get(mark.token) or self._marker.address_in(mark) or ""
-        if made_for and split_address(made_for)[0] != kind:
-            return Found(kind, thing, made_for, f"it was made for {made_for}, which does not have it")
-        return Found(kind, thing, made_for, f"an interrupted apply made it as a spare {made_for or kind}")
+        return Found(kind, thing, made_for)
 
     def unanswered(self, in_use: set[str]) -> list[str]:
         """The marks of calls that may still arrive, given those that resources are seen to have.

@@ -38,11 +38,14 @@ class Refresh:
         self._desired, self._world, self._cloud, self.marker = desired, world, cloud, marker
         self._stack = world.stack.name
         self._adopters = {d.lifecycle.adopt: d for d in desired.declarations if d.lifecycle.adopt}
+        # Servers come first, so that no port is seen in an older state than its server.
+        listing = cloud.nova.servers() if with_servers or self._has_servers() else None
         self.inventory = self._take_inventory()
-        self.stubs: list[Json] = []  # of the servers in cells that are down
-        if with_servers or self._concerns_servers(desired):
-            servers, self.stubs = cloud.nova.servers()
-            self.inventory.add_all("server", servers)
+        if listing is None and self._has_ports_on_servers():
+            listing = cloud.nova.servers()
+        self.stubs = listing[1] if listing else []  # of the servers in cells that are down
+        if listing:
+            self.inventory.add_all("server", listing[0])
         self._lookups = Lookups(cloud, self.inventory)
         self._lookups.complete(world, self.is_marked)
         self.matching = Matching(desired, world, cloud, self.inventory, marker)
@@ -77,14 +80,15 @@ class Refresh:
                 break
         return inventory
 
-    def _concerns_servers(self, desired: Desired) -> bool:
+    def _has_servers(self) -> bool:
         """A stack of networks alone needs no Nova. Servers' ports then count as ports like any other."""
         records = (*self._world.resources.values(), *self._world.pending.get(self._stack, ()))
-        kinds = {r.kind for r in records if r.stack == self._stack} | {d.kind for d in desired.declarations}
+        own = (each for each in records if each.stack == self._stack)
+        return any(each.kind == "server" for each in (*own, *self._desired.declarations))
+
+    def _has_ports_on_servers(self) -> bool:
         attached = (port for port in self.inventory.objects["port"].values() if port["device_id"])
-        return "server" in kinds or any(
-            self.is_marked(port) for port in attached if port["device_owner"].startswith("compute:")
-        )
+        return any(self.is_marked(port) for port in attached if port["device_owner"].startswith("compute:"))
 
     def is_server_or_gone(self, device: str) -> bool:
         """The engine sees which ports the servers use, but not those of other devices."""

@@ -1,4 +1,4 @@
-"""What this cloud would refuse of a plan that the engine accepts."""
+"""What this cloud would refuse of a plan that the engine accepts: names, extensions, steps and quotas."""
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
@@ -9,18 +9,15 @@ from topoplan.planner.model.diagnostics import Diagnostic, TopoplanError, error,
 from topoplan.planner.model.kinds import KINDS, references
 from topoplan.planner.model.plan import Change, Plan
 from topoplan.planner.model.resources import AUTOMATIC, Resource, Values
-from topoplan.planner.model.wording import listed
-from topoplan.providers.openstack import nova, quotas, topology
-from topoplan.providers.openstack.blockers import BLOCKERS, Context
+from topoplan.providers.openstack import quotas, topology
+from topoplan.providers.openstack.blockers import BLOCKERS
+from topoplan.providers.openstack.blockers.context import Context, sent_values
 from topoplan.providers.openstack.cloud import Cloud, Names
 from topoplan.providers.openstack.failures import CloudError
-from topoplan.providers.openstack.marks import LONGEST_DESCRIPTION, METADATA_KEY
+from topoplan.providers.openstack.marks import LONGEST_DESCRIPTION
 from topoplan.providers.openstack.neutron import COLLECTIONS
 from topoplan.providers.openstack.refresh import Refresh
 from topoplan.providers.openstack.unmanaged_settings import losses
-
-LARGEST_RANGE = 100_000  # Neutron keeps a database row for each id of a range
-_LARGEST_ID = 2**31 - 1
 
 # The extension that Neutron needs before an attribute may differ from its default.
 _EXTENSIONS = {
@@ -33,16 +30,8 @@ _EXTENSIONS = {
     "allowed_address_pairs": "allowed-address-pairs",
     "security_groups": "security-group",
 }
-_MICROVERSIONS = {"description": nova.DESCRIPTIONS, "tags": nova.TAGS}
 
 Problems = Iterator[Diagnostic]
-
-
-def _sent(change: Change) -> Values:
-    """The values that the cloud has yet to accept."""
-    assert change.new
-    was = change.old.values if change.old and change.action != "replace" else KINDS[change.kind].defaults
-    return {name: value for name, value in change.new.values.items() if value != was[name]}
 
 
 class Review:
@@ -59,7 +48,8 @@ class Review:
             )
         for change in self._plan.changes:
             if change.new:
-                self._review(change, change.new, _sent(change))
+                was = None if change.action == "replace" else change.old
+                self._review(change, change.new, sent_values(was, change.new))
         if not has_errors(self._found):  # the checks that follow rely on the names
             self._review_steps()
             self._review_quotas()
@@ -74,15 +64,15 @@ class Review:
                 self._found += [replace(each, address=step.address) for each in found]
 
     def _review(self, change: Change, new: Resource, sent: Values) -> None:
-        problems = [*self._of_any(new, sent), *self._of_extensions(change, sent)]
+        problems = [*self._of_any(new), *self._of_extensions(change, sent)]
         self._found += [replace(problem, address=change.address) for problem in problems]
         if project := sent.get("project"):
             self._look_up(change, "project", project, self._cloud.project_id)
         if new.kind == "server":
             self._review_server(change, new.values, sent)
 
-    def _of_any(self, new: Resource, sent: Values) -> Problems:
-        values, login = new.values, self._cloud.login
+    def _of_any(self, new: Resource) -> Problems:
+        values = new.values
         if len(values["description"]) > LONGEST_DESCRIPTION:
             message = (
                 f"the description leaves no room for the mark: it has {len(values['description'])} characters"
@@ -95,19 +85,6 @@ class Review:
                     f"it needs {target.describe(self._plan.stack)}, which is in the ledger but in no cloud"
                 )
                 yield error("cloud-hidden", message, "use something that this cloud has")
-        if new.kind == "segment_range" and sent.keys() & {"minimum", "maximum"}:
-            yield from _range_problems(values)
-        if new.kind == "security_group" and sent.get("name", "").lower() == "default":
-            hint = "give it another name; `default` can be referred to without being declared"
-            yield error("reserved-name", "Neutron keeps the name default for its built-in group", hint)
-        network = self._plan.outlook.get(values.get("network", ""))
-        if (
-            new.kind == "port"
-            and network
-            and not login.admin
-            and network.values["project"] != login.project_name
-        ):
-            yield from _guest_problems(values, sent, network)
 
     def _of_extensions(self, change: Change, sent: Values) -> Problems:
         assert change.new
@@ -144,8 +121,6 @@ class Review:
         for name, find in finders.items():
             if sent.get(name):
                 self._look_up(change, name, sent[name], find, f"{name} of a server")
-        problems = self._of_microversion(values, sent, is_built)
-        self._found += [replace(problem, address=change.address) for problem in problems]
 
     def _enter(self, project: str) -> None:
         if not self._cloud.projects.get(project):
@@ -157,25 +132,6 @@ class Review:
                 raise
             message = f"Nova builds a server only for a user with a role in its project, here {project}"
             raise TopoplanError(error("no-role", message, f"give the user a role in {project}")) from None
-
-    def _of_microversion(self, values: Values, sent: Values, is_built: bool) -> Problems:
-        version = self._cloud.nova.version
-        needs = {name: since for name, since in _MICROVERSIONS.items() if name in sent}
-        if is_built and not values["interfaces"] and self._has_a_network(values["project"]):
-            needs["networks"] = nova.NO_NETWORK
-        for name, since in needs.items():
-            if version < since:
-                what = "a server without a network" if name == "networks" else f"a server's {name}"
-                message = f"this Nova stops at microversion {version}, and {what} needs {since}"
-                yield error("microversion", message, "do without it on this cloud", path=(name,))
-        if version < nova.DESCRIPTIONS and METADATA_KEY in values["metadata"]:
-            message = f"on this Nova the metadata key {METADATA_KEY} holds the mark"
-            yield error("reserved-name", message, "use another key", path=("metadata",))
-
-    def _has_a_network(self, project: str) -> bool:
-        """If so, an older Nova gives it to a server that names none."""
-        networks = (each.values for each in self._plan.outlook.values() if each.kind == "network")
-        return any(network["shared"] or network["project"] == project for network in networks)
 
     def _review_quotas(self) -> None:
         def check(project: str, needs: Counter[str], read: Callable[[Cloud, str], quotas.Quota]) -> Problems:
@@ -226,24 +182,3 @@ def _shrinks(change: Change) -> bool:
 
     assert change.old and change.new
     return not IPSet(change.old.values["prefixes"]) <= IPSet(change.new.values["prefixes"])
-
-
-def _range_problems(values: Values) -> Problems:
-    if (size := values["maximum"] - values["minimum"] + 1) > LARGEST_RANGE:
-        message = f"Neutron would write a database row for each of the range's {size:,} ids"
-        yield error("range-too-large", message, f"keep it to {LARGEST_RANGE:,} ids", path=("maximum",))
-    elif values["maximum"] > _LARGEST_ID:
-        message = f"Neutron cannot store an id above {_LARGEST_ID:,}"
-        yield error("range-too-large", message, "lower the maximum", path=("maximum",))
-
-
-def _guest_problems(values: Values, sent: Values, network: Resource) -> Problems:
-    """What Neutron's default policy keeps from a member on another project's network."""
-    names: list[str] = [name for name in ("allowed_address_pairs", "port_security_enabled") if name in sent]
-    if values["port_security_enabled"] == network.values["port_security_enabled"]:
-        names = [name for name in names if name != "port_security_enabled"]
-    if sent.get("device_owner", "").startswith("network:"):
-        names.append("device_owner")
-    if names := [name for name in names if sent[name] not in (None, [])]:
-        message = f"only an admin or the owner of {network.address} may set {listed(names)} on its ports"
-        yield error("admin-only", message, "leave it out, or apply with an admin's login", path=(names[0],))

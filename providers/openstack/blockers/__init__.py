@@ -1,7 +1,7 @@
 """What in the cloud would make a step fail. The plan is refused on these, before anything comes down.
 
 Each kind has one function, which is given every step of that kind, with the object as the survey saw it.
-What holds on any cloud is the engine's to refuse; these are about objects and states that no file describes.
+What holds on the ledger too is the engine's to refuse.
 """
 
 from collections.abc import Callable, Iterator
@@ -16,6 +16,7 @@ from topoplan.providers.openstack.service import Json
 Blockers = Callable[[Context, Step, Json | None], Iterator[Diagnostic]]
 
 BLOCKERS: dict[str, Blockers] = {
+    "segment_range": networks.of_segment_range,
     "subnet_pool": networks.of_subnet_pool,
     "subnet": networks.of_subnet,
     "security_group": ports.of_security_group,
@@ -24,5 +25,3 @@ BLOCKERS: dict[str, Blockers] = {
     "server": servers.of_server,
     "floating_ip": routers.of_floating_ip,
 }
-
-__all__ = ["BLOCKERS", "Context"]

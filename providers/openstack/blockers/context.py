@@ -4,8 +4,9 @@ from collections import defaultdict
 from functools import cached_property
 
 from topoplan.planner.model.diagnostics import Diagnostic, error
+from topoplan.planner.model.kinds import KINDS
 from topoplan.planner.model.plan import Plan, Step
-from topoplan.planner.model.resources import Resource
+from topoplan.planner.model.resources import Resource, Values
 from topoplan.providers.openstack.refresh import Refresh
 from topoplan.providers.openstack.service import Json
 
@@ -62,6 +63,12 @@ class Context:
         """Each port forwarding, after its floating IP."""
         floating_ips = self.inventory.objects["floating_ip"].values()
         return [(each, rule) for each in floating_ips for rule in each.get("port_forwardings") or ()]
+
+
+def sent_values(before: Resource | None, after: Resource) -> Values:
+    """The values that the cloud has yet to accept."""
+    was = before.values if before else KINDS[after.kind].defaults
+    return {name: value for name, value in after.values.items() if value != was[name]}
 
 
 def in_use(what: str, user: str, hint: str) -> Diagnostic:

@@ -1,14 +1,29 @@
-"""What blocks the steps of subnet pools and subnets. The engine knows all that blocks a network's."""
+"""What blocks the steps of ranges, pools and subnets. The engine knows all that blocks a network's."""
 
 from collections.abc import Iterator
 
 from topoplan.planner.model.diagnostics import Diagnostic, error
 from topoplan.planner.model.ip import Block
 from topoplan.planner.model.plan import Step
-from topoplan.providers.openstack.blockers.context import Context
+from topoplan.providers.openstack.blockers.context import Context, sent_values
 from topoplan.providers.openstack.blockers.routers import of_new_interface, of_removed_interface
 from topoplan.providers.openstack.service import Json
 from topoplan.providers.openstack.strays import describe
+
+_LARGEST_RANGE = 100_000  # Neutron keeps a database row for each id of a range
+_LARGEST_ID = 2**31 - 1
+
+
+def of_segment_range(context: Context, step: Step, found: Json | None) -> Iterator[Diagnostic]:
+    if not (step.after and sent_values(step.before, step.after).keys() & {"minimum", "maximum"}):
+        return
+    values = step.after.values
+    if (size := values["maximum"] - values["minimum"] + 1) > _LARGEST_RANGE:
+        message = f"Neutron would write a database row for each of the range's {size:,} ids"
+        yield error("range-too-large", message, f"keep it to {_LARGEST_RANGE:,} ids", path=("maximum",))
+    elif values["maximum"] > _LARGEST_ID:
+        message = f"Neutron cannot store an id above {_LARGEST_ID:,}"
+        yield error("range-too-large", message, "lower the maximum", path=("maximum",))
 
 
 def of_subnet_pool(context: Context, step: Step, pool: Json | None) -> Iterator[Diagnostic]:

@@ -7,7 +7,7 @@ from topoplan.planner.model.ip import Block, ip_text, mac_number
 from topoplan.planner.model.plan import Step
 from topoplan.planner.model.resources import BUILT_IN_GROUP, Values
 from topoplan.planner.model.wording import listed
-from topoplan.providers.openstack.blockers.context import Context, forwarding_in_the_way, in_use
+from topoplan.providers.openstack.blockers.context import Context, forwarding_in_the_way, in_use, sent_values
 from topoplan.providers.openstack.inventory import project_of
 from topoplan.providers.openstack.service import Json
 
@@ -23,13 +23,16 @@ def of_port(context: Context, step: Step, port: Json | None) -> Iterator[Diagnos
             yield in_use("it can't be deleted", user, "take it off that first")
     if not step.after:
         return
-    was, now = step.before.values if step.before else {}, step.after.values
+    now, sent = step.after.values, sent_values(step.before, step.after)
     if port and step.op == "detach":
         yield from of_lost_addresses(context, port, now["fixed_ips"])
-    yield from of_new_addresses(context, was.get("fixed_ips", []), now["fixed_ips"])
-    if now["security_groups"] != was.get("security_groups"):
+    yield from of_new_addresses(
+        context, step.before.values["fixed_ips"] if step.before else [], now["fixed_ips"]
+    )
+    yield from _of_guest(context, now, sent)
+    if "security_groups" in sent:
         yield from of_groups(context, now)
-    if now["allowed_address_pairs"] and now["allowed_address_pairs"] != was.get("allowed_address_pairs"):
+    if sent.get("allowed_address_pairs"):
         yield from _of_pairs(context, now["allowed_address_pairs"], now["mac_address"])
     outside = port and now["allowed_address_pairs"] is None and port.get("allowed_address_pairs")
     if outside and not now["port_security_enabled"]:
@@ -37,6 +40,23 @@ def of_port(context: Context, step: Step, port: Json | None) -> Iterator[Diagnos
         message = f"port security can't be turned off while the cloud has the address pair {addresses} on it"
         hint = "add `allowed_address_pairs: []` to remove it in the same step"
         yield error("port-security-off", message, hint, path=("port_security_enabled",))
+
+
+def _of_guest(context: Context, values: Values, sent: Values) -> Iterator[Diagnostic]:
+    """What Neutron's default policy keeps from a member on another project's network."""
+    network = context.plan.outlook.get(values["network"])
+    if context.admin or not network or network.values["project"] == context.cloud.login.project_name:
+        return
+    secured = values["port_security_enabled"]
+    reserved = {
+        "allowed_address_pairs": sent.get("allowed_address_pairs"),
+        "port_security_enabled": "port_security_enabled" in sent
+        and secured != network.values["port_security_enabled"],
+        "device_owner": sent.get("device_owner", "").startswith("network:"),
+    }
+    if names := [name for name, is_set in reserved.items() if is_set]:
+        message = f"only an admin or the owner of {network.address} may set {listed(names)} on its ports"
+        yield error("admin-only", message, "leave it out, or apply with an admin's login", path=(names[0],))
 
 
 def of_deletion(context: Context, port: Json, what: str) -> Iterator[Diagnostic]:
@@ -140,9 +160,12 @@ def _pair_problem(pair: Values, pairs: list[Values], own_mac: str | None) -> tup
 
 
 def of_security_group(context: Context, step: Step, group: Json | None) -> Iterator[Diagnostic]:
-    """Neutron would delete the rules that name it. The engine sees those of all but the built-in groups."""
-    for other in _built_in_groups(context) if group and step.op == "delete" else ():
-        for rule in other["security_group_rules"]:
-            if group and rule["remote_group_id"] == group["id"]:
-                hint = f"delete that rule first: `openstack security group rule delete {rule['id']}`"
-                yield in_use("it can't be deleted", "a rule of the built-in group default", hint)
+    if step.after and sent_values(step.before, step.after).get("name", "").lower() == "default":
+        hint = "give it another name; `default` can be referred to without being declared"
+        yield error("reserved-name", "Neutron keeps the name default for its built-in group", hint)
+    if group and step.op == "delete":
+        # Neutron would delete the rules that name it. The engine sees those of all but the built-in groups.
+        rules = (rule for other in _built_in_groups(context) for rule in other["security_group_rules"])
+        for rule in (rule for rule in rules if rule["remote_group_id"] == group["id"]):
+            hint = f"delete that rule first: `openstack security group rule delete {rule['id']}`"
+            yield in_use("it can't be deleted", "a rule of the built-in group default", hint)

@@ -1,4 +1,4 @@
-"""What blocks the steps of servers: their state, a lock, and their ports (SRV-10 to SRV-14)."""
+"""What blocks the steps of servers: their state, a lock, their ports and Nova's age (SRV-10 to SRV-14)."""
 
 import re
 from collections.abc import Iterator
@@ -9,7 +9,8 @@ from topoplan.planner.model.resources import Values
 from topoplan.planner.model.wording import listed
 from topoplan.providers.openstack import nova
 from topoplan.providers.openstack.blockers import ports, sizing
-from topoplan.providers.openstack.blockers.context import Context, in_use
+from topoplan.providers.openstack.blockers.context import Context, in_use, sent_values
+from topoplan.providers.openstack.marks import METADATA_KEY
 from topoplan.providers.openstack.service import Json
 
 # For each of Nova's writes: the states that allow it, whether a running task or a lock stops it.
@@ -21,6 +22,7 @@ _WRITES: dict[str, tuple[tuple[str, ...] | None, bool, bool]] = {
     "change its interfaces": (("active", "stopped", "paused"), True, True),
     "resize it": (("active", "stopped"), True, True),
 }
+_MICROVERSIONS = {"description": nova.DESCRIPTIONS, "tags": nova.TAGS}
 _STATES = {"ACTIVE": "active", "SHUTOFF": "stopped", "PAUSED": "paused", "SUSPENDED": "suspended"}
 _WAYS_OUT = {
     "SHELVED": "unshelve",
@@ -41,17 +43,40 @@ def of_server(context: Context, step: Step, server: Json | None) -> Iterator[Dia
         yield from _of_own_ports(context, step, server)
     if not after:
         return
-    was, now = before.values if before else {"interfaces": []}, after.values
+    now, sent = after.values, sent_values(before, after)
+    yield from _of_microversion(context, step, sent)
     if step.op == "create":
         yield from sizing.of_build(context, now)
     elif server and "resize it" in writes:
         yield from sizing.of_resize(context, server, now["flavor"])
-    if now["metadata"] and now["metadata"] != was.get("metadata"):
+    if sent.get("metadata"):
         yield from _of_metadata(context, now["metadata"])
-    if now["security_groups"] != was.get("security_groups"):
+    if "security_groups" in sent:
         yield from ports.of_groups(context, now)
     if step.op in ("create", "attach"):
-        yield from _of_new_interfaces(context, was["interfaces"], now, server)
+        yield from _of_new_interfaces(context, before.values["interfaces"] if before else [], now, server)
+
+
+def _of_microversion(context: Context, step: Step, sent: Values) -> Iterator[Diagnostic]:
+    version, values = context.cloud.nova.version, step.subject.values
+    needs = {name: since for name, since in _MICROVERSIONS.items() if name in sent}
+    is_alone = step.op == "create" and not values["interfaces"]
+    if is_alone and version < nova.NO_NETWORK and _has_a_network(context, values["project"]):
+        needs["networks"] = nova.NO_NETWORK
+    for name, since in needs.items():
+        if version < since:
+            what = "a server without a network" if name == "networks" else f"a server's {name}"
+            message = f"this Nova stops at microversion {version}, and {what} needs {since}"
+            yield error("microversion", message, "do without it on this cloud", path=(name,))
+    if version < nova.DESCRIPTIONS and METADATA_KEY in values["metadata"]:
+        message = f"on this Nova the metadata key {METADATA_KEY} holds the mark"
+        yield error("reserved-name", message, "use another key", path=("metadata",))
+
+
+def _has_a_network(context: Context, project: str) -> bool:
+    """If so, an older Nova gives it to a server that names none."""
+    networks = (each.values for each in context.plan.outlook.values() if each.kind == "network")
+    return any(network["shared"] or network["project"] == project for network in networks)
 
 
 def _writes(context: Context, step: Step, server: Json) -> Iterator[str]:
