@@ -78,7 +78,9 @@ def _not_in_file(unsaid: dict[str, list[str]]) -> list[Diagnostic]:
         alike[listed(unsaid[address], 12)].append(address)
     found = []
     for settings, (first, *rest) in alike.items():
-        message = f"the file does not say {settings}" + (f" (also {listed(rest, 10)})" if rest else "")
+        message = f"the file lacks what topoplan does not manage or can't read: {settings}" + (
+            f" (also {listed(rest, 10)})" if rest else ""
+        )
         hint = "it stays as it is until a replacement, whose plan warns again"
         if "user_data" in settings:
             hint += (

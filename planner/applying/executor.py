@@ -159,7 +159,7 @@ class _Run:
             self._progress(step, len(self._journal.done), len(self._plan.steps))
 
     def _report(self) -> Diagnostic:
-        return stop_report(self._plan.steps, self._journal.done, self._failed, self._journal.former)
+        return stop_report(self._plan, self._journal.done, self._failed, self._journal.former)
 
 
 def _new_leftovers(survey: Survey, plan: Plan) -> list[Diagnostic]:

@@ -33,6 +33,7 @@ class Journal:
         self.former: dict[str, Resource] = {}  # by id, as each was before this change first touched it
         # By id, as each resource was last seen; None once it is gone. It starts with the half-made.
         planned = plan.outlook.keys() | {step.subject.id for step in plan.steps}
+        planned -= {step.subject.id for step in plan.steps if step.op == "forget"}
         self._latest: dict[str, Resource | None] = {
             key: found
             for key in sorted({entry.id for entry in self._inherited} & planned)
@@ -57,12 +58,18 @@ class Journal:
                     yield resource_id, record.with_values(kind.without(record.values, had - has))
 
     def reserve(self, transaction: Transaction, marks: Mapping[str, str]) -> None:
-        """A resource is pending even if it ends as it began, since it may be detached in between."""
-        ids = dict.fromkeys(step.after.id for step in self._plan.steps if step.after)
-        planned = filter(None, map(self._plan.outlook.get, ids))
+        """A resource is pending even if it ends as it began, since it may be detached in between.
+
+        One that goes is pending as it was, so that undoing a stopped apply brings its values back.
+        """
+        ids = dict.fromkeys(step.subject.id for step in self._plan.steps if step.op != "forget")
+        going = ids.keys() - self._plan.outlook.keys() - {entry.id for entry in self._inherited}
+        records = (self._records.get(key) for key in sorted(going))
+        planned = [each for each in records if each and each.stack == self._name]
+        planned += filter(None, map(self._plan.outlook.get, ids))
         entries = with_attempt(self._inherited, planned, self._records, marks)
         self.former = {key: each.former for key, each in unfinished(entries).items() if each.former}
-        if ids:
+        if self._plan.steps:
             transaction.set_pending(self._name, entries)
 
     def _still_pending(self) -> list[Resource]:
@@ -70,7 +77,7 @@ class Journal:
 
     def withdraw(self) -> None:
         """Undoes `reserve`, where the cloud was never touched."""
-        if self._stepped:
+        if self._plan.steps:
             with self._lease.write() as transaction:
                 transaction.set_pending(self._name, self._inherited)
 

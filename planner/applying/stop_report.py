@@ -1,13 +1,14 @@
 """What an apply that has stopped tells the operator: what is done, what is down, and what is left."""
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping
 
 from topoplan.planner.model.diagnostics import Diagnostic, error
 from topoplan.planner.model.kinds import KINDS
-from topoplan.planner.model.plan import Step
+from topoplan.planner.model.plan import Plan, Step
 from topoplan.planner.model.resources import Resource
 from topoplan.planner.model.wording import counted, listed
+from topoplan.planner.planning.roster import names_resource
 
 _MOST_NAMED = 8
 
@@ -21,14 +22,15 @@ class Interrupted(KeyboardInterrupt):
 
 
 def stop_report(
-    steps: Sequence[Step], done: Collection[int], failed: Collection[int], former: Mapping[str, Resource]
+    plan: Plan, done: Collection[int], failed: Collection[int], former: Mapping[str, Resource]
 ) -> Diagnostic:
     """`done` and `failed` hold the `id()` of steps. `former` is, by id, what ran before the change began."""
+    steps = plan.steps
     left: dict[str, list[Step]] = defaultdict(list)
     for step in steps:
         if id(step) not in done:
             left[step.subject.id].append(step)
-    finished = dict.fromkeys(step.address for step in steps if step.subject.id not in left)
+    finished = dict.fromkeys(f"{step.op} {step.address}" for step in steps if id(step) in done)
     outages = (
         _outage(former[key], rest, id(rest[0]) in failed) for key, rest in left.items() if key in former
     )
@@ -40,10 +42,20 @@ def stop_report(
     }
     said = "".join(f". {label}: {text}" for label, text in parts.items() if text)
     message = f"the apply stopped after {len(done):,} of {counted(len(steps), 'step')}{said}"
-    hint = "apply again once the cause is removed; it goes on from here, with the same values"
+    again = f"apply again{_replace_options(plan, left)}"
+    hint = f"once the cause is removed, {again}; it goes on from here, with the same values"
     if down:
         hint += ". If it can't be removed, undo the edit and apply, which builds and attaches what is down"
     return error("apply-stopped", message, hint)
+
+
+def _replace_options(plan: Plan, left: Mapping[str, list[Step]]) -> str:
+    """`--replace` lasts for one run, and given again it would replace what is done already."""
+    if not (plan.basis and (asked := plan.basis.options.replace)):
+        return ""
+    standing = (step.subject for rest in left.values() for step in rest if step.op == "delete")
+    options = [f"--replace {each.address}" for each in standing if names_resource(asked, each)]
+    return f" with only `{' '.join(options)}`" if options else " without --replace"
 
 
 def _outage(former: Resource, rest: list[Step], has_failed: bool) -> str | None:

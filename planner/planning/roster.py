@@ -112,8 +112,14 @@ class _Caller:
         for record in sorted(leaving, key=lambda each: natural(each.key)):
             if scope is None or record.address in scope:
                 roster.leaving[record.id] = record
-                if record.id in self._forgotten:
+                if record.id in self._forgotten or self._is_half_adopted(record):
                     roster.forgotten.add(record.id)
+
+    def _is_half_adopted(self, record: Resource) -> bool:
+        """If its block has gone, the adoption is undone: the object was never the stack's to delete."""
+        seen = self._scene.actual.get(record.id)
+        is_original = seen is not None and record.id == f"{UNMANAGED}/{record.kind}.{cloud_id(seen)}"
+        return is_original and record.id not in self._scene.world.resources
 
     def _refuse(self, declaration: Declaration, problem: Diagnostic) -> None:
         placeholder = self._roster.ids[declaration.kind][declaration.key] = f"[refused]/{declaration.address}"

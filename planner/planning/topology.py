@@ -157,10 +157,13 @@ class Topologies:
         return {item.get("network") for items in listing if isinstance(items, list) for item in items}
 
     def _is_shared(self, project: str) -> bool:
-        crowd = self._scene.world.crowd
+        scene, parts = self._scene, {part.id for part in self._parts.get(project, ())}
+        router = scene.actual.get(_id("router", project))
+        if router and not parts >= set(router.values["subnets"]):
+            return True  # somebody has attached a subnet of their own
         return any(
-            part.id in self._used_by_others or part.id in self._named or crowd.users(part.id, 1)
-            for part in self._parts.get(project, ())
+            key in self._used_by_others or key in self._named or scene.world.crowd.users(key, 1)
+            for key in sorted(parts)
         )
 
     def _is_abandoned(self, project: str) -> bool:

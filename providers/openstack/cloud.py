@@ -70,7 +70,7 @@ class Cloud:
 
     @cached_property
     def images(self) -> Names:
-        return Names("image", self._glance.pages("/images", "images", status="active"))
+        return Names("active image", self._glance.pages("/images", "images", status="active"))
 
     def find_image(self, text: str) -> Json | None:
         """Hidden and community images are not listed, but may be named by their id."""

@@ -58,8 +58,7 @@ class Proof:
         if mark is None or thing.get("device_id"):
             return None
         owner = self._port_owners.get(thing["id"]) or self._released.get(mark.token)
-        is_own_port = kind == "port" and owner and not thing["name"]
-        if not (is_own_port or mark.token in self._tokens or thing["id"] in self._known):
+        if not ((kind == "port" and owner) or mark.token in self._tokens or thing["id"] in self._known):
             return None
         made_for = owner or self._pending.get(mark.token) or self._marker.address_in(mark) or ""
         return Found(kind, thing, made_for)

@@ -71,6 +71,12 @@ class Matching:
         for entry in reversed(self.pending):
             if entry.id in self.records or (entry.id not in resources and entry.address in keyed):
                 continue
+            adopted = self._inventory.objects[entry.kind].get(
+                entry.id.removeprefix(f"{UNMANAGED}/{entry.kind}.")
+            )
+            if adopted and self._marker.on(adopted) and not self._is_sorted(adopted):
+                self._take(adopted, replace(entry, cloud=None))
+                continue
             marks = marks_of(entry)
             for token in [released_token(entry.address)] if marks is None else reversed(marks):
                 if found := self._unsorted(

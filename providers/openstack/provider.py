@@ -83,7 +83,7 @@ class OpenStackProvider:
         assert self._seen
         self._cloud.login.supervision = supervision
         self._builder = steps.Builder(self._desired, self._seen)
-        self._builder.confirm_resizes(plan)
+        self._builder.end_resizes(plan)
 
     def batches(self, wave: Sequence[Step]) -> list[Sequence[Step]]:
         return steps.batches(wave)

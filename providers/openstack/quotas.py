@@ -1,7 +1,7 @@
 """Whether a plan fits its projects' quotas, at the fullest moment of its steps."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from topoplan.planner.model.diagnostics import Diagnostic, error
 from topoplan.planner.model.plan import Step
@@ -10,6 +10,7 @@ from topoplan.providers.openstack.cloud import Cloud
 from topoplan.providers.openstack.rules import all_rules
 
 Quota = dict[str, tuple[int, int]]  # the limit, which is negative if there is none, and what is used
+Needs = dict[str, int]
 
 _NEUTRON = {
     "subnet_pool": "subnetpool",
@@ -43,29 +44,39 @@ def _footprint(cloud: Cloud, resource: Resource | None) -> Counter[str]:
     return uses
 
 
-def peaks(cloud: Cloud, steps: list[Step]) -> dict[str, Counter[str]]:
-    """By project: the most that it ever needs beyond what it uses now."""
+def _briefly(step: Step) -> Counter[str]:
+    """What a step needs only while it runs: new rules come before old ones go."""
+    if not step.after or step.after.kind != "security_group":
+        return Counter()
+    if not step.before:
+        return Counter(security_group_rule=0 if step.after.values["default_egress"] else _FIRST_RULES)
+    had, has = (all_rules(each.values).keys() for each in (step.before, step.after))
+    return Counter(security_group_rule=len(had - has) if has - had else 0)
+
+
+def peaks(cloud: Cloud, steps: Iterable[Step]) -> dict[str, Needs]:
+    """By project: the most that it has beyond what it uses now, at any step that asks for more.
+
+    That may be nothing or less. A project that is over its quota can't build again what it deletes.
+    """
     levels: dict[str, Counter[str]] = defaultdict(Counter)
-    highest: dict[str, Counter[str]] = defaultdict(Counter)
+    highest: dict[str, Needs] = defaultdict(dict)
     for step in steps:
-        resource = step.after or step.before
-        if not resource or step.op == "forget" or not (project := resource.values["project"]):
+        resource = step.subject
+        if step.op == "forget" or not (project := resource.values["project"]):
             continue
-        growth = _footprint(cloud, step.after)
+        growth, briefly = _footprint(cloud, step.after), _briefly(step)
         growth.subtract(_footprint(cloud, step.before))
-        briefly = Counter[str]()
-        if (
-            step.op == "create"
-            and resource.kind == "security_group"
-            and not resource.values["default_egress"]
-        ):
-            briefly["security_group_rule"] = _FIRST_RULES
-        for name, more in growth.items():
-            levels[project][name] += more
-            # A router's ports count, but Neutron never refuses them.
-            if more + briefly[name] > 0 and not (name == "port" and resource.kind in ("router", "subnet")):
-                highest[project][name] = max(highest[project][name], levels[project][name] + briefly[name])
-    return {project: +needs for project, needs in highest.items()}
+        levels[project].update(growth)
+        asked = {name for name, more in growth.items() if more + briefly[name] > 0}
+        if resource.kind in ("router", "subnet"):
+            asked.discard("port")  # a router's ports count, but Neutron never refuses them
+        if asked & {"cores", "ram"}:
+            asked |= {"cores", "ram"}  # a resize that needs more of one is checked against both
+        for name in asked:
+            level = levels[project][name] + briefly[name]
+            highest[project][name] = max(highest[project].get(name, level), level)
+    return highest
 
 
 def of_neutron(cloud: Cloud, project_id: str) -> Quota:
@@ -82,19 +93,21 @@ def of_nova(cloud: Cloud, project_id: str) -> Quota:
     }
 
 
-def sources(needs: Counter[str]) -> Iterator[tuple[str, Callable[[Cloud, str], Quota]]]:
+def sources(needs: Needs) -> Iterator[tuple[str, Callable[[Cloud, str], Quota]]]:
     if needs.keys() - _NOVA.keys():
         yield "network", of_neutron
     if needs.keys() & _NOVA.keys():
         yield "compute", of_nova
 
 
-def excesses(project: str, needs: Counter[str], quota: Quota) -> Iterator[Diagnostic]:
+def excesses(project: str, needs: Needs, quota: Quota) -> Iterator[Diagnostic]:
     for name, (limit, used) in sorted(quota.items()):
-        if needs[name] and 0 <= limit < used + needs[name]:
+        if name in needs and 0 <= limit < used + needs[name]:
+            more = (
+                f"needs {needs[name]:,} more" if needs[name] > 0 else "could not build again what it deletes"
+            )
             message = (
-                f"project {project} has used {used:,} of its {name} quota of {limit:,}, "
-                f"and this plan needs {needs[name]:,} more"
+                f"project {project} has used {used:,} of its {name} quota of {limit:,}, and this plan {more}"
             )
             yield error(
                 "over-quota", message, f"ask for less, or have the quota raised to {used + needs[name]:,}"

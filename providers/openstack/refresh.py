@@ -8,6 +8,7 @@ from topoplan.planner.model.desired import Desired
 from topoplan.planner.model.diagnostics import error, warning
 from topoplan.planner.model.ip import ip_order
 from topoplan.planner.model.kinds import KINDS
+from topoplan.planner.model.pending import marks_of
 from topoplan.planner.model.resources import AUTOMATIC, SITE, Resource
 from topoplan.planner.model.wording import listed
 from topoplan.planner.model.world import Capabilities, Leftover, Survey, World
@@ -65,7 +66,8 @@ class Refresh:
 
     def _rule_out_hidden_servers(self) -> None:
         """A stub has no mark, so it may be the server that an interrupted apply asked for."""
-        if any(e.kind == "server" and e.id not in self.matching.records for e in self.matching.pending):
+        asked_for = (each for each in self.matching.pending if each.kind == "server" and marks_of(each) != [])
+        if any(each.id not in self.matching.records for each in asked_for):
             recorded = {record.cloud["id"] for record in self._world.resources.values() if record.cloud}
             for stub in self.stubs:
                 if stub["id"] not in recorded:
@@ -144,7 +146,7 @@ class Refresh:
             message = (
                 f"{describe(found.kind, found.thing)} is not deleted, since {user} uses it; {found.reason}"
             )
-            hint = "take that off it, and the next apply deletes it; or keep it, with `adopt`"
+            hint = "take that off it, and the next apply deletes it; until then it keeps its addresses"
             survey.diagnostics.append(warning("leftover-in-use", message, hint))
 
     def _synonyms(self) -> Iterator[tuple[str, dict[str, set[str]]]]:
@@ -165,7 +167,7 @@ class Refresh:
             if KINDS[record.kind].numerous and not own:
                 continue
             if thing := self.inventory.of(record.kind, record.id):
-                survey.observed[record.id] = self.read(thing, record)
+                survey.observed[record.id] = self.under_way.as_unconfirmed(self.read(thing, record))
                 if record.kind == "server" and (reason := _ruin(thing)):
                     survey.broken[record.id] = reason
                 elif record.kind == "server" and thing["status"] == "BUILD":

@@ -1,6 +1,5 @@
 """What this cloud would refuse of a plan that the engine accepts: names, extensions, steps and quotas."""
 
-from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import partial
@@ -134,10 +133,12 @@ class Review:
             raise TopoplanError(error("no-role", message, f"give the user a role in {project}")) from None
 
     def _review_quotas(self) -> None:
-        def check(project: str, needs: Counter[str], read: Callable[[Cloud, str], quotas.Quota]) -> Problems:
+        def check(project: str, needs: quotas.Needs, read: Callable[[Cloud, str], quotas.Quota]) -> Problems:
             return quotas.excesses(project, needs, read(self._cloud, self._cloud.project_id(project)))
 
-        for project, needs in sorted(quotas.peaks(self._cloud, self._plan.steps).items()):
+        resizing = self._seen.under_way.own_resizes  # Nova counts their new flavors already
+        steps = (step for step in self._plan.steps if step.op != "update" or step.subject.id not in resizing)
+        for project, needs in sorted(quotas.peaks(self._cloud, steps).items()):
             for service, read in quotas.sources(needs):
                 what = f"the {service} quota of project {project}"
                 self._found += self._attempt(what, partial(check, project, needs, read))

@@ -78,6 +78,15 @@ class ServerReader:
     def is_own(self, port: Json) -> bool:
         return port["id"] not in self._inventory.ids
 
+    def may_be_novas(self, server: Json, port: Json) -> bool:
+        """Whether Nova may have made this port, and so would delete it (SRV-9). No API tells."""
+        is_foreign = self._inventory.ids.get(port["id"], "").startswith(UNMANAGED)
+        return (
+            is_foreign
+            and port["device_id"] == server["id"]
+            and port.get("created_at", "~") >= server["created"]
+        )
+
     def ports(self, server: Json, known: Resource) -> list[Json]:
         """Those attached, and those that Nova was given but has not bound, or never will."""
         ports = self._inventory.ports_of(server["id"])

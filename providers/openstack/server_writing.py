@@ -120,12 +120,12 @@ class ServerWriter:
             )
         return server
 
-    def finish(self, uuid: str) -> Json:
-        """Sees through what an interrupted apply had asked of Nova."""
+    def finish(self, uuid: str, action: str = "confirmResize") -> Json:
+        """Waits for a resize, and confirms or reverts it."""
         server = self.wait(uuid)
         if server["status"] == "VERIFY_RESIZE":
             try:
-                self._cloud.nova.call("POST", f"/servers/{uuid}/action", {"confirmResize": None})
+                self._cloud.nova.call("POST", f"/servers/{uuid}/action", {action: None})
             except CloudError as failure:
                 # It is being confirmed already, which no status shows: by a lost call, or by Nova itself.
                 if failure.status not in (400, 409):
@@ -233,6 +233,9 @@ class ServerWriter:
 
     def delete(self, server: Json, known: Resource) -> None:
         ports = self._servers.ports(server, known)
+        for port in ports:
+            if self._servers.may_be_novas(server, port):
+                self._writer.update("port", port, _out_of_novas_reach)
         self._cloud.nova.delete(server["id"])
         since = server["updated"]
         minutes = 1 if nova.is_being_deleted(server) else nova.PATIENCE  # an earlier apply has waited
@@ -254,6 +257,11 @@ class ServerWriter:
         self._relabel(
             server, server["name"], description, metadata_of(server), sorted(server.get("tags", ()))
         )
+
+
+def _out_of_novas_reach(port: Json) -> Json:
+    """Nova finds the ports to delete by their device. It would also have cleared these two."""
+    return {name: "" for name in ("device_id", "device_owner", "dns_name") if port.get(name)}
 
 
 def _failed_anew(server: Json, since: str) -> bool:

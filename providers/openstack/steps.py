@@ -60,12 +60,17 @@ class Builder:
         self._servers = ServerWriter(refresh, self._writer)
         self._topologies = Lock()
 
-    def confirm_resizes(self, plan: Plan) -> None:
-        """Those that an interrupted apply asked for. Anybody else's is theirs to confirm or revert."""
-        deleted = {step.subject.id for step in plan.steps if step.op == "delete"}
-        for key, server in self._refresh.under_way.own_resizes.items():
-            if server["status"] == "VERIFY_RESIZE" and key not in deleted:
-                self._servers.finish(server["id"])
+    def end_resizes(self, plan: Plan) -> None:
+        """Those that an interrupted apply asked for. Until they end, Nova allows little else."""
+        under_way = self._refresh.under_way
+        for change in plan.changes:
+            server = (
+                under_way.own_resizes.get(change.new.id) if change.new and change.action == "update" else None
+            )
+            if change.new and server and server["status"] == "VERIFY_RESIZE":
+                self._servers.finish(
+                    server["id"], "revertResize" if under_way.is_undone(change.new) else "confirmResize"
+                )
 
     def carry_out(self, steps: Sequence[Step]) -> list[Resource | None]:
         if _is_bulk(steps[0]):

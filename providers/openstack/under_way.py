@@ -1,6 +1,7 @@
 """What Nova is still doing for an interrupted apply."""
 
 from topoplan.planner.model.pending import is_former, unfinished
+from topoplan.planner.model.resources import Resource
 from topoplan.planner.model.world import World
 from topoplan.providers.openstack.inventory import Inventory
 from topoplan.providers.openstack.nova import is_busy
@@ -24,6 +25,17 @@ class UnderWay:
 
     def busy_servers(self) -> list[Json]:
         return list(filter(is_busy, self._pending.values()))
+
+    def as_unconfirmed(self, seen: Resource) -> Resource:
+        """An unconfirmed resize reads as neither flavor, so that the plan has a step for it."""
+        if self.own_resizes.get(seen.id, {}).get("status") != "VERIFY_RESIZE":
+            return seen
+        return seen.with_values(seen.values | {"flavor": f"{seen.values['flavor']} (not confirmed)"})
+
+    def is_undone(self, planned: Resource) -> bool:
+        """Whether the files have gone back to the flavor from before the resize."""
+        former = self._unfinished[planned.id].former if planned.id in self.own_resizes else None
+        return former is not None and former.values["flavor"] == planned.values["flavor"]
 
     def resizes_of_others(self) -> list[str]:
         """The cloud's ids. An apply remembers them, so that the next does not take them for its own."""

@@ -113,12 +113,32 @@ def test_adopting_the_live_server_after_restoring_an_older_ledger_keeps_it(stack
     assert (alice.running(), alice.port_of("web")["id"]) == (live, port)
 
 
-def test_an_adoption_that_never_happened_deletes_nothing(stack, alice, proxy):
+@pytest.mark.parametrize("lands", [False, True])
+def test_undoing_an_adoption_that_was_cut_short_deletes_nothing(stack, alice, proxy, lands):
     network = alice.create("network", name="app")
     stack.write({"networks": {"app": {"adopt": network["id"]}}})
-    assert killed(lambda request: True, stack, proxy, lands=False)
-    assert actions(stack.converge({})) == {}
+    assert killed(lambda request: True, stack, proxy, lands=lands)
+    assert actions(stack.converge({})) == ({"network.app": "forget"} if lands else {})
     assert alice.one("network", "app")["id"] == network["id"]
+
+
+def test_a_declared_port_that_nova_made_outlives_its_server(stack, alice, proxy):
+    network, subnet = alice.lan("app", "10.0.0.0/24")
+    server = alice.boot("web", [{"uuid": network["id"]}])
+    port = alice.port_of("web")
+    document = web(adopt=server["id"], networks=[{"port": "vip"}])
+    for body, thing in (
+        (document["networks"]["app"], network),
+        (document["subnets"]["app"], subnet),
+        (document["ports"]["vip"], port),
+    ):
+        body["adopt"] = thing["id"]
+    stack.converge(document)
+    detached = document | {"servers": web(networks="none")["servers"]}
+    assert stack.write(detached).refusal(proxy)["code"] == "port-at-risk"
+    stack.converge(document, "--replace", "server.web")
+    assert alice.port_of("web")["id"] == port["id"]
+    stack.converge(detached)
 
 
 @pytest.fixture

@@ -49,7 +49,8 @@ def test_addresses_come_back_after_their_subnets_replacement_failed_once(stack, 
     refused, stopped = stopped_at("POST", "/subnets", stack.write(grown(web())), proxy)["diagnostics"][-2:]
     assert "tell its operator" in refused["hint"]
     assert stopped["message"] == (
-        "the apply stopped after 3 of 6 steps. Done: nothing. "
+        "the apply stopped after 3 of 6 steps. "
+        "Done: detach server.web, detach port.vip and delete subnet.app. "
         "Down now: subnet.app is deleted and not yet rebuilt; "
         "port.vip waits to be attached to subnet.app; server.web waits to be attached to subnet.app. "
         "Still to do: subnet.app, port.vip and server.web"
@@ -65,6 +66,31 @@ def test_undoing_an_edit_that_failed_brings_back_the_old_addresses(stack, alice,
     stopped_at("POST", "/subnets", stack.write(renumbered), proxy)
     stack.converge(web())
     assert is_as_before()
+
+
+def test_undoing_a_destroy_that_failed_brings_back_the_old_addresses(stack, alice, proxy):
+    far_from_the_start(stack, alice)
+    stopped_at("DELETE", alice.one("subnet", "app")["id"], stack.write(web()), proxy, "--destroy")
+    stack.converge()
+    assert [addresses(alice.one("port", "vip")), addresses(alice.port_of("web"))] == [
+        ["10.0.0.50"],
+        ["10.0.0.60"],
+    ]
+
+
+def test_a_stopped_apply_names_the_replacements_that_are_still_to_ask_for(stack, alice, proxy):
+    stack.converge(web())
+    port = alice.update("port", alice.port_of("web"), name="named by hand")
+    options = ("--replace", "server.web", "--replace", "port.vip")
+    stopped = stopped_at("DELETE", alice.one("port", "vip")["id"], stack, proxy, *options[2:])["diagnostics"][
+        -1
+    ]
+    assert "with only `--replace port.vip`" in stopped["hint"]
+    stopped_at("DELETE", port["id"], stack, proxy, *options[:2])
+    assert actions(stack.converge()) == {
+        f"port.web[leftover-{port['id'][:8]}]": "delete",
+        "server.web": "create",
+    }
 
 
 def test_undoing_an_edit_that_never_began_changes_nothing(stack, proxy):
@@ -190,11 +216,12 @@ def test_a_server_that_is_stuck_holds_up_neither_ctrl_c_nor_the_next_applies(
     assert alice.all("server") == []
 
 
-def test_only_a_resize_of_our_own_is_confirmed(stack, admin, alice, proxy):
-    admin.add_flavor("m1.small")
+def test_a_resize_of_our_own_is_confirmed_or_reverted_and_no_other(stack, admin, alice, proxy):
+    admin.add_flavor("m1.small", disk=5)
     stack.converge(web())
-    assert killed(is_call("POST", "/action"), stack.write(web(flavor="m1.small")), proxy)
-    stack.converge()
+    for flavor in ("m1.tiny", "m1.small"):
+        assert killed(is_call("POST", "/action"), stack.write(web(flavor="m1.small")), proxy)
+        assert actions(stack.converge(web(flavor=flavor))) == {"server.web": "update"}
 
     alice.act("web", "resize", until="VERIFY_RESIZE", flavorRef="2")
     assert killed(
@@ -214,6 +241,13 @@ def test_a_repeated_deletion_of_a_topology_may_find_it_gone(stack, admin, alice,
     proxy.on("DELETE", alice.project_id, lambda request: request.forward() and None, times=1)
     stack.destroy()
     assert admin.census() == before
+
+
+def test_a_topology_stays_if_its_router_has_another_subnet(stack, alice):
+    stack.write(ON_AUTO).apply()
+    router, (_, subnet) = alice.one("router", "auto_allocated_router"), alice.lan("theirs", "10.5.0.0/24")
+    alice.call("PUT", f"routers/{router['id']}/add_router_interface", {"subnet_id": subnet["id"]})
+    assert actions(stack.apply("--destroy")) == {"server.web": "delete"}
 
 
 def test_two_destroys_at_once_take_their_topology_down(stack_of, admin, proxy):

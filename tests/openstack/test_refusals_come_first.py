@@ -75,6 +75,17 @@ def test_a_group_that_the_built_in_group_names_is_not_deleted(stack, alice, prox
     assert_refused(stack, proxy, "in-use", "a rule of the built-in group", "--destroy")
 
 
+def test_a_group_that_any_port_of_another_server_is_in_is_not_deleted(stack, alice, proxy):
+    stack.converge(alone() | {"security_groups": {"web": {}}})
+    network, _ = alice.lan("theirs", "10.5.0.0/24")
+    alice.boot("theirs", [{"uuid": network["id"]}] * 2)
+    ports = alice.all("port", device_id=alice.one("server", "theirs")["id"])
+    first, second = sorted(ports, key=lambda port: (port["created_at"], port["id"]))
+    alice.update("port", first, security_groups=[])
+    alice.update("port", second, security_groups=[alice.one("security_group", "web")["id"]])
+    assert_refused(stack, proxy, "in-use", second["id"], "--destroy")
+
+
 def test_a_router_that_is_not_on_the_gateway_address_keeps_its_interface(stack, alice, proxy):
     network, subnet = alice.lan("app", "10.0.0.0/24")
     first, second = alice.create("router", name="first"), alice.create("router", name="second")
@@ -187,6 +198,9 @@ def test_no_server_is_deleted_for_an_image_that_its_flavor_cannot_boot(stack, ad
         admin.add_image(name, **properties)
         assert_refused(stack.write(alone(image=name)), proxy, "flavor-misfit", words)
 
+    admin.add_image("odd", hw_disk_bus="nonsense")
+    assert_refused(stack.write(alone(image="odd")), proxy, "bad-image", "hw_disk_bus=nonsense")
+
     proxy.on("GET", "/images", lambda request: SERVER_ERROR)
     assert_refused(stack.write(alone(user_data="new")), proxy, "cloud-refused", "GET /images")
 
@@ -218,6 +232,20 @@ def test_a_server_is_not_changed_in_a_state_that_refuses_it(stack, admin, alice,
         if undo:
             alice.act("web", undo, until="ACTIVE")
     assert actions(stack.write(web(name="renamed")).apply()) == {"server.web": "update"}
+
+
+def test_nothing_is_taken_down_that_the_quota_would_not_let_come_back(stack, admin, alice, proxy):
+    def guarded(protocol):
+        return alone() | {"security_groups": {"web": {"rules": [{"protocol": protocol}]}}}
+
+    stack.converge(guarded("tcp"))
+    rules = len(alice.call("GET", "security-group-rules")["security_group_rules"])
+    admin.call("PUT", f"quotas/{alice.project_id}", {"quota": {"security_group_rule": rules}})
+    admin.call(
+        "PUT", f"os-quota-sets/{alice.project_id}", {"quota_set": {"instances": 0, "force": True}}, "compute"
+    )
+    assert_refused(stack, proxy, "over-quota", "could not build again", "--replace", "server.web")
+    assert_refused(stack.write(guarded("udp")), proxy, "over-quota", "needs 1 more")
 
 
 def test_more_metadata_than_the_quota_allows_is_refused(stack, admin, alice, proxy):

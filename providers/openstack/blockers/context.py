@@ -36,6 +36,13 @@ class Context:
         """The object of a resource that the plan does not make anew."""
         return self.inventory.of(kind, resource_id) if resource_id and resource_id not in self.made else None
 
+    def is_changed(self, port: Json) -> bool:
+        """Whether the plan has a step for a port, or for the resource that it is a part of."""
+        ids, mark = self.inventory.ids, self.seen.marker.on(port)
+        if not (port["id"] in ids or port["device_id"]):
+            return mark is not None  # it is the own port of a server that was never built
+        return (ids.get(port["id"]) or ids.get(port["device_id"])) in self.stepped
+
     def name(self, resource: Resource) -> str:
         return resource.describe(self.plan.stack)
 
@@ -46,6 +53,15 @@ class Context:
         for each in self.plan.outlook.values():
             if each.kind == "subnet":
                 found[each.values["network"]].append(each)
+        return found
+
+    @cached_property
+    def members_of(self) -> dict[str, list[Json]]:
+        """The ports in each security group, by the cloud's id."""
+        found = defaultdict(list)
+        for port in self.inventory.objects["port"].values():
+            for group in port.get("security_groups") or ():
+                found[group].append(port)
         return found
 
     @cached_property

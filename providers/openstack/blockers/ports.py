@@ -10,6 +10,7 @@ from topoplan.planner.model.wording import listed
 from topoplan.providers.openstack.blockers.context import Context, forwarding_in_the_way, in_use, sent_values
 from topoplan.providers.openstack.inventory import project_of
 from topoplan.providers.openstack.service import Json
+from topoplan.providers.openstack.strays import describe
 
 _MOST_PAIRS = 10  # Neutron's default, which no API shows
 _MULTICAST = (Block.parse("224.0.0.0/4"), Block.parse("ff00::/8"))
@@ -95,9 +96,9 @@ def of_new_addresses(context: Context, had: list[Values], has: list[Values]) -> 
 def _stays_taken(context: Context, subnet_id: str, address: str) -> bool:
     if not (subnet := context.lasting("subnet", subnet_id)):
         return False
-    ids, taken = context.inventory.ids, {"subnet_id": subnet["id"], "ip_address": address}
+    taken = {"subnet_id": subnet["id"], "ip_address": address}
     holders = (port for port in context.inventory.objects["port"].values() if taken in port["fixed_ips"])
-    return any((ids.get(port["id"]) or ids.get(port["device_id"])) not in context.stepped for port in holders)
+    return not all(map(context.is_changed, holders))
 
 
 def of_groups(context: Context, member: Values) -> Iterator[Diagnostic]:
@@ -164,6 +165,12 @@ def of_security_group(context: Context, step: Step, group: Json | None) -> Itera
         hint = "give it another name; `default` can be referred to without being declared"
         yield error("reserved-name", "Neutron keeps the name default for its built-in group", hint)
     if group and step.op == "delete":
+        # The engine sees only one set of groups for each server, and none for a router's or an agent's ports.
+        for port in context.members_of.get(group["id"], ()):
+            if not context.is_changed(port):
+                yield in_use(
+                    "it can't be deleted", describe("port", port), "take the port out of the group first"
+                )
         # Neutron would delete the rules that name it. The engine sees those of all but the built-in groups.
         rules = (rule for other in _built_in_groups(context) for rule in other["security_group_rules"])
         for rule in (rule for rule in rules if rule["remote_group_id"] == group["id"]):

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from topoplan.planner.model.diagnostics import Diagnostic, error, warning
 from topoplan.planner.model.plan import Step
-from topoplan.planner.model.resources import Values
+from topoplan.planner.model.resources import UNMANAGED, Values
 from topoplan.planner.model.wording import listed
 from topoplan.providers.openstack import nova
 from topoplan.providers.openstack.blockers import ports, sizing
@@ -41,6 +41,7 @@ def of_server(context: Context, step: Step, server: Json | None) -> Iterator[Dia
         yield from _of_state(context, step, server, writes)
     if server and before and step.op in ("detach", "delete"):
         yield from _of_own_ports(context, step, server)
+        yield from _of_ports_that_nova_may_delete(context, step, server)
     if not after:
         return
     now, sent = after.values, sent_values(before, after)
@@ -91,7 +92,8 @@ def _writes(context: Context, step: Step, server: Json) -> Iterator[str]:
         yield from (f"change its {name}" for name in ("tags", "metadata") if was[name] != now[name])
         if len(was["interfaces"]) != len(now["interfaces"]):
             yield "change its interfaces"
-        if was["flavor"] != now["flavor"] and not context.seen.servers.has_flavor(server, now["flavor"]):
+        is_there = context.seen.servers.has_flavor(server, now["flavor"])
+        if was["flavor"] != now["flavor"] and not (is_there or context.seen.under_way.is_undone(step.after)):
             yield "resize it"
 
 
@@ -99,7 +101,7 @@ def _of_state(context: Context, step: Step, server: Json, writes: list[str]) -> 
     status, task = server["status"], server.get("OS-EXT-STS:task_state")
     state = server.get("OS-EXT-STS:vm_state") or _STATES.get(status)
     if status == "VERIFY_RESIZE" and step.subject.id in context.seen.under_way.own_resizes:
-        state = "active"  # the apply confirms it first
+        state = "active"  # the apply confirms or reverts it first
     for write in writes:
         states, needs_idle, obeys_lock = _WRITES[write]
         if obeys_lock and server.get("locked"):
@@ -140,6 +142,27 @@ def _of_own_ports(context: Context, step: Step, server: Json) -> Iterator[Diagno
             yield from ports.of_lost_addresses(context, port, kept[port["mac_address"]])
         elif port["mac_address"] in had:
             yield from ports.of_deletion(context, port, f"its port {port['id']} can't be deleted")
+
+
+def _of_ports_that_nova_may_delete(context: Context, step: Step, server: Json) -> Iterator[Diagnostic]:
+    """Such a port can be kept from a server's deletion, but not from being detached."""
+    if not (step.before and step.after):
+        return
+    had, kept = ({each["port"] for each in side.values["interfaces"]} for side in (step.before, step.after))
+    for key in sorted(had - kept - {None}):
+        port, staying = context.lasting("port", key), context.plan.outlook.get(key)
+        if not (port and staying and context.seen.servers.may_be_novas(server, port)):
+            continue
+        message = f"detaching {context.name(staying)} deletes it if Nova made it, which no API tells"
+        floating_ips = context.inventory.objects["floating_ip"].values()
+        is_used = any(each["port_id"] == port["id"] for each in floating_ips) or any(
+            ports.of_deletion(context, port, "")
+        )
+        hint = f"detach it yourself first: `openstack server remove port {server['id']} {port['id']}`"
+        if staying.stack != UNMANAGED or is_used:
+            yield error("port-at-risk", message, hint, path=("networks",))
+        else:
+            yield warning("port-at-risk", message, "to keep the interface, declare it", path=("networks",))
 
 
 def _of_metadata(context: Context, metadata: dict[str, str]) -> Iterator[Diagnostic]:

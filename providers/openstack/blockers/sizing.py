@@ -15,6 +15,15 @@ _TRUE = ("1", "t", "true", "on", "y", "yes")
 _SWITCHES = ("pmu", "virtio_packed_ring", "locked_memory")
 _CHOICES = ("sound_model", "pci_numa_affinity_policy")
 _CEILINGS = ("serial_port_count", "cpu_max_sockets", "cpu_max_cores", "cpu_max_threads")
+# Nova refuses an image that has any other value for one of these.
+_KNOWN_VALUES = {
+    "os_type": "linux windows",
+    "img_config_drive": "optional mandatory",
+    "hw_firmware_type": "bios uefi",
+    "hw_cpu_policy": "dedicated shared mixed",
+    "hw_cpu_thread_policy": "prefer isolate require",
+    **dict.fromkeys(("hw_disk_bus", "hw_cdrom_bus"), "fdc ide sata scsi usb virtio xen lxc uml"),
+}
 
 
 def of_build(context: Context, values: Values) -> Iterator[Diagnostic]:
@@ -22,9 +31,12 @@ def of_build(context: Context, values: Values) -> Iterator[Diagnostic]:
     if not (image and flavor):
         return  # the review reports it
     if image.get("cinder_encryption_key_id"):
-        yield _misfit(
-            f"the image {values['image']} is an encrypted volume's, and only a volume can be made of it"
-        )
+        message = f"the image {values['image']} is an encrypted volume's, and only a volume can be made of it"
+        yield error("bad-image", message, "choose another image", path=("image",))
+    for name, choices in _KNOWN_VALUES.items():
+        if name in image and str(image[name]).lower() not in choices.split():
+            message = f"the image {values['image']} has {name}={image[name]}, which Nova does not know"
+            yield error("bad-image", message, f"have it set to one of: {choices}", path=("image",))
     yield from _of_flavor(context, flavor, image, _boots_from_volume(image))
 
 
