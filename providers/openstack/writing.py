@@ -219,9 +219,12 @@ class Writer:
             "network_id": subnet["network_id"],
             "project_id": project_of(self.thing(router)),
             "fixed_ips": [{"subnet_id": subnet_id, "ip_address": address}],
-            "device_owner": ROUTER_INTERFACE,
             "description": self.marker.for_new(router).after(""),
         }
+        if "port-security" in self._neutron.extensions:
+            body["port_security_enabled"] = False  # as Neutron makes a router's ports
+        if subnet.get("service_types"):  # only then, since OVN fails on such a port without a router
+            body["device_owner"] = ROUTER_INTERFACE
         return str(self.post("port", [body])[0]["id"])
 
     def _settle_lender(self, subnet: Resource) -> None:
