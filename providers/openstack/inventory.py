@@ -60,6 +60,11 @@ def project_of(thing: Json) -> str:
     return str(thing.get("project_id") or thing.get("tenant_id") or "")
 
 
+def describe(kind: str, thing: Json) -> str:
+    name = f"{thing['name']} ({thing['id']})" if thing.get("name") else thing["id"]
+    return f"{kind.replace('_', ' ')} {name}"
+
+
 class Inventory:
     """Steps in several threads keep it up to date with what their calls return."""
 

@@ -11,14 +11,14 @@ from topoplan.planner.model.address import default_name, split_address
 from topoplan.planner.model.kinds import KINDS
 from topoplan.planner.model.pending import marks_of
 from topoplan.planner.model.world import World
-from topoplan.providers.openstack.inventory import AGENTS, Inventory, referred_to
+from topoplan.providers.openstack.inventory import AGENTS, Inventory, describe, referred_to
 from topoplan.providers.openstack.marks import Marker, released_token
 from topoplan.providers.openstack.service import Json
 
 _MOST_REMEMBERED = 1000
 
 
-class Found(NamedTuple):
+class LeftoverObject(NamedTuple):
     kind: str
     thing: Json
     made_for: str  # an address, or "" if the mark has no room for one
@@ -52,7 +52,7 @@ class Proof:
             if entry.kind == "server" and marks_of(entry) is None
         }
 
-    def leftover(self, kind: str, thing: Json) -> Found | None:
+    def leftover(self, kind: str, thing: Json) -> LeftoverObject | None:
         """For an object that is no resource, and no part of one."""
         mark = self._marker.on(thing)
         if mark is None or thing.get("device_id"):
@@ -61,7 +61,7 @@ class Proof:
         if not ((kind == "port" and owner) or mark.token in self._tokens or thing["id"] in self._known):
             return None
         made_for = owner or self._pending.get(mark.token) or self._marker.address_in(mark) or ""
-        return Found(kind, thing, made_for)
+        return LeftoverObject(kind, thing, made_for)
 
     def unanswered(self, in_use: set[str]) -> list[str]:
         """The marks of calls that may still arrive, given those that resources are seen to have.
@@ -73,7 +73,9 @@ class Proof:
         return list(dict.fromkeys([*earlier, *latest, *sorted(self._marker.sent_twice)]))[-_MOST_REMEMBERED:]
 
 
-def in_use(leftovers: list[Found], inventory: Inventory, movable: set[str]) -> Iterator[tuple[Found, str]]:
+def in_use(
+    leftovers: list[LeftoverObject], inventory: Inventory, movable: set[str]
+) -> Iterator[tuple[LeftoverObject, str]]:
     """Those that something has come to depend on, each with its user. The plan can move the `movable`."""
     free = {each.thing["id"]: each for each in leftovers}
     users = [
@@ -90,4 +92,4 @@ def in_use(leftovers: list[Found], inventory: Inventory, movable: set[str]) -> I
         for _, uuid in referred_to(thing):
             if uuid in free:
                 users.append((free[uuid].kind, free[uuid].thing))
-                yield free.pop(uuid), f"{kind.replace('_', ' ')} {thing.get('name') or thing['id']}"
+                yield free.pop(uuid), describe(kind, thing)

@@ -31,8 +31,10 @@ class Matching:
         self.records: dict[str, Resource] = {}  # by id: what is known of each object that was found
         self.topologies: list[tuple[str, Found]] = []  # parts that the ledger lacks, with their keys
         self.unmanaged: list[Found] = []
-        self.leftovers: list[leftovers.Found] = []
-        self.leftovers_in_use: list[tuple[leftovers.Found, str]] = []  # with their users; they are unmanaged
+        self.leftovers: list[leftovers.LeftoverObject] = []
+        self.leftovers_in_use: list[
+            tuple[leftovers.LeftoverObject, str]
+        ] = []  # with their users; they are unmanaged
         self._accounted: set[str] = set()  # objects that are sorted, but have no id of their own
 
         self._match_ledger()

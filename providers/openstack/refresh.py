@@ -14,7 +14,7 @@ from topoplan.planner.model.wording import listed
 from topoplan.planner.model.world import Capabilities, Leftover, Survey, World
 from topoplan.providers.openstack import topology
 from topoplan.providers.openstack.cloud import Cloud
-from topoplan.providers.openstack.inventory import AGENTS, Inventory, is_auto_address, project_of
+from topoplan.providers.openstack.inventory import AGENTS, Inventory, describe, is_auto_address, project_of
 from topoplan.providers.openstack.lookups import Lookups
 from topoplan.providers.openstack.marks import Marker
 from topoplan.providers.openstack.matching import Matching
@@ -22,7 +22,7 @@ from topoplan.providers.openstack.nova import cell_down, fault_of, is_being_dele
 from topoplan.providers.openstack.reading import Reader
 from topoplan.providers.openstack.server_reading import ServerReader
 from topoplan.providers.openstack.service import Json, patiently
-from topoplan.providers.openstack.strays import Strays, describe
+from topoplan.providers.openstack.strays import Strays
 from topoplan.providers.openstack.under_way import UnderWay
 
 # Where no DHCP port can be seen. Three agents for each network is the most that is common.

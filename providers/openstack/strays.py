@@ -4,6 +4,7 @@ from collections.abc import Container
 
 from topoplan.planner.model.diagnostics import Diagnostic, error, warning
 from topoplan.planner.model.wording import counted, listed
+from topoplan.providers.openstack.inventory import describe
 from topoplan.providers.openstack.marks import Marker
 from topoplan.providers.openstack.service import Json
 
@@ -50,9 +51,4 @@ class Strays:
 
 
 def _names(found: list[tuple[str, Json]]) -> str:
-    return listed(sorted(map(describe, *zip(*found, strict=True))))
-
-
-def describe(kind: str, thing: Json) -> str:
-    name = f"{thing['name']} ({thing['id']})" if thing.get("name") else thing["id"]
-    return f"{kind.replace('_', ' ')} {name}"
+    return listed(sorted(describe(kind, thing) for kind, thing in found))

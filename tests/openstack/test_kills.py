@@ -8,7 +8,7 @@ import pytest
 from tests.openstack import lab
 from tests.openstack.driving import actions, codes
 from tests.openstack.processes import freeze, killed, nth_write, start
-from tests.openstack.stacks import LAN, all_kinds, lan
+from tests.openstack.stacks import LAN, SERVER, all_kinds, lan
 
 pytestmark = pytest.mark.openstack
 
@@ -69,6 +69,14 @@ def test_an_update_gets_there_though_every_attempt_is_killed(stack, admin, proxy
     stack.assert_holds(planned, stack.assert_settled())
     stack.destroy()
     assert admin.census() == before
+
+
+def test_an_automatic_topology_comes_and_goes_though_every_write_is_a_kill(stack, admin, proxy):
+    before = admin.census()
+    assert killed_at_every_write(stack.write({"servers": {"web": SERVER | {"networks": "auto"}}}), proxy) >= 3
+    stack.assert_settled()
+    assert killed_at_every_write(stack, proxy, "--destroy") >= 3
+    assert (admin.census(), stack.show()["resources"]) == (before, {})
 
 
 def test_what_was_half_made_goes_if_it_is_no_longer_wanted(stack, admin, proxy):
