@@ -47,10 +47,8 @@ def execute(
             journal = Journal(lease, author, world, survey, plan)
             journal.reserve(transaction, provider.draw_marks(plan.steps, world.ledger or ""))
         _review(provider, plan, journal)
-        supervision = Supervision(lease.check)
-        provider.begin(plan, supervision)
         if plan.steps:
-            _Run(surveyor, supervision, journal, plan, parallelism, progress).to_the_end()
+            _Run(surveyor, Supervision(lease.check), journal, plan, parallelism, progress).to_the_end()
         else:
             journal.record_without_steps()
         return plan
@@ -111,6 +109,7 @@ class _Run:
     def _all_waves(self) -> None:
         try:
             self._journal.begin()
+            self._provider.begin(self._plan, self._supervision)
             for _, wave in groupby(self._plan.steps, key=lambda step: step.wave):
                 if self._may_go_on():
                     self._run(self._provider.batches(list(wave)))

@@ -57,6 +57,6 @@ start_daemons() {
     if with octavia; then start_octavia; fi
     await nova-conductor
     for name in "${COMPUTES[@]}"; do
-        spawn "$name" nova-compute --config-file "$ETC/$name.conf"
+        spawn "$name" python "$HERE/python/nova_compute.py" --config-file "$ETC/$name.conf"
     done
 }
