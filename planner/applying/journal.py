@@ -26,6 +26,7 @@ class Journal:
         self._records = world.resources
         self._inherited = world.pending.get(self._name, [])
         self._stepped = {step.after.id for step in plan.steps if step.after}
+        self._deleted = {step.subject.id for step in plan.steps if step.op == "delete"}
         self._moves = [step for step in plan.steps if step.op == "move"]
         self._moves_left = len(self._moves)
         self._has_written = False
@@ -101,12 +102,21 @@ class Journal:
     def note(self, step: Step, result: Resource | None) -> None:
         self.done.add(id(step))
         if step.op != "move":
-            self._latest[step.subject.id] = result
+            self._latest[step.subject.id] = self._detached(step, result)
             self._unstored.add(step.subject.id)
             return
         self._moves_left -= 1
         if not self._moves_left:
             self._store_moves()
+
+    def _detached(self, step: Step, result: Resource | None) -> Resource | None:
+        """A SLAAC address stays until its subnet goes, and no record may refer to a subnet that has gone."""
+        if not (step.op == "detach" and step.after and result):
+            return result
+        kind = KINDS[result.kind]
+        kept = {link.key for link in kind.links(step.after.values)}
+        lingering = {k.key for k in kind.links(result.values) if k.target in self._deleted} - kept
+        return result.with_values(kind.without(result.values, lingering)) if lingering else result
 
     def _store_moves(self) -> None:
         """All at once, since `moved_from` can't tell half of a move from an old one that has since grown."""

@@ -93,6 +93,14 @@ def test_a_stopped_apply_names_the_replacements_that_are_still_to_ask_for(stack,
     }
 
 
+def test_the_ledger_is_sound_when_an_apply_stops_after_deleting_a_slaac_subnet(stack, proxy):
+    modes = {"ipv6_address_mode": "slaac", "ipv6_ra_mode": "slaac"}
+    stack.converge(lan(subnets={"six": {"network": "app", "cidr": "fd00:1::/64"} | modes}))
+    stopped_at("POST", "/security-groups", stack.write(lan(security_groups={"ssh": {}})), proxy)
+    assert stack.show()["resources"]["port.vip"]["addresses"] == ["10.0.0.5"]
+    assert actions(stack.converge()) == {"security_group.ssh": "create"}
+
+
 def test_undoing_an_edit_that_never_began_changes_nothing(stack, proxy):
     stack.converge(LAN)
     stack.write(lan() | {"subnets": {"other": {"network": "app", "cidr": "10.7.0.0/24"}}})
