@@ -20,6 +20,7 @@ lint: .venv/.installed
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+test-openstack: export LAB_BACKEND ?= pretend
 test-openstack: .venv/.installed
 	trap '$(LAB) down' EXIT; trap 'exit 130' INT TERM; $(LAB) up && $(BIN)/pytest -m '$(LAB_TESTS)' -rs
 
