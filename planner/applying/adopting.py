@@ -11,6 +11,7 @@ from topoplan.planner.model.diagnostics import Diagnostic, warning
 from topoplan.planner.model.ip import BITS, Block, ip_number, ip_version
 from topoplan.planner.model.kinds import KINDS
 from topoplan.planner.model.resources import AUTOMATIC, BUILT_IN_GROUP, UNMANAGED, Resource, Values
+from topoplan.planner.model.routing import routers_by_subnet
 from topoplan.planner.model.wording import listed
 from topoplan.planner.model.world import Capabilities
 
@@ -45,7 +46,8 @@ class Adoption:
         ordered = sorted(chosen, key=lambda each: (each.id not in former_keys, natural(each.key), each.id))
         self._chosen = {each.id for each in ordered}
         routers = (each for each in everything.values() if each.kind == "router")
-        self._router_of = {subnet: router.id for router in routers for subnet in router.values["subnets"]}
+        subnets = (each for each in everything.values() if each.kind == "subnet")
+        self._router_of = {subnet: on[0].id for subnet, on in routers_by_subnet(routers, subnets).items()}
         for resource in ordered:
             self._declare(resource, {})
         for resource in ordered:

@@ -12,6 +12,7 @@ from topoplan.planner.model.claims import association_space
 from topoplan.planner.model.diagnostics import error
 from topoplan.planner.model.ip import ip_number, ip_version
 from topoplan.planner.model.resources import Resource, Values
+from topoplan.planner.model.routing import routers_by_subnet
 from topoplan.planner.model.wording import listed
 
 
@@ -87,7 +88,7 @@ class FloatingIps:
             return
         values |= {"fixed_ip_address": fixed["ip_address"], "fixed_subnet": fixed["subnet"]}
         if fixed["subnet"]:
-            values["router"] = self._router(wanted, target, values["network"], fixed["subnet"])
+            values["router"] = self._router(wanted, target, values)
         if fixed["subnet"] and fixed["ip_address"]:
             number = ip_number(fixed["ip_address"])
             claim = (association_space(values["network"], fixed["subnet"]), number, number)
@@ -123,34 +124,41 @@ class FloatingIps:
         return subnet is None or subnet.values["ip_version"] == 4
 
     @cached_property
-    def _routes(self) -> dict[tuple[str, str], Resource]:
-        """Routers, by an attached subnet and the network of their gateway."""
+    def _routers_on(self) -> dict[str, list[Resource]]:
+        """By subnet. The router that a subnet names is at its gateway, so it comes first."""
         draft = self._draft
-        pairs = [
-            (subnet, router) for router in draft.of_kind("router") for subnet in router.values["subnets"]
-        ]
-        pairs += [
-            (s.id, draft.resources[r])
-            for s in draft.of_kind("subnet")
-            if (r := s.values["router"]) in draft.resources
-        ]
-        return {(subnet, router.values["external_network"]): router for subnet, router in pairs}
+        found = routers_by_subnet(draft.of_kind("router"), draft.of_kind("subnet"))
+        for subnet in draft.of_kind("subnet"):
+            if router := draft.resources.get(subnet.values["router"]):
+                found.setdefault(subnet.id, []).insert(0, router)
+        return found
+
+    def _carrier(self, wanted: Wanted, values: Values) -> Resource | None:
+        """Of several routers, Neutron chooses anew at every update of the floating IP, and only then."""
+        attached = self._routers_on.get(values["fixed_subnet"], ())
+        able = [router for router in attached if router.values["external_network"] == values["network"]]
+        now, current = wanted.before, None
+        # An adoption or a move rewrites the mark, which is in the description.
+        keeps_mark = now and (now.stack, now.key) == (wanted.stack, wanted.key)
+        if now and keeps_mark and not wanted.changes(values, "fixed_ip_address", "description"):
+            current = now.values["router"]
+        return min(able, key=lambda router: router.id != current, default=None)
 
     @cached_property
     def _routing_is_in_doubt(self) -> bool:
         return any(each in self._draft.refused for each in self._draft.ids["router"].values())
 
-    def _router(self, wanted: Wanted, target: Resource, network_id: str, subnet_id: str) -> str | None:
+    def _router(self, wanted: Wanted, target: Resource, values: Values) -> str | None:
         draft = self._draft
-        subnet = draft.resources.get(subnet_id)
-        if router := self._routes.get((subnet_id, network_id)):
+        subnet = draft.resources.get(values["fixed_subnet"])
+        if router := self._carrier(wanted, values):
             wanted.note(f"{draft.name(router)} carries it to {draft.name(target)}")
             return router.id
         if self._routing_is_in_doubt:
             draft.refused.add(wanted.id)
         elif subnet and (draft.capabilities.admin or subnet.values["project"] == draft.capabilities.project):
             # A member can't see other projects' routers, so on their subnets only the cloud can tell.
-            network = draft.resources[network_id]
+            network = draft.resources[values["network"]]
             inside = f"{draft.name(subnet)}, where {draft.name(target)} is,"
             message = f"no router joins {inside} to {draft.name(network)}"
             hint = f"give a router `external_network: {network.key}` and {subnet.key} among its subnets"

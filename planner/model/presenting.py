@@ -8,6 +8,7 @@ from typing import Any
 from topoplan.planner.model.address import natural
 from topoplan.planner.model.kinds import KINDS, Attribute, mentions
 from topoplan.planner.model.resources import UNMANAGED, Resource, Values
+from topoplan.planner.model.routing import routers_by_subnet
 
 
 def _listed_addresses(fixed_ips: list[Values]) -> list[str]:
@@ -20,12 +21,15 @@ class Presenter:
     def __init__(self, resources: Iterable[Resource], aliases: Mapping[str, str]) -> None:
         """`resources` are those that may be referred to; `aliases` overrides their keys, by id."""
         self._keys: MutableMapping[str, str] = {}
-        self._router_of: dict[str, str] = {}
+        routers, subnets = [], []
         for resource in resources:
             self._keys[resource.id] = resource.key
-            if resource.kind == "router" and resource.stack != UNMANAGED:
-                self._router_of.update(dict.fromkeys(resource.values["subnets"], resource.id))
+            if resource.kind == "subnet":
+                subnets.append(resource)
+            elif resource.kind == "router" and resource.stack != UNMANAGED:
+                routers.append(resource)
         self._keys.update(aliases)
+        self._router_of = {subnet: on[0].id for subnet, on in routers_by_subnet(routers, subnets).items()}
 
     def with_aliases(self, aliases: dict[str, str]) -> "Presenter":
         """The same resources, as another stack calls them."""

@@ -134,12 +134,17 @@ class Reader:
             "dns_nameservers": [_address(server) for server in thing["dns_nameservers"]],
             "host_routes": [{"destination": destination, "nexthop": hop} for destination, hop in routes],
             "service_types": sorted(thing.get("service_types") or ()),
-            "router": self._lender(thing["id"]),
+            "router": self._lender(thing),
         }
 
-    def _lender(self, subnet: str) -> str | None:
-        routers = sorted(router for router, borrower in self.lent.copy() if borrower == subnet)
-        return next((self.id_of(r) for r in routers if subnet in self.inventory.interfaces_of(r)), None)
+    def _lender(self, subnet: Json) -> str | None:
+        """Of several routers, the one at the gateway."""
+        attached = [
+            (address != subnet["gateway_ip"], ip_order(address), router)
+            for router, borrower in self.lent.copy()
+            if borrower == subnet["id"] and (address := self.inventory.interfaces_of(router).get(borrower))
+        ]
+        return self.id_of(min(attached)[-1]) if attached else None
 
     def rules_of(self, group: Json) -> dict[str, Values]:
         """By the cloud's id. Rules that name an address group cannot be written, and are left alone."""

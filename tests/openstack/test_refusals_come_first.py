@@ -110,6 +110,48 @@ def test_a_router_that_is_not_on_the_gateway_address_keeps_its_interface(stack, 
     assert interfaces() == [["10.0.0.50"]]
 
 
+@pytest.mark.parametrize("at_gateway, beside", [("a", "z"), ("z", "a")])
+def test_of_two_routers_on_a_subnet_the_one_at_its_gateway_is_named(stack, alice, at_gateway, beside):
+    def routers_named(**sections):
+        for name, entries in sections.items():
+            document[name] |= entries
+        stack.converge(document)
+        shown = stack.show()["resources"]
+        return {address: values["router"] for address, values in shown.items() if "router" in values}
+
+    network, subnet = alice.lan("app", "10.0.0.0/24")
+    public = {"network_id": alice.one("network", "public")["id"]}
+    router = alice.create("router", name=beside, external_gateway_info=public)
+    port = alice.create("port", network_id=network["id"], fixed_ips=[{"ip_address": "10.0.0.50"}])
+    alice.call("PUT", f"routers/{router['id']}/add_router_interface", {"port_id": port["id"]})
+    edge = {"external_network": "public", "subnets": ["app"]}
+    floating = {
+        name: {"network": "public", "port": name} for name in ("kept", "edited", "moved", "new", "found")
+    }
+    document = {
+        "networks": {"public": {"existing": True}, "app": {"adopt": network["id"]}},
+        "subnets": {"app": {"adopt": subnet["id"], "network": "app", "cidr": "10.0.0.0/24"}},
+        "routers": {beside: edge | {"adopt": router["id"]}},
+        "ports": {name: {"network": "app"} for name in floating},
+        "floating_ips": {name: floating[name] for name in ("kept", "edited", "moved")},
+    }
+    assert set(routers_named().values()) == {beside}
+    by_hand = {"floating_network_id": public["network_id"], "port_id": alice.one("port", "found")["id"]}
+    found = alice.create("floating_ip", **by_hand)
+    assert routers_named(routers={at_gateway: edge})["subnet.app"] == at_gateway
+    edits = {
+        "edited": floating["edited"] | {"description": "Neutron chooses again"},
+        "renamed": document["floating_ips"].pop("moved") | {"moved_from": "moved"},
+        "new": floating["new"],
+        "found": floating["found"] | {"adopt": found["id"]},
+    }
+    assert routers_named(floating_ips=edits) == {
+        "subnet.app": at_gateway,
+        "floating_ip.kept": beside,
+        **{f"floating_ip.{name}": at_gateway for name in edits},
+    }
+
+
 def test_the_ends_of_a_point_to_point_subnet_come_in_the_order_that_neutron_needs(stack, alice, proxy):
     link = {"network": "link", "enable_dhcp": False, "gateway_ip": None}
     document = {
