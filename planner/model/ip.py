@@ -55,6 +55,12 @@ class Block(NamedTuple):
         host_bits = BITS[version] - prefixlen
         return cls(version, ip_number(address) >> host_bits << host_bits, prefixlen)
 
+    @classmethod
+    def covering(cls, text: str) -> "Block":
+        """For a bare address, or a CIDR that may have host bits."""
+        address, _, length = text.partition("/")
+        return cls.around(address, int(length or BITS[ip_version(address)]))
+
     @property
     def size(self) -> int:
         return 1 << (BITS[self.version] - self.prefixlen)

@@ -16,6 +16,11 @@ LEFTOVER = "[leftover]/"  # begins the id of an object that an interrupted apply
 BUILT_IN_GROUP = "default"
 
 
+def unmanaged_id(kind: str, cloud_id: str) -> str:
+    """The id of an object that was found in a cloud. It keeps it when it is adopted."""
+    return f"{UNMANAGED}/{kind}.{cloud_id}"
+
+
 @dataclass(slots=True)
 class Resource:
     """Treated as immutable: `values` and its parts are shared between copies."""

@@ -10,7 +10,7 @@ from topoplan.planner.model.desired import ORDINARY, Declaration, Desired
 from topoplan.planner.model.diagnostics import Diagnostic, error
 from topoplan.planner.model.kinds import KINDS
 from topoplan.planner.model.plan import Reviewed
-from topoplan.planner.model.resources import BUILT_IN_GROUP, UNMANAGED, Resource
+from topoplan.planner.model.resources import BUILT_IN_GROUP, UNMANAGED, Resource, unmanaged_id
 from topoplan.planner.planning.ignoring import ignore_changes
 from topoplan.planner.planning.lookups import Lookups, cloud_id, is_built_in
 from topoplan.planner.planning.moves import pair_records
@@ -118,7 +118,7 @@ class _Caller:
     def _is_half_adopted(self, record: Resource) -> bool:
         """If its block has gone, the adoption is undone: the object was never the stack's to delete."""
         seen = self._scene.actual.get(record.id)
-        is_original = seen is not None and record.id == f"{UNMANAGED}/{record.kind}.{cloud_id(seen)}"
+        is_original = seen is not None and record.id == unmanaged_id(record.kind, cloud_id(seen) or "")
         return is_original and record.id not in self._scene.world.resources
 
     def _refuse(self, declaration: Declaration, problem: Diagnostic) -> None:

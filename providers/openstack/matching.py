@@ -6,7 +6,7 @@ from dataclasses import replace
 from topoplan.planner.model.desired import Desired
 from topoplan.planner.model.kinds import KINDS
 from topoplan.planner.model.pending import is_former, marks_of
-from topoplan.planner.model.resources import AUTOMATIC, LEFTOVER, UNMANAGED, Resource
+from topoplan.planner.model.resources import AUTOMATIC, LEFTOVER, Resource, unmanaged_id
 from topoplan.planner.model.world import World
 from topoplan.providers.openstack import leftovers, topology
 from topoplan.providers.openstack.cloud import Cloud
@@ -32,9 +32,8 @@ class Matching:
         self.topologies: list[tuple[str, Found]] = []  # parts that the ledger lacks, with their keys
         self.unmanaged: list[Found] = []
         self.leftovers: list[leftovers.LeftoverObject] = []
-        self.leftovers_in_use: list[
-            tuple[leftovers.LeftoverObject, str]
-        ] = []  # with their users; they are unmanaged
+        # Each with its user. These count as unmanaged.
+        self.leftovers_in_use: list[tuple[leftovers.LeftoverObject, str]] = []
         self._accounted: set[str] = set()  # objects that are sorted, but have no id of their own
 
         self._match_ledger()
@@ -74,7 +73,7 @@ class Matching:
             if entry.id in self.records or (entry.id not in resources and entry.address in keyed):
                 continue
             adopted = self._inventory.objects[entry.kind].get(
-                entry.id.removeprefix(f"{UNMANAGED}/{entry.kind}.")
+                entry.id.removeprefix(unmanaged_id(entry.kind, ""))
             )
             if adopted and self._marker.on(adopted) and not self._is_sorted(adopted):
                 self._take(adopted, replace(entry, cloud=None))
@@ -150,7 +149,7 @@ class Matching:
             for thing in self._unsorted(list(self._inventory.objects[kind].values())):
                 if not (kind in parts and parts[kind](thing)):
                     uuid = thing["id"]
-                    self._inventory.identify(uuid, forgotten.get(uuid) or f"{UNMANAGED}/{kind}.{uuid}")
+                    self._inventory.identify(uuid, forgotten.get(uuid) or unmanaged_id(kind, uuid))
                     self.unmanaged.append((kind, thing))
 
     def _forgotten(self) -> dict[str, str]:

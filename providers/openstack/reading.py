@@ -27,8 +27,7 @@ def _address(text: str) -> str:
 
 
 def _cidr(text: str) -> str:
-    address, _, length = text.partition("/")
-    return str(Block.around(address, int(length or (32 if ip_version(address) == 4 else 128))))
+    return str(Block.covering(text))
 
 
 class Reader:

@@ -63,14 +63,11 @@ class Builder:
     def end_resizes(self, plan: Plan) -> None:
         """Those that an interrupted apply asked for. Until they end, Nova allows little else."""
         under_way = self._refresh.under_way
-        for change in plan.changes:
-            server = (
-                under_way.own_resizes.get(change.new.id) if change.new and change.action == "update" else None
-            )
-            if change.new and server and server["status"] == "VERIFY_RESIZE":
-                self._servers.finish(
-                    server["id"], "revertResize" if under_way.is_undone(change.new) else "confirmResize"
-                )
+        for updated in (change.new for change in plan.changes if change.new and change.action == "update"):
+            server = under_way.own_resizes.get(updated.id)
+            if server and server["status"] == "VERIFY_RESIZE":
+                action = "revertResize" if under_way.is_undone(updated) else "confirmResize"
+                self._servers.finish(server["id"], action)
 
     def carry_out(self, steps: Sequence[Step]) -> list[Resource | None]:
         if _is_bulk(steps[0]):

@@ -142,8 +142,7 @@ def _of_pairs(context: Context, pairs: list[Values], own_mac: str | None) -> Ite
 
 def _pair_problem(pair: Values, pairs: list[Values], own_mac: str | None) -> tuple[str, str] | None:
     text, mac = pair["ip_address"], pair["mac_address"]
-    address, _, length = text.partition("/")
-    block = Block.around(address, int(length or (128 if ":" in address else 32)))
+    block = Block.covering(text)
     if text != "0.0.0.0/0" and any(block.overlaps(each) for each in _MULTICAST):
         return (
             "takes in multicast addresses, which Neutron refuses",
