@@ -7,7 +7,7 @@ from topoplan.planner.api.request import Request
 from topoplan.planner.model.diagnostics import TopoplanError
 from topoplan.planner.model.plan import Plan
 from topoplan.planner.model.resources import AUTOMATIC, Values
-from topoplan.planner.planning.roster import names_resource
+from topoplan.planner.planning.matching import names_resource
 from topoplan.planner.planning.targets import unknown_address
 
 

@@ -4,9 +4,9 @@ from collections import Counter, defaultdict
 from pathlib import Path
 from typing import NamedTuple
 
+from topoplan.planner.api.import_config import Adoption
 from topoplan.planner.api.ledgers import open_ledger
 from topoplan.planner.api.plugins import find_provider
-from topoplan.planner.applying.adopting import Adoption
 from topoplan.planner.applying.provider import CloudProvider, Discovery
 from topoplan.planner.applying.surveying import whole_world
 from topoplan.planner.model.address import natural

@@ -8,10 +8,10 @@ from functools import cache, cached_property
 from typing import NamedTuple
 
 from topoplan.planner.api.ledgers import pick_stack
-from topoplan.planner.engine.capacity import SUPPLIERS, capacity, space_of
+from topoplan.planner.engine.claims.capacity import SUPPLIERS, capacity, space_of
+from topoplan.planner.engine.claims.index import ClaimIndex
 from topoplan.planner.engine.intervals import Intervals
-from topoplan.planner.engine.register import Register
-from topoplan.planner.engine.segments import default_ranges
+from topoplan.planner.engine.segments.ids import default_ranges
 from topoplan.planner.ledger import Ledger
 from topoplan.planner.model.address import natural
 from topoplan.planner.model.claims import segment_space
@@ -22,7 +22,7 @@ from topoplan.planner.model.resources import AUTOMATIC, SITE, Resource, Values
 from topoplan.planner.model.site import SEGMENT_LIMITS
 from topoplan.planner.model.wording import listed, nearest
 from topoplan.planner.model.world import World
-from topoplan.planner.planning.roster import names_resource
+from topoplan.planner.planning.matching import names_resource
 
 
 class Shown(NamedTuple):
@@ -161,7 +161,7 @@ class _Use:
 
     @cached_property
     def _taken(self) -> Callable[[str], Intervals]:
-        return cache(Register(self._resources).taken)
+        return cache(ClaimIndex(self._resources).taken)
 
     @cached_property
     def _referred_to(self) -> set[str]:

@@ -18,14 +18,14 @@ from topoplan.planner.model.diagnostics import Diagnostic, TopoplanError, error,
 from topoplan.planner.model.plan import Options, Plan, Reviewed
 from topoplan.planner.model.world import Survey, World
 from topoplan.planner.planning.planner import make_plan
-from topoplan.planner.planning.tidy import tidy
+from topoplan.planner.planning.reporting import for_display
 
 
 class Refused(TopoplanError):
     """A failure after the files were read, so that it is known which stack it is about."""
 
     def __init__(self, desired: Desired, diagnostics: Sequence[Diagnostic]) -> None:
-        super().__init__(*tidy(diagnostics, desired.locate))
+        super().__init__(*for_display(diagnostics, desired.locate))
         self.stack = desired.stack
 
 
@@ -105,7 +105,7 @@ class Run:
 
     def finished(self, plan: Plan) -> Plan:
         """With its diagnostics made ready for people."""
-        plan.diagnostics = tidy([*self.warnings, *plan.diagnostics], self.desired.locate)
+        plan.diagnostics = for_display([*self.warnings, *plan.diagnostics], self.desired.locate)
         return plan
 
 

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from fractions import Fraction
 
 from topoplan.planner.api.ledgers import pick_stack
-from topoplan.planner.engine.segments import default_ranges
-from topoplan.planner.engine.usage import Usage, measure
+from topoplan.planner.engine.claims.usage import Usage, measure
+from topoplan.planner.engine.segments.ids import default_ranges
 from topoplan.planner.ledger import Ledger
 from topoplan.planner.model.diagnostics import Diagnostic, TopoplanError, error
 from topoplan.planner.model.wording import nearest

@@ -5,10 +5,11 @@ from typing import BinaryIO, NamedTuple
 
 from topoplan.planner.api.collector import collector_paused
 from topoplan.planner.api.ledgers import pick_stack
-from topoplan.planner.ledger import Ledger, exporting, failures
-from topoplan.planner.ledger.export_file import abridged, parse_export, read_export
+from topoplan.planner.ledger import Ledger, failures
+from topoplan.planner.ledger.exports import writing
+from topoplan.planner.ledger.exports.reading import abridged, parse_export, read_export
+from topoplan.planner.ledger.exports.restoring import restore
 from topoplan.planner.ledger.files import SQLITE, begins_with, replace_file
-from topoplan.planner.ledger.importing import restore
 from topoplan.planner.ledger.snapshot import StoredSnapshot
 from topoplan.planner.ledger.verifying import problems
 from topoplan.planner.model.diagnostics import TopoplanError, error
@@ -31,8 +32,8 @@ def export_text(ledger: Ledger, stack: str | None) -> list[str]:
     """All of it is read before any is handed over, so a failure never leaves half a document."""
     with collector_paused(), ledger.inspect() as snapshot:
         if stack is None:
-            return list(exporting.as_text(exporting.whole_ledger(snapshot)))
-        return list(exporting.as_text(exporting.one_stack(snapshot, pick_stack(snapshot, stack))))
+            return list(writing.as_text(writing.whole_ledger(snapshot)))
+        return list(writing.as_text(writing.one_stack(snapshot, pick_stack(snapshot, stack))))
 
 
 def save_export(pieces: list[str], path: Path) -> None:

@@ -13,7 +13,7 @@ from topoplan.planner.model.resources import Values
 from topoplan.planner.model.site import Site
 from topoplan.planner.model.world import StackRecord, Survey, World
 from topoplan.planner.planning.planner import make_plan
-from topoplan.planner.planning.tidy import tidy
+from topoplan.planner.planning.reporting import for_display
 
 # What other stacks, or the cloud, are there to supply.
 _SUPPLIED_ELSEWHERE = {
@@ -34,7 +34,7 @@ def validate_request(request: Request) -> list[Diagnostic]:
     desired, found = read_stack(request.paths, request.variables, request.var_files)
     if not has_errors(found):
         found += _of_substance(desired)
-    return tidy(found, desired.locate)
+    return for_display(found, desired.locate)
 
 
 def _of_substance(desired: Desired) -> Iterable[Diagnostic]:

@@ -8,7 +8,7 @@ from topoplan.planner.config import read_stack
 from topoplan.planner.config.versions import MAXIMUM, MINIMUM, VERSIONS
 from topoplan.planner.model.diagnostics import TopoplanError, has_errors
 from topoplan.planner.model.resources import Values
-from topoplan.planner.planning.tidy import tidy
+from topoplan.planner.planning.reporting import for_display
 
 
 def report_versions(request: Request) -> Values:
@@ -29,5 +29,5 @@ def _negotiated(request: Request) -> dict[str, str]:
         provider = find_provider(desired)
         return provider.negotiated() if isinstance(provider, CloudProvider) else {}
     if request.paths:
-        raise TopoplanError(*tidy(found, desired.locate))
+        raise TopoplanError(*for_display(found, desired.locate))
     return {}  # the current directory need not hold a stack

@@ -4,10 +4,15 @@ from dataclasses import asdict
 from typing import Any, get_args
 
 from topoplan.planner.applying.verifying import Review
-from topoplan.planner.config.saved import desired_to_json
-from topoplan.planner.ledger.contents import SITE_SHAPE
+from topoplan.planner.config.desired_json import desired_to_json
+from topoplan.planner.ledger.exports.contents import SITE_SHAPE
 from topoplan.planner.ledger.kind_shapes import parse_resource
-from topoplan.planner.ledger.shapes import (
+from topoplan.planner.model.diagnostics import Diagnostic
+from topoplan.planner.model.kinds import KINDS
+from topoplan.planner.model.plan import ACTIONS, Change, Drift, Headroom, Op, Options, Plan, Step, Views
+from topoplan.planner.model.presenting import Presenter
+from topoplan.planner.model.resources import Resource, Values
+from topoplan.planner.model.shapes import (
     BOOLEAN,
     NAME,
     NOTES,
@@ -21,11 +26,6 @@ from topoplan.planner.ledger.shapes import (
     optional,
     record,
 )
-from topoplan.planner.model.diagnostics import Diagnostic
-from topoplan.planner.model.kinds import KINDS
-from topoplan.planner.model.plan import ACTIONS, Change, Drift, Headroom, Op, Options, Plan, Step, Views
-from topoplan.planner.model.presenting import Presenter
-from topoplan.planner.model.resources import Resource, Values
 from topoplan.planner.model.site import Site
 
 _ADDRESS = matching(f"(?s)({'|'.join(KINDS)})\\..+", "an address")

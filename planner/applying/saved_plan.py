@@ -14,12 +14,12 @@ import orjson
 
 from topoplan.planner.applying.saved_body import body_of, parse_body
 from topoplan.planner.applying.verifying import Review
-from topoplan.planner.config.saved import desired_from_json
+from topoplan.planner.config.desired_json import desired_from_json
 from topoplan.planner.ledger.files import EXPORT, SQLITE, begins_with, replace_file
-from topoplan.planner.ledger.shapes import Misshapen
 from topoplan.planner.model.desired import Desired
 from topoplan.planner.model.diagnostics import TopoplanError, error
 from topoplan.planner.model.plan import Options, Plan
+from topoplan.planner.model.shapes import Misshapen
 
 FORMAT, FORMAT_VERSION = "topoplan-plan", "1.0"
 _LARGEST = 4 << 30

@@ -8,7 +8,7 @@ from topoplan.planner.model.kinds import KINDS
 from topoplan.planner.model.plan import Plan, Step
 from topoplan.planner.model.resources import Resource
 from topoplan.planner.model.wording import counted, listed
-from topoplan.planner.planning.roster import names_resource
+from topoplan.planner.planning.matching import names_resource
 
 _MOST_NAMED = 8
 

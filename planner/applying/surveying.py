@@ -6,7 +6,7 @@ from dataclasses import replace
 from topoplan.planner.applying.provider import Provider
 from topoplan.planner.ledger import Ledger
 from topoplan.planner.model.kinds import KINDS
-from topoplan.planner.model.world import Nobody, Survey, World
+from topoplan.planner.model.world import NoOtherStacks, Survey, World
 
 
 def whole_world(ledger: Ledger, stack: str) -> World:
@@ -15,7 +15,7 @@ def whole_world(ledger: Ledger, stack: str) -> World:
         world = snapshot.world(stack)
         numerous = (kind.name for kind in KINDS.values() if kind.numerous)
         crowd = {each.id: each for kind in numerous for each in snapshot.resources(kind=kind)}
-    return replace(world, resources=crowd | world.resources, crowd=Nobody())
+    return replace(world, resources=crowd | world.resources, other_stacks=NoOtherStacks())
 
 
 class Surveyor:

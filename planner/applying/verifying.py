@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import islice
 
-from topoplan.planner.engine.book import Book
+from topoplan.planner.engine.claims.book import Book
 from topoplan.planner.model.claims import claims_of, describe_claim
 from topoplan.planner.model.diagnostics import Diagnostic, TopoplanError, error
 from topoplan.planner.model.plan import Change, Plan, Reviewed
@@ -84,7 +84,7 @@ def _lost_values(review: Review, world: World, survey: Survey) -> Iterator[str]:
         and each.id not in adopted
         and not (each.stack == AUTOMATIC and each.address in changing)
     ]
-    book = Book(others, (), world.crowd)
+    book = Book(others, (), world.other_stacks)
     for resource in review.planned:
         record = world.resources.get(resource.id)
         held = set(claims_of(record)) if record else ()

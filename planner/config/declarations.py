@@ -6,13 +6,13 @@ from typing import Any, NamedTuple
 
 from topoplan.planner.config import specs
 from topoplan.planner.config.attachments import Attachments
-from topoplan.planner.config.forms import body_form, key_form
 from topoplan.planner.config.limits import MAX_RESOURCES
-from topoplan.planner.config.places import Locator
 from topoplan.planner.config.quoting import Trail, quoted
 from topoplan.planner.config.references import UNKNOWN_COUNT, Counts, References, paired_with
 from topoplan.planner.config.report import Document, subject
+from topoplan.planner.config.schema.validators import body_validator, key_validator
 from topoplan.planner.config.spellings import key_meant
+from topoplan.planner.config.yaml.places import Locator
 from topoplan.planner.model.address import split_index
 from topoplan.planner.model.desired import IF_ANY, ORDINARY, Declaration, Lifecycle
 from topoplan.planner.model.diagnostics import error
@@ -66,8 +66,8 @@ class Declarer:
             return
         # In a saved plan, which has no origin, the instances of a `count` stand under their own keys.
         keys = bodies if document.origin else [split_index(key)[0] for key in bodies]
-        key_form(self._version, section).check_keys(keys, (section,), document)
-        read, counts = body_form(self._version, section).read, self._counts[kind.name]
+        key_validator(self._version, section).check_keys(keys, (section,), document)
+        read, counts = body_validator(self._version, section).read, self._counts[kind.name]
         for key, written in bodies.items():
             body = bodies[key] = read({} if written is None else written, (section, key), document)
             if key in counts:

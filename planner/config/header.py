@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from typing import Any
 
 from topoplan.planner.config.attachments import Attachments
-from topoplan.planner.config.forms import header_form
-from topoplan.planner.config.places import Locator
 from topoplan.planner.config.quoting import quoted
 from topoplan.planner.config.report import Document
+from topoplan.planner.config.schema.validators import header_validator
 from topoplan.planner.config.site import read_site
 from topoplan.planner.config.versions import MAXIMUM, VERSIONS, unknown_version
+from topoplan.planner.config.yaml.places import Locator
 from topoplan.planner.model.address import natural
 from topoplan.planner.model.desired import Desired, ProviderChoice
 from topoplan.planner.model.diagnostics import error
@@ -52,7 +52,7 @@ class Header:
 
     def _read(self, document: Document) -> None:
         written = {key: value for key, value in document.body.items() if _is_header(key)}
-        typed = header_form(self.get("version") or MAXIMUM).read(written, (), document)
+        typed = header_validator(self.get("version") or MAXIMUM).read(written, (), document)
         sound = {key: value for key, value in typed.items() if document.is_sound((key,))}
         for key in ("stack", "project"):
             if key in sound:

@@ -4,11 +4,11 @@ import re
 from collections.abc import Callable, Iterator
 from typing import NamedTuple, TypeVar
 
-from topoplan.planner.config import syntax
 from topoplan.planner.config.files import Source
-from topoplan.planner.config.loader import normal
 from topoplan.planner.config.quoting import alternatives, quoted
 from topoplan.planner.config.report import Report
+from topoplan.planner.config.yaml import syntax
+from topoplan.planner.config.yaml.loader import normal
 from topoplan.planner.model.diagnostics import Diagnostic, error, warning
 from topoplan.planner.model.site import SEGMENT_LIMITS, DefaultRange, Site
 

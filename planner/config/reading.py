@@ -6,15 +6,15 @@ from types import MappingProxyType
 
 from topoplan.planner.config.attachments import Attachments
 from topoplan.planner.config.declarations import Declarer, take_mapping
-from topoplan.planner.config.documents import Shelf
 from topoplan.planner.config.files import Intake
-from topoplan.planner.config.forms import key_form
 from topoplan.planner.config.header import Header
 from topoplan.planner.config.limits import Budget
-from topoplan.planner.config.places import Locator
 from topoplan.planner.config.report import Document, Report
+from topoplan.planner.config.schema.validators import key_validator
 from topoplan.planner.config.variables import Variables, with_references
 from topoplan.planner.config.versions import MAXIMUM, MINIMUM
+from topoplan.planner.config.yaml.documents import DocumentLoader
+from topoplan.planner.config.yaml.places import Locator
 from topoplan.planner.model.desired import Desired
 from topoplan.planner.model.diagnostics import Diagnostic, TopoplanError
 
@@ -31,15 +31,15 @@ def read_stack(
     report, intake, budget, locator = Report(), Intake(), Budget(), Locator()
     desired = Desired(locate=locator)
     try:
-        shelf, attachments = Shelf(intake, budget, report), Attachments(intake)
-        documents = shelf.stack(paths)
-        overrides = [document for path in var_files for document in shelf.variables(Path(path))]
-        _substitute(Variables(budget, report, is_whole=shelf.is_whole), documents, overrides, variables)
+        loader, attachments = DocumentLoader(intake, budget, report), Attachments(intake)
+        documents = loader.stack(paths)
+        overrides = [document for path in var_files for document in loader.variables(Path(path))]
+        _substitute(Variables(budget, report, is_whole=loader.is_whole), documents, overrides, variables)
         header = Header(documents, attachments, locator)
         header.fill(desired)
-        if header.is_version_known and (version := header.get("version") or (shelf.is_whole and MINIMUM)):
+        if header.is_version_known and (version := header.get("version") or (loader.is_whole and MINIMUM)):
             declarer = Declarer(version, attachments, locator)
-            desired.declarations = declarer.declare(documents, is_whole=shelf.is_whole)
+            desired.declarations = declarer.declare(documents, is_whole=loader.is_whole)
     except TopoplanError as failure:
         report.add(failure.diagnostics[0])
     return desired, report.diagnostics()
@@ -51,7 +51,7 @@ def _substitute(
     for document in documents:
         if defaults := take_mapping(document, "variables"):
             # The version may itself come from a variable, so it cannot be known yet.
-            key_form(MAXIMUM, "variables").check_keys(defaults, ("variables",), document)
+            key_validator(MAXIMUM, "variables").check_keys(defaults, ("variables",), document)
             variables.declare(document, defaults)
     variables.override(overrides, given)
     variables.resolve()

@@ -3,8 +3,8 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
-from topoplan.planner.config.places import Origin
 from topoplan.planner.config.quoting import Trail, quoted
+from topoplan.planner.config.yaml.places import Origin
 from topoplan.planner.model.diagnostics import Diagnostic, error, warning
 from topoplan.planner.model.kinds import SECTIONS
 

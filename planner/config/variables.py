@@ -7,10 +7,10 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from topoplan.planner.config.limits import MAX_DEPTH, TOO_DEEP, Budget, LimitPassed
-from topoplan.planner.config.loader import normal
 from topoplan.planner.config.quoting import Trail, quoted
 from topoplan.planner.config.report import Document, Report
 from topoplan.planner.config.spellings import Speller
+from topoplan.planner.config.yaml.loader import normal
 from topoplan.planner.model.diagnostics import error
 from topoplan.planner.model.wording import listed
 

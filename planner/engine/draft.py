@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
-from topoplan.planner.engine.book import Book
+from topoplan.planner.engine.claims.book import Book
 from topoplan.planner.engine.intervals import Intervals
 from topoplan.planner.engine.ipam import IpamDriver
 from topoplan.planner.engine.replacement import replacement_cause

@@ -4,18 +4,18 @@ from collections.abc import Mapping
 from itertools import chain
 
 from topoplan.planner.engine.access import member_problems
-from topoplan.planner.engine.addressing import keep_addresses, place_addresses
+from topoplan.planner.engine.addresses.placement import keep_addresses, place_addresses
+from topoplan.planner.engine.addresses.subnet_index import SubnetIndexes
 from topoplan.planner.engine.draft import Draft, Wanted
-from topoplan.planner.engine.floating_ips import FloatingIps
-from topoplan.planner.engine.groups import resolve_groups
-from topoplan.planner.engine.lans import Lans
-from topoplan.planner.engine.networks import resolve_networks
-from topoplan.planner.engine.pools import resolve_pools
-from topoplan.planner.engine.ports import Ports
-from topoplan.planner.engine.ranges import resolve_ranges
-from topoplan.planner.engine.routers import Routers
-from topoplan.planner.engine.servers import Servers
-from topoplan.planner.engine.subnets import resolve_subnets
+from topoplan.planner.engine.holders.floating_ips import FloatingIps
+from topoplan.planner.engine.holders.ports import Ports
+from topoplan.planner.engine.holders.routers import Routers
+from topoplan.planner.engine.holders.servers import Servers
+from topoplan.planner.engine.security_groups import resolve_groups
+from topoplan.planner.engine.segments.networks import resolve_networks
+from topoplan.planner.engine.segments.ranges import resolve_ranges
+from topoplan.planner.engine.subnets.pools import resolve_pools
+from topoplan.planner.engine.subnets.subnets import resolve_subnets
 
 
 def resolve(draft: Draft, wanted: Mapping[str, list[Wanted]]) -> None:
@@ -30,15 +30,15 @@ def resolve(draft: Draft, wanted: Mapping[str, list[Wanted]]) -> None:
     plots = resolve_subnets(draft, wanted["subnet"])
     resolve_groups(draft, wanted["security_group"])
 
-    lans = Lans(draft, wanted["subnet"])
-    routers = Routers(draft, lans, wanted["router"], wanted["subnet"])
+    indexes = SubnetIndexes(draft, wanted["subnet"])
+    routers = Routers(draft, indexes, wanted["router"], wanted["subnet"])
     holders = (
         routers,
-        Ports(draft, lans, wanted["port"]),
-        Servers(draft, lans, wanted["server"]),
-        FloatingIps(draft, lans, wanted["floating_ip"]),
+        Ports(draft, indexes, wanted["port"]),
+        Servers(draft, indexes, wanted["server"]),
+        FloatingIps(draft, indexes, wanted["floating_ip"]),
     )
-    subnets = [(plot.wanted, lans.of(plot.network).subnets[plot.wanted.id]) for plot in plots]
+    subnets = [(plot.wanted, indexes.of(plot.network).subnets[plot.wanted.id]) for plot in plots]
     unmet = keep_addresses(draft, subnets, [request for each in holders for request in each.requests])
     routers.attach()
     place_addresses(draft, unmet)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from sqlalchemy import ColumnElement, Subquery, and_, null, or_, select, union_all
 
-from topoplan.planner.ledger.database import Database, from_json
+from topoplan.planner.ledger.backends.database import Database, from_json
 from topoplan.planner.ledger.storing import REMEMBERED, claim_from
 from topoplan.planner.ledger.tables import NUMBER_BYTES, applies, changes, claims, released, resources
 from topoplan.planner.model.address import twin

@@ -2,7 +2,9 @@
 
 from typing import Any
 
-from topoplan.planner.ledger.shapes import (
+from topoplan.planner.model.kinds import KINDS
+from topoplan.planner.model.resources import Resource
+from topoplan.planner.model.shapes import (
     ADDRESS,
     BOOLEAN,
     CIDR,
@@ -21,8 +23,6 @@ from topoplan.planner.ledger.shapes import (
     optional,
     record,
 )
-from topoplan.planner.model.kinds import KINDS
-from topoplan.planner.model.resources import Resource
 from topoplan.planner.model.site import SEGMENT_LIMITS
 
 SEGMENT_ID = integer(0, max(SEGMENT_LIMITS.values()))

@@ -3,7 +3,7 @@
 from sqlalchemy import delete, select, update
 
 from topoplan.planner.ledger.author import Author
-from topoplan.planner.ledger.database import Database
+from topoplan.planner.ledger.backends.database import Database
 from topoplan.planner.ledger.tables import leases
 from topoplan.planner.model.diagnostics import TopoplanError, error
 

@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING
 
 from topoplan.planner.ledger import failures
 from topoplan.planner.ledger.author import Author
+from topoplan.planner.ledger.backends.location import Server, parse_location
 from topoplan.planner.ledger.interface import Blank, Snapshot
-from topoplan.planner.ledger.location import Server, parse_location
 from topoplan.planner.model.diagnostics import TopoplanError, error
 
 if TYPE_CHECKING:
-    from topoplan.planner.ledger.database import Backend, Database
+    from topoplan.planner.ledger.backends.database import Backend, Database
     from topoplan.planner.ledger.snapshot import StoredSnapshot
     from topoplan.planner.ledger.transaction import StoredTransaction
 
@@ -103,7 +103,7 @@ class Ledger:
     def _reading(self) -> AbstractContextManager["Database"]:
         if not self.is_export:
             return self._backend.reading()
-        from topoplan.planner.ledger.export_file import opened_export
+        from topoplan.planner.ledger.exports.reading import opened_export
 
         return opened_export(Path(self.display))
 
@@ -142,11 +142,11 @@ class Ledger:
     @cached_property
     def _backend(self) -> "Backend":
         if isinstance(self._place, Path):
-            from topoplan.planner.ledger.sqlite import SqliteFile
+            from topoplan.planner.ledger.backends.sqlite import SqliteFile
 
             return SqliteFile(self._place)
         try:
-            from topoplan.planner.ledger.postgres import PostgresServer
+            from topoplan.planner.ledger.backends.postgres import PostgresServer
         except ImportError:
             message = f"the ledger {self.display} is on PostgreSQL, and the driver psycopg is not installed"
             hint = "install topoplan with its extra: pip install 'topoplan[postgres]'"

@@ -8,7 +8,7 @@ from orjson import dumps, loads
 from sqlalchemy import ColumnElement, Select, select
 
 from topoplan.planner.ledger import tables
-from topoplan.planner.ledger.database import Database, Row, from_json, to_json
+from topoplan.planner.ledger.backends.database import Database, Row, from_json, to_json
 from topoplan.planner.model.kinds import KINDS
 from topoplan.planner.model.resources import Resource
 from topoplan.planner.model.site import Site

@@ -9,7 +9,7 @@ from pathlib import Path
 from sqlalchemy import select
 
 from topoplan.planner.ledger import failures, tables
-from topoplan.planner.ledger.database import Database
+from topoplan.planner.ledger.backends.database import Database
 from topoplan.planner.model.diagnostics import TopoplanError, error
 
 REVISIONS = ("0001",)  # oldest first; listed here because Alembic takes half a second to import

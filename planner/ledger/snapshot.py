@@ -3,8 +3,8 @@
 from sqlalchemy import func, select
 
 from topoplan.planner.ledger import failures, tables
-from topoplan.planner.ledger.crowd import StoredCrowd
-from topoplan.planner.ledger.database import Database, from_json
+from topoplan.planner.ledger.backends.database import Database, from_json
+from topoplan.planner.ledger.other_stacks import StoredOtherStacks
 from topoplan.planner.ledger.records import FEW, read_resources, select_resources, stack_from_row
 from topoplan.planner.model.resources import Resource
 from topoplan.planner.model.site import Site
@@ -34,7 +34,7 @@ class StoredSnapshot:
             site=site,
             site_stack=site_stack,
             resources={each.id: each for each in read_resources(self.database, own, others)},
-            crowd=StoredCrowd(self.database, stack),
+            other_stacks=StoredOtherStacks(self.database, stack),
             pending=self.pending(),
             once_had=lambda address: self._once_had(stack, address),
         )

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from sqlalchemy import delete, select
 
 from topoplan.planner.ledger import failures
-from topoplan.planner.ledger.database import Database, Row
+from topoplan.planner.ledger.backends.database import Database, Row
 from topoplan.planner.ledger.records import NUMEROUS, read_resources, resource_rows, select_resources
 from topoplan.planner.ledger.tables import NUMBER_BYTES, claims, released, resources, uses
 from topoplan.planner.model.claims import Claim, claims_of, describe_claim

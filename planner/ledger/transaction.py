@@ -8,7 +8,7 @@ from sqlalchemy import delete, func, select, update
 
 from topoplan.planner.ledger import leases, tables
 from topoplan.planner.ledger.author import Author
-from topoplan.planner.ledger.database import Row, to_json
+from topoplan.planner.ledger.backends.database import Row, to_json
 from topoplan.planner.ledger.history import SITE_ADDRESS
 from topoplan.planner.ledger.records import stack_row
 from topoplan.planner.ledger.snapshot import StoredSnapshot

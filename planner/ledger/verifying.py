@@ -6,9 +6,9 @@ from orjson import JSONDecodeError
 from sqlalchemy import select
 
 from topoplan.planner.ledger import failures, tables
-from topoplan.planner.ledger.contents import Unsound, parse_contents
-from topoplan.planner.ledger.database import Database
-from topoplan.planner.ledger.exporting import whole_ledger
+from topoplan.planner.ledger.backends.database import Database
+from topoplan.planner.ledger.exports.contents import Unsound, parse_contents
+from topoplan.planner.ledger.exports.writing import whole_ledger
 from topoplan.planner.ledger.invariants import named
 from topoplan.planner.ledger.snapshot import StoredSnapshot
 from topoplan.planner.ledger.storing import claim_from, crowd_of, stored_claims, use_rows

@@ -30,7 +30,7 @@ class Kind:
     section: str
     attributes: tuple[Attribute, ...]
     countable: bool = False
-    numerous: bool = False  # other stacks' are asked about, not loaded; see `Crowd`
+    numerous: bool = False  # other stacks' are asked about, not loaded; see `OtherStacks`
     # The parts that attach and detach, and the values with some of them taken off.
     links: Callable[[Values], list[Link]] = no_links
     without: Callable[[Values, set[Any]], Values] = whole

@@ -21,7 +21,7 @@ class StackRecord:
     memory: Values | None = None  # what the provider saw last, for planning without the cloud
 
 
-class Crowd(Protocol):
+class OtherStacks(Protocol):
     """Other stacks' resources of the `numerous` kinds: too many to load, so they are asked about.
 
     Every answer comes from the same snapshot as the rest of the world.
@@ -40,8 +40,8 @@ class Crowd(Protocol):
     def get(self, resource_id: str) -> Resource | None: ...
 
 
-class Nobody:
-    """The crowd of an empty ledger."""
+class NoOtherStacks:
+    """The other_stacks of an empty ledger."""
 
     def taken(self, space: str) -> Iterable[int]:
         return ()
@@ -70,7 +70,7 @@ class World:
     site_stack: str | None = None
     # By id: all of this stack's, and everybody else's that are not of a `numerous` kind.
     resources: dict[str, Resource] = field(default_factory=dict)
-    crowd: Crowd = field(default_factory=Nobody)
+    other_stacks: OtherStacks = field(default_factory=NoOtherStacks)
     # By the stack that is applying: the entries of its unfinished apply on a cloud; see `pending`.
     # Others must leave these claims alone, and the stack itself prefers them when it plans again.
     pending: dict[str, list[Resource]] = field(default_factory=dict)

@@ -24,7 +24,7 @@ def check_topology(
         site=site,
         site_stack=applied.stack,
         resources={key: each for key, each in applied.outlook.items() if each.stack != SITE},
-        crowd=world.crowd,
+        other_stacks=world.other_stacks,
     )
     seen = Survey(survey.binding, survey.capabilities, default_ranges=survey.default_ranges, dhcp=survey.dhcp)
     probe = Desired(stack=then.stack.name, project=project, declarations=[_PROBE])

@@ -6,11 +6,11 @@ from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
-from topoplan.planner.engine.capacity import capacity, space_of
+from topoplan.planner.engine.claims.capacity import capacity, space_of
 from topoplan.planner.engine.draft import Draft
+from topoplan.planner.engine.holders.routers import gateway_in_use
 from topoplan.planner.engine.intervals import Intervals
-from topoplan.planner.engine.mtu import SMALLEST_MTU
-from topoplan.planner.engine.routers import gateway_in_use
+from topoplan.planner.engine.segments.mtu import SMALLEST_MTU
 from topoplan.planner.model.claims import segment_space
 from topoplan.planner.model.diagnostics import Diagnostic, error
 from topoplan.planner.model.ip import Block
@@ -18,7 +18,7 @@ from topoplan.planner.model.kinds import KINDS, references
 from topoplan.planner.model.plan import Change
 from topoplan.planner.model.resources import AUTOMATIC, UNMANAGED, Resource
 from topoplan.planner.model.wording import listed
-from topoplan.planner.model.world import Crowd
+from topoplan.planner.model.world import OtherStacks
 
 _ENOUGH_TO_NAME = 6
 
@@ -30,10 +30,10 @@ class Conflict(NamedTuple):
 
 class Conflicts:
     def __init__(
-        self, draft: Draft, others: Iterable[Resource], crowd: Crowd, torn: set[tuple[str, str]]
+        self, draft: Draft, others: Iterable[Resource], other_stacks: OtherStacks, torn: set[tuple[str, str]]
     ) -> None:
         """`others` is what the plan leaves alone; `torn` is the links that it takes off."""
-        self._draft, self._others, self._crowd, self._torn = draft, others, crowd, torn
+        self._draft, self._others, self._other_stacks, self._torn = draft, others, other_stacks, torn
         self._torn_holders = {holder for holder, _ in torn}
 
     @cached_property
@@ -45,7 +45,7 @@ class Conflicts:
         return users
 
     def _users(self, target: str, limit: int | None = None) -> list[Resource]:
-        return [*self._loaded_users.get(target, ()), *self._crowd.users(target, limit)]
+        return [*self._loaded_users.get(target, ()), *self._other_stacks.users(target, limit)]
 
     def _names(self, victims: list[Resource]) -> str:
         names = list(dict.fromkeys(map(self._name, victims)))

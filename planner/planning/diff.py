@@ -10,8 +10,8 @@ from topoplan.planner.model.plan import Action, Change, Views
 from topoplan.planner.model.resources import Resource
 from topoplan.planner.model.unknowns import unknown_attributes
 from topoplan.planner.model.wording import listed
-from topoplan.planner.planning.roster import Roster
-from topoplan.planner.planning.scene import Scene, same_values
+from topoplan.planner.planning.matching import Matches
+from topoplan.planner.planning.prior_state import PriorState, same_values
 
 
 class Edit(NamedTuple):
@@ -23,24 +23,24 @@ class Edit(NamedTuple):
 
 
 class Differ:
-    def __init__(self, draft: Draft, roster: Roster, views: Views, scene: Scene) -> None:
-        self._draft, self._roster, self._views, self._scene = draft, roster, views, scene
+    def __init__(self, draft: Draft, matches: Matches, views: Views, prior: PriorState) -> None:
+        self._draft, self._matches, self._views, self._prior = draft, matches, views, prior
         # What comes off, as `Link.rides_on` names it. Kinds are compared in build order, so that
         # whatever a link rides on has been seen before it.
         self.torn: set[tuple[str, str]] = set()
 
     def edits(self) -> list[Edit]:
-        draft, roster = self._draft, self._roster
-        edits = [self._leave(draft.former[each]) for each in roster.leaving if each in draft.former]
-        for wanted in roster.all_wanted():
+        draft, matches = self._draft, self._matches
+        edits = [self._leave(draft.former[each]) for each in matches.leaving if each in draft.former]
+        for wanted in matches.all_wanted():
             new = draft.resources.get(wanted.id)
             if new and (edit := self._compare(wanted, new)):
                 edits.append(edit)
         return edits
 
     def _leave(self, old: Resource) -> Edit:
-        action: Action = "forget" if old.id in self._roster.forgotten else "delete"
-        leftover = self._scene.survey.leftovers.get(old.id)
+        action: Action = "forget" if old.id in self._matches.forgotten else "delete"
+        leftover = self._prior.survey.leftovers.get(old.id)
         return Edit(
             Change(old.address, action, old, None, self._views, because=leftover.reason if leftover else None)
         )
@@ -48,11 +48,11 @@ class Differ:
     def _compare(self, wanted: Wanted, new: Resource) -> Edit | None:
         old, draft = wanted.before, self._draft
         if old is None:
-            gone = new.id in self._scene.world.resources
+            gone = new.id in self._prior.world.resources
             return Edit(self._change("create", None, new, "it is gone from the cloud" if gone else None))
         if new.id in draft.rebuilt:
             return Edit(self._change("replace", old, new, draft.rebuilt[new.id]))
-        adopted, same = new.id in self._roster.adopted, same_values(new.kind, old.values, new.values)
+        adopted, same = new.id in self._matches.adopted, same_values(new.kind, old.values, new.values)
         may_relink = (
             not (same or _same_links(old, new)) or draft.rebuilt or (self.torn and new.kind == "floating_ip")
         )
@@ -94,8 +94,8 @@ class Differ:
         for target in link.needs:
             if target in draft.rebuilt:
                 return f"{(draft.resources.get(target) or draft.former[target]).address} is replaced"
-            if goes and target in self._roster.leaving and target != holder.id:
-                return f"{self._roster.leaving[target].address} goes away"
+            if goes and target in self._matches.leaving and target != holder.id:
+                return f"{self._matches.leaving[target].address} goes away"
         for carrier, part in link.rides_on:
             if (carrier, part) in self.torn and carrier in draft.resources:
                 return f"{draft.resources[carrier].address} is attached anew"

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from functools import cache
 
-from topoplan.planner.engine.capacity import SUPPLIERS, capacity, space_of
+from topoplan.planner.engine.claims.capacity import SUPPLIERS, capacity, space_of
 from topoplan.planner.engine.draft import Draft
 from topoplan.planner.engine.intervals import Intervals
-from topoplan.planner.engine.segments import default_ranges
+from topoplan.planner.engine.segments.ids import default_ranges
 from topoplan.planner.model.address import natural
 from topoplan.planner.model.claims import segment_space
 from topoplan.planner.model.diagnostics import Diagnostic, warning

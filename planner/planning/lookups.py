@@ -3,14 +3,14 @@
 from collections import defaultdict
 from functools import cached_property
 
-from topoplan.planner.engine.servers import user_data_digest
+from topoplan.planner.engine.holders.servers import user_data_digest
 from topoplan.planner.model.address import default_name
 from topoplan.planner.model.desired import Declaration
 from topoplan.planner.model.diagnostics import Diagnostic, error
 from topoplan.planner.model.kinds import KINDS
 from topoplan.planner.model.resources import BUILT_IN_GROUP, UNMANAGED, Resource
 from topoplan.planner.model.wording import listed, nearest
-from topoplan.planner.planning.scene import Scene
+from topoplan.planner.planning.prior_state import PriorState
 
 
 def cloud_id(resource: Resource) -> str | None:
@@ -34,15 +34,15 @@ def _was_named(resource: Resource, name: str) -> bool:
 
 
 class Lookups:
-    def __init__(self, scene: Scene, forgotten: list[Resource]) -> None:
+    def __init__(self, prior: PriorState, forgotten: list[Resource]) -> None:
         """`forgotten` is what this plan leaves to the cloud, and so can be found there."""
-        self._scene, self._forgotten = scene, forgotten
+        self._prior, self._forgotten = prior, forgotten
 
     @cached_property
     def _others(self) -> dict[str, dict[str | None, list[Resource]]]:
         """By kind, then by name and also by the cloud's id."""
         index: dict[str, dict[str | None, list[Resource]]] = defaultdict(lambda: defaultdict(list))
-        others = (each for each in self._scene.actual.values() if each.stack != self._scene.stack)
+        others = (each for each in self._prior.actual.values() if each.stack != self._prior.stack)
         for each in (*others, *self._forgotten):
             for label in {each.values["name"], cloud_id(each)} - {None}:
                 index[each.kind][label].append(each)
@@ -53,7 +53,7 @@ class Lookups:
         name = spec.get("name", default_name(declaration.key))
         found = {each.id: each for each in self._others[kind].get(lifecycle.id or name, ())}
         if KINDS[kind].numerous:
-            found |= {each.id: each for each in self._scene.world.crowd.named(kind, name)}
+            found |= {each.id: each for each in self._prior.world.other_stacks.named(kind, name)}
         matches = [
             each
             for _, each in sorted(found.items())
@@ -74,7 +74,7 @@ class Lookups:
             hint = "narrow it with `stack` or `id`"
             return error("existing-ambiguous", f"there is more than one {sought}: {names}", hint, **place)
         where = f"stack {lifecycle.stack}" if lifecycle.stack else "any other stack"
-        where += " or in the cloud" if self._scene.survey.capabilities.remote else ""
+        where += " or in the cloud" if self._prior.survey.capabilities.remote else ""
         close = (
             former.values["name"]
             if former
@@ -85,19 +85,19 @@ class Lookups:
 
     def _used_as(self, declaration: Declaration) -> Resource | None:
         """What this key stood for at the stack's last apply."""
-        scene = self._scene
-        ids = (each for each, key in scene.world.stack.aliases.items() if key == declaration.key)
-        found = (scene.actual.get(each) or scene.world.crowd.get(each) for each in ids)
+        prior = self._prior
+        ids = (each for each, key in prior.world.stack.aliases.items() if key == declaration.key)
+        found = (prior.actual.get(each) or prior.world.other_stacks.get(each) for each in ids)
         return next((each for each in found if each and each.kind == declaration.kind), None)
 
     def _tell_apart(self, resource: Resource) -> str:
-        name = resource.describe(self._scene.stack)
+        name = resource.describe(self._prior.stack)
         return f"{name} with the id {cloud_id(resource)}" if cloud_id(resource) else name
 
     def adoptee(self, declaration: Declaration, sought: str) -> Resource | Diagnostic:
         """The cloud's object, with what can't be read taken as written."""
         place = {"address": declaration.address, "path": ("adopt",)}
-        if not self._scene.survey.capabilities.remote:
+        if not self._prior.survey.capabilities.remote:
             hint = "remove `adopt`, and name the values that it has"
             return error("adopt-impossible", "the local provider has no objects to adopt", hint, **place)
         found = next(
@@ -106,7 +106,7 @@ class Lookups:
         if found is None or found.stack != UNMANAGED:
             message = f"the cloud shows no unmanaged {declaration.kind} with the id {sought}"
             hint = (
-                f"it is {found.describe(self._scene.stack)}"
+                f"it is {found.describe(self._prior.stack)}"
                 if found
                 else "check the id, and the login's project"
             )

@@ -18,7 +18,7 @@ from topoplan.planner.model.plan import Change, Op, Step
 from topoplan.planner.model.resources import AUTOMATIC, Resource
 from topoplan.planner.model.wording import listed
 from topoplan.planner.planning.diff import Edit
-from topoplan.planner.planning.scene import same_values
+from topoplan.planner.planning.prior_state import same_values
 
 
 class _Stage(IntEnum):

@@ -13,15 +13,15 @@ from topoplan.planner.model.resources import BUILT_IN_GROUP, Resource
 from topoplan.planner.model.site import Site
 from topoplan.planner.model.world import StackRecord, Survey, World
 from topoplan.planner.planning import safeguards
+from topoplan.planner.planning.attempt import Attempt, PlanInputs
 from topoplan.planner.planning.cloud_text import text_problems
 from topoplan.planner.planning.headroom import measure, outside_shrunk_defaults
+from topoplan.planner.planning.matching import PassOptions
 from topoplan.planner.planning.order import Schedule
-from topoplan.planner.planning.passes import Pass, Setting
+from topoplan.planner.planning.preconditions import relied_on
+from topoplan.planner.planning.prior_state import PriorState
 from topoplan.planner.planning.rehearse import Rehearsal
-from topoplan.planner.planning.reliance import relied_on
-from topoplan.planner.planning.roster import Brief
-from topoplan.planner.planning.scene import Scene
-from topoplan.planner.planning.stranding import stranded
+from topoplan.planner.planning.subnet_warnings import subnet_warnings
 from topoplan.planner.planning.targets import Needs, expand
 
 
@@ -46,16 +46,16 @@ def make_plan(
         return plan
     declared_site = _declared_site(desired, world, options)
     site = declared_site if world.site_stack in (None, desired.stack) else world.site
-    scene = Scene(world, survey, site)
+    prior = PriorState(world, survey, site)
     try:
-        brief, forced = _read_options(desired, scene, options, reviewed or {})
-        setting = Setting(desired, scene, site, find_driver((site or Site()).ipam), forced, explain)
-        plan.project = setting.project
-        done = _converge(setting, brief)
-        plan.reasons = {each.address: each.notes or [] for each in done.explained}
-        plan.refused = {each.address for each in done.explained if each.id in done.draft.refused}
-        plan.diagnostics += done.diagnostics()
-        _finish(plan, done, options, declared_site)
+        pass_options, forced = _read_options(desired, prior, options, reviewed or {})
+        inputs = PlanInputs(desired, prior, site, find_driver((site or Site()).ipam), forced, explain)
+        plan.project = inputs.project
+        attempt = _converge(inputs, pass_options)
+        plan.reasons = {each.address: each.notes or [] for each in attempt.explained}
+        plan.refused = {each.address for each in attempt.explained if each.id in attempt.draft.refused}
+        plan.diagnostics += attempt.diagnostics()
+        _finish(plan, attempt, options, declared_site)
     except TopoplanError as failure:
         plan.diagnostics += failure.diagnostics
     return plan
@@ -85,80 +85,90 @@ def _declared_site(desired: Desired, world: World, options: Options) -> Site | N
 
 
 def _read_options(
-    desired: Desired, scene: Scene, options: Options, reviewed: Reviewed
-) -> tuple[Brief, frozenset[str]]:
-    brief = Brief(destroy=options.destroy, reviewed=reviewed)
+    desired: Desired, prior: PriorState, options: Options, reviewed: Reviewed
+) -> tuple[PassOptions, frozenset[str]]:
+    pass_options = PassOptions(destroy=options.destroy, reviewed=reviewed)
     if not (options.targets or options.replace):
-        return brief, frozenset()
+        return pass_options, frozenset()
     owned: list[Declaration | Resource] = [
         each for each in desired.declarations if not each.lifecycle.existing
     ]
-    recorded = [each for each in scene.records.values() if each.stack == scene.stack]
-    recorded += [each.resource for each in scene.survey.leftovers.values()]
+    recorded = [each for each in prior.records.values() if each.stack == prior.stack]
+    recorded += [each.resource for each in prior.survey.leftovers.values()]
     forced, problems = expand("--replace", options.replace, owned, lambda address: False)
-    targets, more = expand("--target", options.targets, [*owned, *recorded], scene.world.once_had)
+    targets, more = expand("--target", options.targets, [*owned, *recorded], prior.world.once_had)
     if problems or more:
         raise TopoplanError(*problems, *more)
     if options.targets:
-        brief.scope = targets | forced
-    return brief, frozenset(forced)
+        pass_options.scope = targets | forced
+    return pass_options, frozenset(forced)
 
 
-def _converge(setting: Setting, brief: Brief) -> Pass:
+def _converge(inputs: PlanInputs, pass_options: PassOptions) -> Attempt:
     """Nearly always one pass. Another follows when the first shows that it must take more in."""
-    needs = Needs(setting.desired, setting.project) if brief.scope is not None and not brief.destroy else None
+    needs = (
+        Needs(inputs.desired, inputs.project)
+        if pass_options.scope is not None and not pass_options.destroy
+        else None
+    )
     while True:
-        if needs and brief.scope is not None:
-            brief.scope = needs.closure(brief.scope)
-        done = Pass(setting, brief)
-        reborn = {key: done.draft.rebuilt[key] for key in done.roster.ignoring & done.draft.rebuilt.keys()}
-        brief.forced.update((key, why) for key, why in reborn.items() if key not in done.roster.adopted)
-        grew = bool(reborn.keys() - done.roster.adopted)
-        if brief.scope is not None:
-            victims = (each for conflict in done.conflicts for each in conflict.victims)
-            dragged = {each.address for each in victims if each.stack == setting.scene.stack} - brief.scope
-            brief.scope |= dragged
+        if needs and pass_options.scope is not None:
+            pass_options.scope = needs.closure(pass_options.scope)
+        attempt = Attempt(inputs, pass_options)
+        reborn = {
+            key: attempt.draft.rebuilt[key] for key in attempt.matches.ignoring & attempt.draft.rebuilt.keys()
+        }
+        pass_options.forced.update(
+            (key, why) for key, why in reborn.items() if key not in attempt.matches.adopted
+        )
+        grew = bool(reborn.keys() - attempt.matches.adopted)
+        if pass_options.scope is not None:
+            victims = (each for conflict in attempt.conflicts for each in conflict.victims)
+            dragged = {
+                each.address for each in victims if each.stack == inputs.prior.stack
+            } - pass_options.scope
+            pass_options.scope |= dragged
             grew = grew or bool(dragged)
-        if not grew and setting.scene.unfinished:
-            grew = brief.second_choices.reconsider(done.draft, done.wanted)
+        if not grew and inputs.prior.unfinished:
+            grew = pass_options.second_choices.reconsider(attempt.draft, attempt.wanted)
         if not grew:
-            return done
+            return attempt
 
 
-def _finish(plan: Plan, done: Pass, options: Options, site: Site | None) -> None:
-    scene, draft, world = done.setting.scene, done.draft, done.setting.scene.world
-    changes = [edit.change for edit in done.edits]
-    size = sum(1 for each in world.resources.values() if each.stack == scene.stack)
+def _finish(plan: Plan, attempt: Attempt, options: Options, site: Site | None) -> None:
+    prior, draft, world = attempt.inputs.prior, attempt.draft, attempt.inputs.prior.world
+    changes = [edit.change for edit in attempt.edits]
+    size = sum(1 for each in world.resources.values() if each.stack == prior.stack)
     feasible = not has_errors(plan.diagnostics)
-    plan.diagnostics += safeguards.protection(changes, done.setting.desired, options)
+    plan.diagnostics += safeguards.protection(changes, attempt.inputs.desired, options)
     plan.diagnostics += safeguards.brake(changes, size, options)
     plan.diagnostics += safeguards.renames(changes)
     plan.diagnostics += text_problems(changes, draft.capabilities.remote)
-    plan.drift = _drift(scene, done)
+    plan.drift = _drift(prior, attempt)
     if not feasible:
         return
-    plan.basis = Basis(done.setting.desired, options, world.ledger, world.ledger_serial, world.stack.serial)
+    plan.basis = Basis(attempt.inputs.desired, options, world.ledger, world.ledger_serial, world.stack.serial)
     if changes:
-        schedule = Schedule(done.edits, draft.rebuilt, draft.capabilities.remote, _labeller(done))
-        plan.headroom, warnings = measure(draft, done.aliases)
-        rehearsal = Rehearsal(draft, done.standing)
+        schedule = Schedule(attempt.edits, draft.rebuilt, draft.capabilities.remote, _labeller(attempt))
+        plan.headroom, warnings = measure(draft, attempt.aliases)
+        rehearsal = Rehearsal(draft, attempt.standing)
         rehearsal.play(schedule.steps)
-        plan.diagnostics += [*warnings, *stranded(draft, world.crowd, changes)]
+        plan.diagnostics += [*warnings, *subnet_warnings(draft, world.other_stacks, changes)]
         plan.changes, plan.steps = schedule.changes, schedule.steps
-        plan.basis.relied_on = relied_on(draft, done.standing, changes, rehearsal.referred_to)
+        plan.basis.relied_on = relied_on(draft, attempt.standing, changes, rehearsal.referred_to)
     if site != world.stack.site:
         plan.site_change = (world.stack.site, site)
         plan.diagnostics += outside_shrunk_defaults(draft, world.stack.site)
-        plan.diagnostics += _site_withdrawn(done) if site is None else ()
-    plan.outlook, plan.views = draft.resources, done.views
-    plan.outcome = _outcome(done, site)
+        plan.diagnostics += _site_withdrawn(attempt) if site is None else ()
+    plan.outlook, plan.views = draft.resources, attempt.views
+    plan.outcome = _outcome(attempt, site)
 
 
-def _site_withdrawn(done: Pass) -> Iterator[Diagnostic]:
-    scene = done.setting.scene
+def _site_withdrawn(attempt: Attempt) -> Iterator[Diagnostic]:
+    prior = attempt.inputs.prior
     if any(
-        each.stack != scene.stack and each.id in done.draft.resources
-        for each in scene.world.resources.values()
+        each.stack != prior.stack and each.id in attempt.draft.resources
+        for each in prior.world.resources.values()
     ):
         message = "this plan removes the site, which the ledger's other stacks obey"
         yield warning(
@@ -166,13 +176,15 @@ def _site_withdrawn(done: Pass) -> Iterator[Diagnostic]:
         )
 
 
-def _labeller(done: Pass) -> Callable[[str], str]:
-    draft, views = done.draft, done.views
+def _labeller(attempt: Attempt) -> Callable[[str], str]:
+    draft, views = attempt.draft, attempt.views
 
     def label(resource_id: str) -> str:
         if resource := draft.resources.get(resource_id):
             return f"{resource.kind}.{views.after.key(resource_id)}"
-        if resource := draft.former.get(resource_id) or done.setting.scene.world.crowd.get(resource_id):
+        if resource := draft.former.get(resource_id) or attempt.inputs.prior.world.other_stacks.get(
+            resource_id
+        ):
             return f"{resource.kind}.{views.before.key(resource_id)}"
         return (
             f"security_group.{resource_id}"
@@ -183,26 +195,30 @@ def _labeller(done: Pass) -> Callable[[str], str]:
     return label
 
 
-def _drift(scene: Scene, done: Pass) -> list[Drift]:
-    present = done.views.before
-    drifted = sorted(scene.drifted(), key=lambda pair: (RANK[pair[0].kind], natural(pair[0].key)))
+def _drift(prior: PriorState, attempt: Attempt) -> list[Drift]:
+    present = attempt.views.before
+    drifted = sorted(prior.drifted(), key=lambda pair: (RANK[pair[0].kind], natural(pair[0].key)))
     return [Drift(old.address, present(old), present(seen) if seen else None) for old, seen in drifted]
 
 
-def _outcome(done: Pass, site: Site | None) -> Outcome:
-    scene, resources = done.setting.scene, done.draft.resources
-    recorded = scene.world.resources
+def _outcome(attempt: Attempt, site: Site | None) -> Outcome:
+    prior, resources = attempt.inputs.prior, attempt.draft.resources
+    recorded = prior.world.resources
     stack = replace(
-        scene.world.stack,
-        version=done.setting.desired.version,
-        binding=scene.survey.binding,
+        prior.world.stack,
+        version=attempt.inputs.desired.version,
+        binding=prior.survey.binding,
         site=site,
-        aliases=done.aliases,
-        memory=scene.survey.memory,
+        aliases=attempt.aliases,
+        memory=prior.survey.memory,
     )
-    put = [new for each in done.wanted if not _is_recorded(new := resources[each.id], recorded.get(each.id))]
-    drop = [each for each in done.roster.leaving if each in recorded]
-    return Outcome(stack, put, drop, (done.untargeted | scene.survey.in_progress) & scene.unfinished.keys())
+    put = [
+        new for each in attempt.wanted if not _is_recorded(new := resources[each.id], recorded.get(each.id))
+    ]
+    drop = [each for each in attempt.matches.leaving if each in recorded]
+    return Outcome(
+        stack, put, drop, (attempt.untargeted | prior.survey.in_progress) & prior.unfinished.keys()
+    )
 
 
 def _is_recorded(new: Resource, record: Resource | None) -> bool:

@@ -8,8 +8,8 @@ the apply had not reached prefers what it has, so that undoing the edit leaves i
 from collections.abc import Iterable, Mapping
 from functools import cached_property
 
+from topoplan.planner.engine.claims.index import ClaimIndex
 from topoplan.planner.engine.draft import Draft, Wanted
-from topoplan.planner.engine.register import Register
 from topoplan.planner.model.claims import Claim, claims_of
 from topoplan.planner.model.kinds import KINDS
 from topoplan.planner.model.pending import Unfinished
@@ -43,8 +43,8 @@ class Resumption:
         return all(holder is None or holder.id == entry.id for holder in holders)
 
     @cached_property
-    def _in_use(self) -> Register:
-        return Register(each for each in self._actual.values() if not each.is_leftover)
+    def _in_use(self) -> ClaimIndex:
+        return ClaimIndex(each for each in self._actual.values() if not each.is_leftover)
 
 
 class SecondChoices:

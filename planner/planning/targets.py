@@ -12,7 +12,7 @@ from topoplan.planner.model.ip import Block, ip_number
 from topoplan.planner.model.kinds import KINDS
 from topoplan.planner.model.resources import Resource, Values
 from topoplan.planner.model.wording import nearest
-from topoplan.planner.planning.roster import names_resource
+from topoplan.planner.planning.matching import names_resource
 
 
 def expand(

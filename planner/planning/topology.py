@@ -11,8 +11,8 @@ from topoplan.planner.model.ip import ip_version
 from topoplan.planner.model.kinds import KINDS, references
 from topoplan.planner.model.resources import AUTOMATIC, Resource, Values
 from topoplan.planner.model.wording import listed
-from topoplan.planner.planning.roster import Brief, Roster
-from topoplan.planner.planning.scene import Scene
+from topoplan.planner.planning.matching import Matches, PassOptions
+from topoplan.planner.planning.prior_state import PriorState
 
 
 def _id(kind: str, project: str, family: str = "") -> str:
@@ -20,19 +20,19 @@ def _id(kind: str, project: str, family: str = "") -> str:
 
 
 class Topologies:
-    """Gives each `auto` server its network, and puts the topologies that come and go on the roster."""
+    """Gives each `auto` server its network, and puts the topologies that come and go on the matches."""
 
-    def __init__(self, scene: Scene, roster: Roster, brief: Brief, project: str) -> None:
-        self._scene, self._roster, self._brief, self._project = scene, roster, brief, project
-        self._remote = scene.survey.capabilities.remote
+    def __init__(self, prior: PriorState, matches: Matches, pass_options: PassOptions, project: str) -> None:
+        self._prior, self._matches, self._pass_options, self._project = prior, matches, pass_options, project
+        self._remote = prior.survey.capabilities.remote
         self._parts: dict[str, list[Resource]] = defaultdict(list)  # of the ledger's topologies, by project
-        for record in scene.records.values():
+        for record in prior.records.values():
             if record.stack == AUTOMATIC:
                 self._parts[record.values["project"]].append(record)
         self._askers: dict[str, Wanted] = {}  # by project, the first server that is to be on its topology
 
     def arrange(self) -> None:
-        asking = [each for each in self._roster.wanted["server"] if isinstance(each.spec["networks"], str)]
+        asking = [each for each in self._matches.wanted["server"] if isinstance(each.spec["networks"], str)]
         for server in [each for each in asking if not self._stay(each)]:
             self._pick(server)
         for project in sorted({*self._askers, *self._parts}, key=natural):
@@ -40,13 +40,13 @@ class Topologies:
 
     def _outlook(self, kind: str) -> dict[str, tuple[str, Values]]:
         """Every resource of a kind as it will be, as far as the files say: by id, a name and values."""
-        scene, roster = self._scene, self._roster
+        prior, matches = self._prior, self._matches
         outlook = {
-            each.id: (each.describe(scene.stack), each.values)
-            for each in scene.actual.values()
-            if each.kind == kind and (each.id not in roster.leaving or each.id in roster.borrowed)
+            each.id: (each.describe(prior.stack), each.values)
+            for each in prior.actual.values()
+            if each.kind == kind and (each.id not in matches.leaving or each.id in matches.borrowed)
         }
-        for each in roster.wanted[kind]:
+        for each in matches.wanted[kind]:
             outlook[each.id] = (each.address, KINDS[kind].defaults | {"project": self._project} | each.spec)
         return outlook
 
@@ -118,31 +118,31 @@ class Topologies:
                 address=server.address,
                 path=("networks",),
             )
-            self._roster.diagnostics.append(problem)
-            self._roster.refused.add(server.id)
+            self._matches.diagnostics.append(problem)
+            self._matches.refused.add(server.id)
         elif server.spec["networks"] == AUTO:
             server.note(f"project {project} has no network available, so it gets its automatic topology")
             self._place(server, automatic)
         else:
             message = f"project {project} has no network available, so the server gets no interface"
             hint = 'declare a network, or use `version: "1.1"` and say `networks: auto` or `networks: none`'
-            self._roster.diagnostics.append(warning("no-network", message, hint, address=server.address))
+            self._matches.diagnostics.append(warning("no-network", message, hint, address=server.address))
             server.spec = server.spec | {"networks": []}
 
     @cached_property
     def _used_by_others(self) -> set[str]:
         """The ids that something refers to which this plan leaves alone, topologies' own parts aside."""
-        scene, roster = self._scene, self._roster
-        planned = {each.id for each in roster.all_wanted()} | roster.leaving.keys()
-        staying = planned - roster.forgotten if self._remote else planned
+        prior, matches = self._prior, self._matches
+        planned = {each.id for each in matches.all_wanted()} | matches.leaving.keys()
+        staying = planned - matches.forgotten if self._remote else planned
         others = (
             e
-            for e in (*scene.actual.values(), *scene.reserved)
+            for e in (*prior.actual.values(), *prior.reserved)
             if e.id not in staying and e.stack != AUTOMATIC
         )
         borrowed = {
-            *roster.borrowed,
-            *(target for each in roster.borrowed.values() for target in references(each)),
+            *matches.borrowed,
+            *(target for each in matches.borrowed.values() for target in references(each)),
         }
         return borrowed | {target for each in others for target in references(each)}
 
@@ -151,38 +151,38 @@ class Topologies:
         """Networks that servers are on by id: those whose `networks` are ignored, as well as `auto`'s."""
         listing = (
             each.spec["networks"]
-            for each in self._roster.wanted["server"]
-            if each.id in self._roster.ignoring
+            for each in self._matches.wanted["server"]
+            if each.id in self._matches.ignoring
         )
         return {item.get("network") for items in listing if isinstance(items, list) for item in items}
 
     def _is_shared(self, project: str) -> bool:
-        scene, parts = self._scene, {part.id for part in self._parts.get(project, ())}
-        router = scene.actual.get(_id("router", project))
+        prior, parts = self._prior, {part.id for part in self._parts.get(project, ())}
+        router = prior.actual.get(_id("router", project))
         if router and not parts >= set(router.values["subnets"]):
             return True  # somebody has attached a subnet of their own
         return any(
-            key in self._used_by_others or key in self._named or scene.world.crowd.users(key, 1)
+            key in self._used_by_others or key in self._named or prior.world.other_stacks.users(key, 1)
             for key in sorted(parts)
         )
 
     def _is_abandoned(self, project: str) -> bool:
         """Whether this plan leaves no port on a topology that topoplan made, and may take it down."""
-        parts, capabilities = self._parts.get(project), self._scene.survey.capabilities
+        parts, capabilities = self._parts.get(project), self._prior.survey.capabilities
         if not parts or project in self._askers or self._is_shared(project):
             return False
         same_provider = all(
-            bool(part.cloud) == self._remote or part.id not in self._scene.world.resources for part in parts
+            bool(part.cloud) == self._remote or part.id not in self._prior.world.resources for part in parts
         )
         return same_provider and (capabilities.admin or project == capabilities.project)
 
     def _arrange_project(self, project: str) -> None:
-        scene, parts = self._scene, self._parts.get(project, [])
+        prior, parts = self._prior, self._parts.get(project, [])
         if self._is_abandoned(project):
-            self._roster.leaving.update((part.id, part) for part in parts)
+            self._matches.leaving.update((part.id, part) for part in parts)
         elif project not in self._askers:
             return
-        elif _id("network", project) not in scene.actual:
+        elif _id("network", project) not in prior.actual:
             self._build(project)
         elif not self._remote and not self._is_shared(project):
             self._review(project, parts)
@@ -194,7 +194,7 @@ class Topologies:
             if values["prefixes"] and (values["shared"] or values["project"] == project)
         }
         self._want(project, pools, self._default_external)
-        self._roster.leaving.update(
+        self._matches.leaving.update(
             (part.id, part)
             for part in self._parts.get(project, ())
             if part.kind == "subnet" and part.values["ip_version"] not in pools
@@ -215,10 +215,10 @@ class Topologies:
             )
             hint = f"give {listed(list(lacking.values()))}; or declare a network for the project"
             address = self._askers[project].address
-            self._roster.diagnostics.append(
+            self._matches.diagnostics.append(
                 error("topology-impossible", message, hint, address=address, path=("networks",))
             )
-            self._roster.refused.add(_id("network", project))
+            self._matches.refused.add(_id("network", project))
 
     def _review(self, project: str, parts: list[Resource]) -> None:
         """Its only user works it out again, so that it follows a replaced pool or external network."""
@@ -226,7 +226,7 @@ class Topologies:
             part.values["ip_version"]: part.values["subnet_pool"] for part in parts if part.kind == "subnet"
         }
         external = next((part.values["external_network"] for part in parts if part.kind == "router"), None)
-        if not any(each in self._roster.leaving for each in (external, *pools.values())):
+        if not any(each in self._matches.leaving for each in (external, *pools.values())):
             self._want(project, pools, external)
 
     def _want(self, project: str, pools: dict[int, str], external: str | None) -> None:
@@ -239,13 +239,13 @@ class Topologies:
             self._part(project, "router", "", {"external_network": external, "subnets": subnets})
 
     def _part(self, project: str, kind: str, family: str, spec: Values) -> str:
-        scene, part_id = self._scene, _id(kind, project, family)
-        key, record = f"auto{family}[{project}]", None if self._remote else scene.records.get(part_id)
+        prior, part_id = self._prior, _id(kind, project, family)
+        key, record = f"auto{family}[{project}]", None if self._remote else prior.records.get(part_id)
         spec |= {"name": f"auto_allocated_{kind}{family}", "project": project}
-        held = self._brief.reviewed.get((kind, part_id), record.values if record else None)
+        held = self._pass_options.reviewed.get((kind, part_id), record.values if record else None)
         asker = self._askers[project].address
-        self._roster.wanted[kind].append(
-            Wanted(part_id, AUTOMATIC, kind, key, spec, held, scene.actual.get(part_id), asker)
+        self._matches.wanted[kind].append(
+            Wanted(part_id, AUTOMATIC, kind, key, spec, held, prior.actual.get(part_id), asker)
         )
-        self._roster.ids[kind][key] = part_id
+        self._matches.ids[kind][key] = part_id
         return part_id

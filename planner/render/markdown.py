@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from topoplan.planner.engine.capacity import space_of
+from topoplan.planner.engine.claims.capacity import space_of
 from topoplan.planner.model.claims import Claim, claims_of, describe_claim
 from topoplan.planner.model.diagnostics import Diagnostic
 from topoplan.planner.model.plan import Change, Headroom, Plan

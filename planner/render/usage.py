@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
-from topoplan.planner.engine.usage import Holding, Usage
+from topoplan.planner.engine.claims.usage import Holding, Usage
 from topoplan.planner.model.address import split_index
 from topoplan.planner.model.ip import BITS, Block, ip_text
 from topoplan.planner.model.resources import AUTOMATIC, SITE, Resource

@@ -5,7 +5,7 @@ from html import escape
 from importlib.resources import files
 from itertools import groupby
 
-from topoplan.planner.engine.usage import Usage
+from topoplan.planner.engine.claims.usage import Usage
 from topoplan.planner.model.wording import counted
 from topoplan.planner.render.amounts import percentage, used_of
 from topoplan.planner.render.safe import printable

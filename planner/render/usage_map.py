@@ -6,7 +6,7 @@ from html import escape
 from itertools import groupby
 from typing import NamedTuple
 
-from topoplan.planner.engine.usage import Usage
+from topoplan.planner.engine.claims.usage import Usage
 from topoplan.planner.model.ip import BITS, Block
 from topoplan.planner.render.amounts import amount
 from topoplan.planner.render.safe import printable

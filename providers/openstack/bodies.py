@@ -5,9 +5,9 @@ from typing import Any
 from topoplan.planner.model.diagnostics import TopoplanError, error
 from topoplan.planner.model.ip import Block, ip_number
 from topoplan.planner.model.resources import BUILT_IN_GROUP, Values
-from topoplan.providers.openstack.cloud import Cloud
 from topoplan.providers.openstack.inventory import Inventory, is_auto_address, project_of
-from topoplan.providers.openstack.service import Json
+from topoplan.providers.openstack.services.cloud import Cloud
+from topoplan.providers.openstack.services.http import Json
 
 # The attributes that are sent as they are, on create and on update.
 _PLAIN = {

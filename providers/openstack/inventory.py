@@ -6,10 +6,10 @@ from concurrent.futures import ThreadPoolExecutor
 from threading import Lock
 
 from topoplan.planner.model.kinds import KINDS
-from topoplan.providers.openstack.cloud import Cloud
 from topoplan.providers.openstack.marks import mark_on
-from topoplan.providers.openstack.neutron import COLLECTIONS
-from topoplan.providers.openstack.service import Json
+from topoplan.providers.openstack.services.cloud import Cloud
+from topoplan.providers.openstack.services.http import Json
+from topoplan.providers.openstack.services.neutron import COLLECTIONS
 
 ROUTER_INTERFACES = (
     "network:router_interface",

@@ -14,7 +14,7 @@ from hashlib import sha256
 from typing import NamedTuple
 
 from topoplan.planner.model.resources import Resource
-from topoplan.providers.openstack.service import Json
+from topoplan.providers.openstack.services.http import Json
 
 METADATA_KEY = "topoplan"  # holds a server's mark where Nova is too old for descriptions
 

@@ -10,14 +10,15 @@ from topoplan.planner.model.diagnostics import Diagnostic, error, warning
 from topoplan.planner.model.plan import Plan, Step
 from topoplan.planner.model.resources import Resource
 from topoplan.planner.model.world import Survey, World
-from topoplan.providers.openstack import memory, steps, topology
-from topoplan.providers.openstack.cloud import Cloud
+from topoplan.providers.openstack import steps, topology
 from topoplan.providers.openstack.marks import Marker, mark_on
-from topoplan.providers.openstack.nova import cell_down, is_busy
-from topoplan.providers.openstack.refresh import Refresh
 from topoplan.providers.openstack.review import Review
-from topoplan.providers.openstack.service import Json, patiently
+from topoplan.providers.openstack.services.cloud import Cloud
+from topoplan.providers.openstack.services.http import Json, patiently
+from topoplan.providers.openstack.services.nova import cell_down, is_busy
 from topoplan.providers.openstack.steps import makes_objects
+from topoplan.providers.openstack.survey import memory
+from topoplan.providers.openstack.survey.refresh import Refresh
 from topoplan.providers.openstack.unmanaged_settings import UnmanagedSettings
 
 PATIENCE_AFTER_INTERRUPTION = 30  # seconds

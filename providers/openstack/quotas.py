@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterable, Iterator
 from topoplan.planner.model.diagnostics import Diagnostic, error
 from topoplan.planner.model.plan import Step
 from topoplan.planner.model.resources import Resource
-from topoplan.providers.openstack.cloud import Cloud
 from topoplan.providers.openstack.rules import all_rules
+from topoplan.providers.openstack.services.cloud import Cloud
 
 Quota = dict[str, tuple[int, int]]  # the limit, which is negative if there is none, and what is used
 Needs = dict[str, int]

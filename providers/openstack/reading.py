@@ -12,10 +12,10 @@ from topoplan.planner.model.kinds import KINDS, references
 from topoplan.planner.model.resources import BUILT_IN_GROUP, UNMANAGED, Resource, Values
 from topoplan.planner.model.rules import RULE_KEYS
 from topoplan.providers.openstack import rules
-from topoplan.providers.openstack.cloud import Cloud
 from topoplan.providers.openstack.inventory import Inventory, project_of
 from topoplan.providers.openstack.marks import description_of
-from topoplan.providers.openstack.service import Json
+from topoplan.providers.openstack.services.cloud import Cloud
+from topoplan.providers.openstack.services.http import Json
 
 
 def _picked(thing: Json, *names: str) -> Values:

@@ -11,11 +11,11 @@ from topoplan.planner.model.resources import AUTOMATIC, Resource, Values
 from topoplan.providers.openstack import quotas, topology
 from topoplan.providers.openstack.blockers import BLOCKERS
 from topoplan.providers.openstack.blockers.context import Context, sent_values
-from topoplan.providers.openstack.cloud import Cloud, Names
-from topoplan.providers.openstack.failures import CloudError
 from topoplan.providers.openstack.marks import LONGEST_DESCRIPTION
-from topoplan.providers.openstack.neutron import COLLECTIONS
-from topoplan.providers.openstack.refresh import Refresh
+from topoplan.providers.openstack.services.cloud import Cloud, Names
+from topoplan.providers.openstack.services.failures import CloudError
+from topoplan.providers.openstack.services.neutron import COLLECTIONS
+from topoplan.providers.openstack.survey.refresh import Refresh
 from topoplan.providers.openstack.unmanaged_settings import losses
 
 # The extension that Neutron needs before an attribute may differ from its default.

@@ -4,7 +4,7 @@ from topoplan.planner.model.desired import Declaration
 from topoplan.planner.model.resources import BUILT_IN_GROUP, UNMANAGED, Resource, Values
 from topoplan.providers.openstack.marks import metadata_of
 from topoplan.providers.openstack.reading import Reader
-from topoplan.providers.openstack.service import Json
+from topoplan.providers.openstack.services.http import Json
 
 
 class ServerReader:

@@ -8,11 +8,11 @@ from base64 import b64encode
 from topoplan.planner.model.diagnostics import TopoplanError, error
 from topoplan.planner.model.kinds import KINDS
 from topoplan.planner.model.resources import Resource, Values
-from topoplan.providers.openstack import nova
-from topoplan.providers.openstack.failures import CloudError
 from topoplan.providers.openstack.marks import METADATA_KEY, Mark, description_of, mark_on, metadata_of
-from topoplan.providers.openstack.refresh import Refresh
-from topoplan.providers.openstack.service import Json
+from topoplan.providers.openstack.services import nova
+from topoplan.providers.openstack.services.failures import CloudError
+from topoplan.providers.openstack.services.http import Json
+from topoplan.providers.openstack.survey.refresh import Refresh
 from topoplan.providers.openstack.writing import Writer, marked_as
 
 _DETACHING = 300  # seconds for Nova to let go of a port

@@ -9,9 +9,9 @@ from topoplan.planner.model.plan import Plan, Step
 from topoplan.planner.model.resources import AUTOMATIC, Resource
 from topoplan.providers.openstack import topology
 from topoplan.providers.openstack.inventory import project_of
-from topoplan.providers.openstack.neutron import COLLECTIONS
-from topoplan.providers.openstack.refresh import Refresh
 from topoplan.providers.openstack.server_writing import ServerWriter
+from topoplan.providers.openstack.services.neutron import COLLECTIONS
+from topoplan.providers.openstack.survey.refresh import Refresh
 from topoplan.providers.openstack.writing import Writer
 
 # While this attribute is None, Neutron picks from the same stock that the plan's values come from.

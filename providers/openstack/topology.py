@@ -2,11 +2,11 @@
 
 from topoplan.planner.model.diagnostics import Diagnostic, TopoplanError, error
 from topoplan.planner.model.wording import counted
-from topoplan.providers.openstack.cloud import Cloud
-from topoplan.providers.openstack.failures import CloudError
 from topoplan.providers.openstack.inventory import AGENTS, ROUTER_INTERFACES, Inventory
 from topoplan.providers.openstack.marks import mark_on
-from topoplan.providers.openstack.service import Json, patiently
+from topoplan.providers.openstack.services.cloud import Cloud
+from topoplan.providers.openstack.services.failures import CloudError
+from topoplan.providers.openstack.services.http import Json, patiently
 
 EXTENSION = "auto-allocated-topology"
 

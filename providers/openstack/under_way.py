@@ -4,9 +4,9 @@ from topoplan.planner.model.pending import is_former, unfinished
 from topoplan.planner.model.resources import Resource
 from topoplan.planner.model.world import World
 from topoplan.providers.openstack.inventory import Inventory
-from topoplan.providers.openstack.nova import is_busy
 from topoplan.providers.openstack.server_reading import ServerReader
-from topoplan.providers.openstack.service import Json
+from topoplan.providers.openstack.services.http import Json
+from topoplan.providers.openstack.services.nova import is_busy
 
 _RESIZING = ("RESIZE", "VERIFY_RESIZE")
 

@@ -8,8 +8,8 @@ from topoplan.planner.model.diagnostics import Diagnostic, warning
 from topoplan.planner.model.plan import Change, Plan
 from topoplan.planner.model.resources import UNMANAGED, Resource
 from topoplan.planner.model.wording import counted, listed
-from topoplan.providers.openstack.refresh import Refresh
-from topoplan.providers.openstack.service import Json
+from topoplan.providers.openstack.services.http import Json
+from topoplan.providers.openstack.survey.refresh import Refresh
 
 # Neutron's fields that topoplan never sends, each with the value that a new object gets.
 _USUAL: dict[str, object] = {

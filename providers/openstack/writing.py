@@ -6,19 +6,19 @@ be repeated, and a create that Neutron does only in part is finished like any up
 
 from collections.abc import Callable, Sequence
 
-from topoplan.planner.engine.service_types import ROUTER_INTERFACE
+from topoplan.planner.engine.addresses.service_types import ROUTER_INTERFACE
 from topoplan.planner.model.desired import Desired
 from topoplan.planner.model.diagnostics import TopoplanError, error
 from topoplan.planner.model.ip import ip_number
 from topoplan.planner.model.resources import AUTOMATIC, Resource, Values
 from topoplan.planner.model.wording import listed
 from topoplan.providers.openstack.bodies import Bodies
-from topoplan.providers.openstack.failures import CloudError
 from topoplan.providers.openstack.inventory import is_auto_address, project_of
 from topoplan.providers.openstack.marks import Mark, description_of, mark_on
-from topoplan.providers.openstack.refresh import Refresh
 from topoplan.providers.openstack.rules import all_rules, meaning
-from topoplan.providers.openstack.service import Json
+from topoplan.providers.openstack.services.failures import CloudError
+from topoplan.providers.openstack.services.http import Json
+from topoplan.providers.openstack.survey.refresh import Refresh
 
 _REVISIONS = 10  # attempts at an update, while only other parts of the object keep changing
 

@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from tests.config.stacks import SAMPLES
 from topoplan.planner.config.addresses import Malformed, parse_address, parse_cidr
 from topoplan.planner.config.files import stack_files
-from topoplan.planner.config.schema import resolve
+from topoplan.planner.config.schema.published import resolve
 from topoplan.planner.config.specs import LIFECYCLE_KEYS
 from topoplan.planner.config.versions import MAXIMUM, MINIMUM, VERSIONS, schema_text
 from topoplan.planner.model.kinds import KINDS

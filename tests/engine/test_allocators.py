@@ -7,9 +7,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from topoplan import planner
-from topoplan.planner.engine.blocks import FreeBlocks
 from topoplan.planner.engine.intervals import Intervals
 from topoplan.planner.engine.ipam import Asker, Hashed, Sequential
+from topoplan.planner.engine.subnets.blocks import FreeBlocks
 
 numbers = st.integers(0, 63)
 spans = st.lists(st.tuples(numbers, numbers), max_size=6)

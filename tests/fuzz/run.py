@@ -13,8 +13,6 @@ from pathlib import Path
 import atheris
 
 with atheris.instrument_imports(include=["topoplan"]):
-    import topoplan.planner.config.explaining
-    import topoplan.planner.config.ml2  # noqa: F401 (both are otherwise imported too late to be watched)
     from tests.fuzz.mutations import mutated, mutated_json
     from tests.fuzz.samples import lay_out
     from tests.fuzz.targets import TARGETS

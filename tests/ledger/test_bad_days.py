@@ -58,7 +58,7 @@ def test_a_wrong_password_database_or_option(on_postgres, postgres_server):
 
 def test_a_missing_driver(on_sqlite, monkeypatch):
     monkeypatch.setitem(sys.modules, "psycopg", None)
-    monkeypatch.delitem(sys.modules, "topoplan.planner.ledger.postgres", raising=False)
+    monkeypatch.delitem(sys.modules, "topoplan.planner.ledger.backends.postgres", raising=False)
     url = f"postgresql://me:hunter2@127.0.0.1:{free_port()}/net"
     fails(on_sqlite.at(url), ["history"], "ledger-driver-missing", "topoplan[postgres]")
 

@@ -5,7 +5,8 @@ import pytest
 
 from tests.ledger.samples import DNS
 from tests.ledger.teams import PLATFORM, servers
-from topoplan.planner.ledger import Ledger, export_file
+from topoplan.planner.ledger import Ledger
+from topoplan.planner.ledger.exports import reading
 
 APART = """
 project: lab
@@ -122,7 +123,7 @@ def test_a_damaged_export_is_refused_and_makes_no_ledger(on_sqlite, old, new, sa
 def test_an_export_that_is_missing_or_huge_is_no_empty_ledger(on_sqlite, monkeypatch):
     (on_sqlite.root / "backup.json").write_text(on_sqlite.populate())
     assert "export-unreadable" in on_sqlite.at("bakcup.json").refusal("plan", "shop")
-    monkeypatch.setattr(export_file, "MAX_BYTES", 100)
+    monkeypatch.setattr(reading, "MAX_BYTES", 100)
     assert "export-too-large" in on_sqlite.at("backup.json").refusal("plan", "shop")
 
 

@@ -52,7 +52,7 @@ def test_a_missing_ledger_reads_as_empty_and_stays_missing(state):
     ledger = Ledger(state)
     with ledger.read() as snapshot:
         world = snapshot.world("shop")
-        assert world == World(StackRecord("shop"), crowd=world.crowd)
+        assert world == World(StackRecord("shop"), other_stacks=world.other_stacks)
         assert (snapshot.identity, snapshot.stacks(), snapshot.resources()) == (None, {}, [])
     assert not ledger.exists()
 
@@ -83,7 +83,7 @@ def test_everything_about_a_stack_comes_back_as_it_was_stored(state):
 
 def test_the_crowd_is_other_stacks_numerous_resources(state):
     with populated(state).read() as snapshot:
-        crowd = snapshot.world("infra").crowd
+        crowd = snapshot.world("infra").other_stacks
         assert list(crowd.taken(ADDRESSES)) == [ip_number("10.0.0.4")]
         assert list(crowd.taken(mac_space(BACKBONE.id))) == [0xFA163E000004]
         assert crowd.holder(ADDRESSES, ip_number("10.0.0.4")) == WEB
@@ -91,7 +91,7 @@ def test_the_crowd_is_other_stacks_numerous_resources(state):
         assert list(crowd.users(BACKBONE.id)) == list(crowd.users(BACKBONE_V4.id)) == [WEB]
         assert (list(crowd.named("server", "web")), list(crowd.named("server", "dns"))) == ([WEB], [])
         assert (crowd.get(WEB.id), crowd.get(DNS.id)) == (WEB, None)
-        assert snapshot.world("shop").crowd.get(BACKBONE.id) is None
+        assert snapshot.world("shop").other_stacks.get(BACKBONE.id) is None
 
 
 def test_the_crowd_knows_ipv6_addresses_and_limits_users_by_id(state):
@@ -100,14 +100,14 @@ def test_the_crowd_knows_ipv6_addresses_and_limits_users_by_id(state):
     servers = [server("lab", key, v6, f"2001:db8::1:{n}") for n, key in enumerate(["b", "a", "B"])]
     apply(ledger, "lab", servers)
     with ledger.read() as snapshot:
-        crowd = snapshot.world("infra").crowd
+        crowd = snapshot.world("infra").other_stacks
         assert sorted(crowd.taken(address_space(v6.id))) == [ip_number(f"2001:db8::1:{n}") for n in range(3)]
         assert [user.key for user in crowd.users(v6.id, limit=2)] == ["B", "a"]
 
 
 def test_asking_about_what_nobody_else_touches_costs_no_query_each(state):
     with populated(state).read() as snapshot, counted_queries() as queries:
-        crowd = snapshot.world("infra").crowd
+        crowd = snapshot.world("infra").other_stacks
         queries.clear()
         for number in range(100):
             assert not (
@@ -122,14 +122,14 @@ def test_users_are_known_of_what_was_forgotten_and_then_adopted_by_another_stack
     apply(ledger, "infra", drop=[BACKBONE_V4], aliases={BACKBONE_V4.id: "backbone"})
     apply(ledger, "heir", [replace(BACKBONE_V4, stack="heir")])
     with ledger.read() as snapshot:
-        assert list(snapshot.world("heir").crowd.users(BACKBONE_V4.id)) == [DNS]
+        assert list(snapshot.world("heir").other_stacks.users(BACKBONE_V4.id)) == [DNS]
 
 
 def test_dropping_frees_claims_and_uses(state):
     ledger = populated(state)
     apply(ledger, "shop", drop=[WEB])
     with ledger.read() as snapshot:
-        crowd = snapshot.world("infra").crowd
+        crowd = snapshot.world("infra").other_stacks
         assert not crowd.taken(ADDRESSES)
         assert not crowd.users(BACKBONE.id)
     apply(ledger, "lab", [server("lab", "next", BACKBONE_V4, "10.0.0.4")])

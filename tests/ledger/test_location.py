@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from topoplan.planner.ledger import Author, Ledger
-from topoplan.planner.ledger.location import parse_location
+from topoplan.planner.ledger.backends.location import parse_location
 from topoplan.planner.model.diagnostics import TopoplanError
 
 

@@ -5,8 +5,9 @@ from threading import Barrier, Event
 import pytest
 
 from tests.ledger.samples import BACKBONE_V4, DNS, WEB, apply, held, network, populated, server
-from topoplan.planner.ledger import Author, Ledger, waiting
-from topoplan.planner.ledger.postgres import PostgresDatabase
+from topoplan.planner.ledger import Author, Ledger
+from topoplan.planner.ledger.backends import waiting
+from topoplan.planner.ledger.backends.postgres import PostgresDatabase
 from topoplan.planner.model.claims import address_space
 from topoplan.planner.model.diagnostics import TopoplanError
 from topoplan.planner.model.ip import ip_number
@@ -49,7 +50,7 @@ def test_a_reader_neither_waits_for_a_writer_nor_sees_its_work(state):
 def test_a_snapshot_holds_no_writer_up_and_stays_as_it_began(state):
     ledger = populated(state)
     with ledger.read() as snapshot:
-        crowd = snapshot.world("infra").crowd
+        crowd = snapshot.world("infra").other_stacks
         with Ledger(state).write("shop", 0) as transaction:
             transaction.store(StackRecord("shop"), [], [WEB.id])
         assert snapshot.resources(kind="server") == [DNS, WEB]

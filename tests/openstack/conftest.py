@@ -6,7 +6,7 @@ import yaml
 from tests.openstack import lab
 from tests.openstack.driving import Stack
 from tests.openstack.proxy import Proxy
-from topoplan.providers.openstack import service
+from topoplan.providers.openstack.services import http
 
 _LOGINS = {}
 
@@ -49,7 +49,7 @@ def proxy(clouds):
 
 @pytest.fixture
 def short_pauses(monkeypatch):
-    monkeypatch.setattr(service, "PAUSES", (0.05, 0.1, 0.2, 0.4))
+    monkeypatch.setattr(http, "PAUSES", (0.05, 0.1, 0.2, 0.4))
 
 
 @pytest.fixture

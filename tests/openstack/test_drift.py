@@ -5,7 +5,7 @@ import pytest
 from tests.openstack.driving import actions, codes
 from tests.openstack.proxy import Reply
 from tests.openstack.stacks import LAN, SERVER, all_kinds, lan
-from topoplan.providers.openstack import service
+from topoplan.providers.openstack.services import http
 
 pytestmark = pytest.mark.openstack
 
@@ -81,8 +81,8 @@ def test_what_nobody_manages_counts_as_occupied(stack, alice, admin):
 
 def test_a_list_that_fails_is_never_read_as_deleted(stack, proxy, monkeypatch):
     stack.converge(lan(ports={"more": {"network": "app", "count": 3}}))
-    monkeypatch.setattr(service, "PAGE", 2)
-    monkeypatch.setattr(service, "PAUSES", (0,))
+    monkeypatch.setattr(http, "PAGE", 2)
+    monkeypatch.setattr(http, "PAUSES", (0,))
     stack.assert_settled()
     assert any("marker=" in request.target for request in proxy.requests)
 

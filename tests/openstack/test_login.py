@@ -9,12 +9,12 @@ from tests.openstack import lab
 from tests.openstack.driving import Stack, codes
 from tests.openstack.proxy import Proxy, Reply
 from tests.openstack.stacks import LAN
-from topoplan.providers.openstack import service
+from topoplan.providers.openstack.services import http
 
 
 @pytest.fixture
 def stack(cli, tmp_path, clouds, monkeypatch):
-    monkeypatch.setattr(service, "PAUSES", (0, 0))
+    monkeypatch.setattr(http, "PAUSES", (0, 0))
     return Stack(cli, tmp_path / "shop", "shop", "alice").write(LAN)
 
 

@@ -6,7 +6,7 @@ from tests.openstack.driving import actions, codes
 from tests.openstack.proxy import Reply
 from tests.openstack.stacks import SERVER, lan
 from topoplan.planner.model.diagnostics import TopoplanError
-from topoplan.providers.openstack.nova import HIGHEST, negotiate
+from topoplan.providers.openstack.services.nova import HIGHEST, negotiate
 
 
 def offering(lowest, highest):

@@ -10,7 +10,7 @@ from topoplan.planner.model.diagnostics import Diagnostic
 from topoplan.planner.model.plan import Step
 from topoplan.providers.openstack.blockers import networks, ports, routers, servers
 from topoplan.providers.openstack.blockers.context import Context
-from topoplan.providers.openstack.service import Json
+from topoplan.providers.openstack.services.http import Json
 
 # The object is None where the plan makes it.
 Blockers = Callable[[Context, Step, Json | None], Iterator[Diagnostic]]

@@ -7,8 +7,8 @@ from topoplan.planner.model.diagnostics import Diagnostic, error
 from topoplan.planner.model.kinds import KINDS
 from topoplan.planner.model.plan import Plan, Step
 from topoplan.planner.model.resources import Resource, Values
-from topoplan.providers.openstack.refresh import Refresh
-from topoplan.providers.openstack.service import Json
+from topoplan.providers.openstack.services.http import Json
+from topoplan.providers.openstack.survey.refresh import Refresh
 
 
 class Context:

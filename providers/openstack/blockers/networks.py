@@ -8,7 +8,7 @@ from topoplan.planner.model.plan import Step
 from topoplan.providers.openstack.blockers.context import Context, sent_values
 from topoplan.providers.openstack.blockers.routers import of_new_interface, of_removed_interface
 from topoplan.providers.openstack.inventory import describe
-from topoplan.providers.openstack.service import Json
+from topoplan.providers.openstack.services.http import Json
 
 _LARGEST_RANGE = 100_000  # Neutron keeps a database row for each id of a range
 _LARGEST_ID = 2**31 - 1

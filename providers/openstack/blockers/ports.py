@@ -9,7 +9,7 @@ from topoplan.planner.model.resources import BUILT_IN_GROUP, Values
 from topoplan.planner.model.wording import listed
 from topoplan.providers.openstack.blockers.context import Context, forwarding_in_the_way, in_use, sent_values
 from topoplan.providers.openstack.inventory import describe, project_of
-from topoplan.providers.openstack.service import Json
+from topoplan.providers.openstack.services.http import Json
 
 _MOST_PAIRS = 10  # Neutron's default, which no API shows
 _MULTICAST = (Block.parse("224.0.0.0/4"), Block.parse("ff00::/8"))

@@ -8,7 +8,7 @@ from topoplan.planner.model.plan import Step
 from topoplan.planner.model.resources import Resource
 from topoplan.planner.model.wording import listed
 from topoplan.providers.openstack.blockers.context import Context, forwarding_in_the_way, in_use
-from topoplan.providers.openstack.service import Json
+from topoplan.providers.openstack.services.http import Json
 
 
 def of_router(context: Context, step: Step, router: Json | None) -> Iterator[Diagnostic]:

@@ -7,11 +7,11 @@ from topoplan.planner.model.diagnostics import Diagnostic, error, warning
 from topoplan.planner.model.plan import Step
 from topoplan.planner.model.resources import UNMANAGED, Values
 from topoplan.planner.model.wording import listed
-from topoplan.providers.openstack import nova
 from topoplan.providers.openstack.blockers import ports, sizing
 from topoplan.providers.openstack.blockers.context import Context, in_use, sent_values
 from topoplan.providers.openstack.marks import METADATA_KEY
-from topoplan.providers.openstack.service import Json
+from topoplan.providers.openstack.services import nova
+from topoplan.providers.openstack.services.http import Json
 
 # For each of Nova's writes: the states that allow it, whether a running task or a lock stops it.
 _SETTLED = ("active", "stopped", "paused", "suspended")

@@ -8,7 +8,7 @@ import orjson
 from topoplan.planner.model.diagnostics import Diagnostic, error
 from topoplan.planner.model.resources import Values
 from topoplan.providers.openstack.blockers.context import Context
-from topoplan.providers.openstack.service import Json
+from topoplan.providers.openstack.services.http import Json
 
 _GIB = 2**30
 _TRUE = ("1", "t", "true", "on", "y", "yes")

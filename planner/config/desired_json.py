@@ -1,0 +1,141 @@
+"""`Desired` inside a saved plan.
+
+It is saved as a stack document with every instance written out, and comes back through the same checks
+as a file, so that an edited plan can hand the engine nothing that a file could not.
+"""
+
+from base64 import b64decode, b64encode
+from dataclasses import asdict, replace
+from operator import attrgetter
+from typing import Any
+
+import orjson
+
+from topoplan.planner.config.attachments import Attachments
+from topoplan.planner.config.declarations import Declarer
+from topoplan.planner.config.files import Intake
+from topoplan.planner.config.header import Header
+from topoplan.planner.config.limits import MAX_USER_DATA_BYTES
+from topoplan.planner.config.report import Document, Report
+from topoplan.planner.config.yaml.places import Locator
+from topoplan.planner.model.address import split_index
+from topoplan.planner.model.desired import IF_ANY, ORDINARY, Declaration, Desired
+from topoplan.planner.model.diagnostics import TopoplanError, error
+from topoplan.planner.model.kinds import KINDS
+from topoplan.planner.model.resources import Values
+from topoplan.planner.model.site import Site
+
+# What only other files can say: the rest of the site, and user data that is not text.
+_ML2, _BINARY = "x-ml2", "x-binary-user-data"
+_ML2_KEYS = ("flat_networks", "path_mtu", "physical_network_mtus", "geneve_header_size")
+
+
+def desired_to_json(desired: Desired) -> dict[str, Any]:
+    document: Values = {
+        "version": desired.version,
+        "stack": desired.stack if desired.stack_is_named else None,
+        "project": desired.project,
+        "provider": asdict(desired.provider),
+        "forget": list(desired.forget),
+    }
+    if desired.site:
+        site = document["site"] = desired.site.as_json()
+        document[_ML2] = {key: site.pop(key) for key in _ML2_KEYS}
+    for declaration in sorted(desired.declarations, key=attrgetter("key")):
+        body = _body(declaration)
+        if "user_data_base64" in body:
+            document.setdefault(_BINARY, {})[declaration.key] = body.pop("user_data_base64")
+        document.setdefault(KINDS[declaration.kind].section, {})[declaration.key] = body
+    # The quickest way to sort every key, and to share nothing with `desired`.
+    ordered: Values = orjson.loads(orjson.dumps(document, option=orjson.OPT_SORT_KEYS))
+    return ordered
+
+
+def _body(declaration: Declaration) -> Values:
+    body = declaration.spec.copy()
+    if declaration.lifecycle is not ORDINARY:
+        body |= {key: value for key, value in asdict(declaration.lifecycle).items() if value}
+    if (networks := body.get("networks")) == IF_ANY:
+        del body["networks"]
+    elif networks == []:
+        body["networks"] = "none"
+    return body
+
+
+def desired_from_json(saved: dict[str, Any]) -> Desired:
+    """Raises `TopoplanError` for anything that `desired_to_json` could not have written."""
+    try:
+        text = orjson.dumps(saved)  # the validators take only what is JSON, and not too deep
+    except orjson.JSONEncodeError:
+        raise _invalid("it is not plain JSON") from None
+    if not isinstance(saved, dict) or not saved.get("version") or "variables" in saved:
+        raise _invalid("it is not a stack")
+    if b"\\u0000" in text.replace(b"\\\\", b""):
+        raise _invalid("it holds a NUL character")
+    report, attachments, locator, desired = Report(), Attachments(Intake()), Locator(), Desired()
+    documents = [Document(dict(saved), None, report)]
+    header = Header(documents, attachments, locator)
+    header.fill(desired)
+    if not report.errors:
+        desired.declarations = Declarer(desired.version, attachments, locator).declare(documents)
+    if report.errors:
+        first = next(found for found in report.diagnostics() if found.severity == "error")
+        raise _invalid(f"{first.address}: {first.message}" if first.address else first.message)
+    _check_instances(desired.declarations)
+    _restore_binary(desired.declarations, saved.get(_BINARY, {}))
+    if desired.site:
+        desired.site = _with_ml2(desired.site, saved.get(_ML2))
+    return desired
+
+
+def _check_instances(declarations: list[Declaration]) -> None:
+    addresses = {each.address for each in declarations}
+    if len(addresses) != len(declarations):
+        raise _invalid("it holds a resource twice")
+    for each in declarations:
+        if not each.key.endswith("]"):
+            continue
+        key, index = split_index(each.key)
+        if index is None or not KINDS[each.kind].countable or f"{each.kind}.{key}" in addresses:
+            raise _invalid(f"{each.address} is no instance of a `count`")
+
+
+def _restore_binary(declarations: list[Declaration], encoded: Any) -> None:
+    if encoded == {}:
+        return
+    servers = {each.key: each.spec for each in declarations if each.kind == "server"}
+    try:
+        for key, text in encoded.items():
+            data = b64decode(text, validate=True)
+            if "user_data" in servers[key] or len(data) > MAX_USER_DATA_BYTES:
+                raise ValueError
+            servers[key]["user_data_base64"] = b64encode(data).decode()
+    except (AttributeError, KeyError, TypeError, ValueError):
+        raise _invalid("its binary user data is damaged") from None
+
+
+def _with_ml2(site: Site, saved: Any) -> Site:
+    match saved:
+        case {
+            "flat_networks": None | list() as flat,
+            "path_mtu": path_mtu,
+            "physical_network_mtus": dict() as mtus,
+            "geneve_header_size": header_size,
+        } if all(type(name) is str for name in flat or ()):
+            sizes = [header_size, *mtus.values(), *([] if path_mtu is None else [path_mtu])]
+            if all(type(size) is int and 0 < size <= 65535 for size in sizes):
+                return replace(
+                    site,
+                    flat_networks=None if flat is None else tuple(flat),
+                    path_mtu=path_mtu,
+                    physical_network_mtus=mtus,
+                    geneve_header_size=header_size,
+                )
+    raise _invalid("its site is damaged")
+
+
+def _invalid(cause: str) -> TopoplanError:
+    message = f"the stack inside the saved plan is not valid: {cause}"
+    return TopoplanError(
+        error("invalid-saved-stack", message, "the file has been edited; make the plan again")
+    )

@@ -1,0 +1,1 @@
+"""From YAML text to plain values, and back from a value to its line."""

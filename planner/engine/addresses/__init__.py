@@ -1,0 +1,1 @@
+"""Giving out IP addresses and MACs: held ones first, then explicit ones, then automatic ones."""

@@ -1,0 +1,75 @@
+"""Addresses and MACs that the file names (IP-4, IP-5, IP-8, ST-5)."""
+
+from topoplan.planner.engine.access import admin_only
+from topoplan.planner.engine.addresses.requests import Entry, Request
+from topoplan.planner.engine.addresses.service_types import ROUTER_GATEWAY, ROUTER_INTERFACES, describe_owner
+from topoplan.planner.engine.addresses.subnet_index import IndexedSubnet
+from topoplan.planner.engine.draft import Draft
+from topoplan.planner.model.diagnostics import Diagnostic, error
+from topoplan.planner.model.ip import ip_number, mac_number
+from topoplan.planner.model.wording import listed
+
+
+def place_named_mac(draft: Draft, request: Request, mac: str) -> None:
+    if not request.may_choose:
+        draft.report(request.wanted, admin_only("a MAC on another project's network", "mac_address"))
+        return
+    claim = (request.subnet_index.mac_space, mac_number(mac), mac_number(mac))
+    draft.claim(request.wanted, claim, "name another MAC, or leave it out", "mac_address")
+    request.mac = mac
+
+
+def place_named_address(draft: Draft, request: Request, entry: Entry, address: str) -> None:
+    wanted = request.wanted
+    subnet = entry.subnet or request.subnet_index.around(address)
+    if subnet is None and request.subnet_index.incomplete:
+        draft.refused.add(wanted.id)
+    elif problem := _problem(draft, request, entry, subnet, address):
+        draft.report(wanted, problem)
+    elif subnet:
+        claim = (subnet.space, ip_number(address), ip_number(address))
+        if draft.claim(wanted, claim, "name another address, or leave it out to get a free one", *entry.path):
+            request.grant(subnet, address)
+            wanted.note(f"{address} is named in the file, and lies in {draft.name(subnet.resource)}")
+
+
+def _problem(
+    draft: Draft, request: Request, entry: Entry, subnet: IndexedSubnet | None, address: str
+) -> Diagnostic | None:
+    if not request.may_choose:
+        return admin_only("an address on another project's network", *entry.path)
+    if subnet is None or subnet.block is None or not subnet.holds(address):
+        place = subnet.resource if subnet else request.subnet_index.network
+        blocks = [
+            str(each.block)
+            for each in ([subnet] if subnet else request.subnet_index.subnets.values())
+            if each.block
+        ]
+        message = f"{address} is not in {draft.name(place)}, which has {listed(blocks) or 'no known subnet'}"
+        return error(
+            "address-outside-subnet", message, "name an address inside, or leave it out", path=entry.path
+        )
+    name = draft.name(subnet.resource)
+    if subnet.auto_address:
+        message = f"{address} can't be named, since hosts on {name} make their addresses from their MACs"
+        return error("address-on-slaac", message, "leave it out, or name the mac_address", path=entry.path)
+    if entry.subnet is None and subnet.id not in request.subnet_index.candidates(request.owner).ids:
+        types = listed(subnet.resource.values["service_types"])
+        message = f"{address} lies in {name}, which is for {types}, not for {describe_owner(request.owner)}"
+        return error(
+            "service-type-mismatch", message, "name an address of a subnet that serves it", path=entry.path
+        )
+    number, block = ip_number(address), subnet.block
+    if draft.capabilities.remote and request.owner == ROUTER_GATEWAY and number == subnet.gateway:
+        message = f"{address} is the gateway of {name}, which is where the router sends its traffic"
+        return error("address-reserved", message, "name another address, or leave it out", path=entry.path)
+    if subnet.version == 4:
+        reserved = number == block.first or (number == block.last and block.size > 2)
+    else:
+        reserved = number == block.first and request.owner not in ("", ROUTER_GATEWAY, *ROUTER_INTERFACES)
+    if reserved:
+        message = (
+            f"{address} is the {'first' if number == block.first else 'last'} address of {name}, {block}"
+        )
+        return error("address-reserved", message, "name another address, or leave it out", path=entry.path)
+    return None

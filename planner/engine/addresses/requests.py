@@ -1,0 +1,125 @@
+"""A request for addresses: what one interface, gateway or floating IP asks of one network."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from topoplan.planner.engine.addresses.subnet_index import IndexedSubnet, SubnetIndex
+from topoplan.planner.engine.draft import Draft, Wanted
+from topoplan.planner.model.diagnostics import error
+from topoplan.planner.model.ip import ip_order
+from topoplan.planner.model.resources import Resource, Values
+from topoplan.planner.model.wording import nearest
+
+Path = tuple[str | int, ...]
+
+
+class Entry(NamedTuple):
+    """One item of `fixed_ips`: a subnet, an address or both."""
+
+    subnet: IndexedSubnet | None
+    address: str | None
+    path: Path
+
+
+@dataclass(slots=True)
+class Request:
+    wanted: Wanted
+    subnet_index: SubnetIndex
+    owner: str
+    path: Path
+    entries: list[Entry] | None  # None: one address of each family
+    held: Values | None = None  # its `fixed_ips` and `mac_address`, if it was on this network
+    number: int = 0  # of the interface
+    may_choose: bool = True  # False where the login must leave it to the cloud
+    has_mac: bool = True
+    named_mac: str | None = None
+    former_mac: str | None = None  # from another network; kept if it is free here
+    families: tuple[int, ...] = (4, 6)
+    siblings: list["Request"] | None = None  # the same server's interfaces, whose MACs must differ
+    # Writing down one held address keeps the others, where the file has no way to list them.
+    keeps_unnamed: bool = False
+    is_made_anew: bool = False  # so that service types judge what it holds; only told where there are any
+
+    # Filled in by allocation.
+    mac: str | None = None
+    fixed_ips: list[Values] = field(default_factory=list)
+
+    def grant(self, subnet: IndexedSubnet | None, address: str | None) -> None:
+        self.fixed_ips.append({"subnet": subnet and subnet.id, "ip_address": address})
+
+    def granted(self) -> list[Values]:
+        if len(self.fixed_ips) > 1:
+            self.fixed_ips.sort(
+                key=lambda each: ip_order(each["ip_address"]) if each["ip_address"] else (9, 0)
+            )
+        return self.fixed_ips
+
+
+def find_subnet(
+    draft: Draft, wanted: Wanted, reference: str, subnet_index: SubnetIndex | None, path: Path
+) -> Resource | None:
+    """A declared subnet, or one that an `existing` network brings. None means that `wanted` is refused."""
+    if found := draft.find("subnet", reference):
+        return found
+    if reference not in draft.ids["subnet"] and reference not in draft.refused:
+        networks = {subnet_index.network.id} if subnet_index else set(draft.ids["network"].values())
+        brought = [subnet for subnet in draft.of_kind("subnet") if subnet.values["network"] in networks]
+        matches = [subnet for subnet in brought if reference in (subnet.key, subnet.values["name"])]
+        if len(matches) == 1:
+            return matches[0]
+        close = nearest(reference, {subnet.key for subnet in brought} - {reference})
+        hint = (
+            f"did you mean {close}?"
+            if close
+            else "declare it, with `existing: true` if it is not this stack's"
+        )
+        message = f"{'several subnets are' if matches else 'no subnet is'} called {reference}"
+        draft.report(wanted, error("unknown-subnet", message, hint, path=path))
+    draft.refused.add(wanted.id)
+    return None
+
+
+def read_entry(
+    draft: Draft,
+    wanted: Wanted,
+    subnet_index: SubnetIndex,
+    subnet: str | None,
+    address: str | None,
+    path: Path,
+) -> Entry | None:
+    if subnet is None:
+        return Entry(None, address, path)
+    if (found := find_subnet(draft, wanted, subnet, subnet_index, path)) is None:
+        return None
+    if found.id not in subnet_index.subnets:
+        message = f"{draft.name(found)} is not on {draft.name(subnet_index.network)}"
+        draft.report(wanted, error("wrong-network", message, "name one of that network's subnets", path=path))
+        return None
+    return Entry(subnet_index.subnets[found.id], address, path)
+
+
+def read_entries(draft: Draft, wanted: Wanted, subnet_index: SubnetIndex, name: str) -> list[Entry] | None:
+    """The entries of a list such as `fixed_ips`, less the faulty ones. None if it is left out."""
+    if name not in wanted.spec:
+        return None
+    entries = (
+        read_entry(draft, wanted, subnet_index, item.get("subnet"), item.get("ip_address"), (name, index))
+        for index, item in enumerate(wanted.spec[name])
+    )
+    return [entry for entry in entries if entry]
+
+
+def holdings(draft: Draft, wanted: Wanted, values: Values, may_choose: bool) -> Values | None:
+    """The values to keep. What the login can't ask for again lasts only while the object has it."""
+    if may_choose:
+        return wanted.held
+    return wanted.before.values if wanted.before and not is_made_anew(draft, wanted, values) else None
+
+
+def is_made_anew(draft: Draft, wanted: Wanted, values: Values) -> bool:
+    """Whether it is created or replaced, as far as can be told before it has its addresses."""
+    if wanted.before is None:
+        return True
+    chosen = ("mac_address", "floating_ip_address", "subnet")
+    as_is = {name: wanted.before.values[name] for name in chosen if name in values and not values[name]}
+    return bool(draft.cause_to_replace(wanted, values | as_is))

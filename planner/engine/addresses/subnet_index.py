@@ -1,0 +1,119 @@
+"""A network's subnets, arranged for handing out addresses."""
+
+from bisect import bisect_right
+from collections import defaultdict
+from functools import cached_property
+from operator import itemgetter
+from typing import NamedTuple
+
+from topoplan.planner.engine.addresses.service_types import rank
+from topoplan.planner.engine.claims.book import Supply
+from topoplan.planner.engine.claims.capacity import capacity
+from topoplan.planner.engine.draft import Draft, Wanted
+from topoplan.planner.engine.subnets.rules import is_auto_address, usable_span
+from topoplan.planner.model.address import natural
+from topoplan.planner.model.claims import address_space, mac_space
+from topoplan.planner.model.ip import Block, ip_number, ip_order
+from topoplan.planner.model.resources import Resource
+
+
+class IndexedSubnet:
+    """A settled subnet, with what allocation keeps asking of it worked out once."""
+
+    def __init__(self, resource: Resource, wanted: Wanted | None, is_new: bool) -> None:
+        values = resource.values
+        self.resource = resource
+        self.wanted = wanted  # None unless this plan works it out
+        self.is_new = is_new  # created or replaced by this plan
+        self.id = resource.id
+        self.space = address_space(resource.id)
+        self.version: int = values["ip_version"]
+        self.block = Block.parse(values["cidr"]) if values["cidr"] else None  # None until the cloud chooses
+        self.span = usable_span(self.block) if self.block else (0, -1)
+        self.gateway = ip_number(values["gateway_ip"]) if values["gateway_ip"] else None
+        self.pools = capacity(resource)
+        self.auto_address = is_auto_address(values)
+        self.supply: Supply | None = None  # made at the first automatic address
+
+    def holds(self, address: str) -> bool:
+        return self.block is not None and self.block.holds(address)
+
+
+class Candidates(NamedTuple):
+    """The subnets that serve one owner (ST-3)."""
+
+    tiers: dict[int, list[list[IndexedSubnet]]]  # by family: typed ones, then untyped ones
+    auto_address: list[IndexedSubnet]
+    ids: set[str]
+
+
+class SubnetIndex:
+    def __init__(self, network: Resource, subnets: list[IndexedSubnet], incomplete: bool) -> None:
+        self.network = network
+        self.mac_space = mac_space(network.id)
+        self.subnets = {s.id: s for s in sorted(subnets, key=lambda s: (natural(s.resource.key), s.id))}
+        self.incomplete = incomplete  # a subnet was refused, so a lack of addresses proves nothing
+        self.has_types = any(each.resource.values["service_types"] for each in subnets)
+        self._candidates: dict[str, Candidates] = {}
+
+    def candidates(self, owner: str) -> Candidates:
+        if owner not in self._candidates:
+            ranks = {
+                s.id: r for s in self.subnets.values() if (r := rank(s.resource.values, owner)) is not None
+            }
+            serving = [self.subnets[each] for each in ranks]
+            tiers: dict[int, list[list[IndexedSubnet]]] = {}
+            for version in (4, 6):
+                family = [s for s in serving if s.version == version and not s.auto_address]
+                if family:
+                    ranked = ([s for s in family if ranks[s.id] == each] for each in (0, 1))
+                    tiers[version] = [tier for tier in ranked if tier]
+            self._candidates[owner] = Candidates(tiers, [s for s in serving if s.auto_address], set(ranks))
+        return self._candidates[owner]
+
+    def around(self, address: str) -> IndexedSubnet | None:
+        """The subnet that holds an address. Those of one network never overlap."""
+        place = bisect_right(self._by_start, ip_order(address), key=itemgetter(0))
+        return next(
+            (subnet for _, subnet in self._by_start[place - 1 : place] if subnet.holds(address)), None
+        )
+
+    @cached_property
+    def _by_start(self) -> list[tuple[tuple[int, int], IndexedSubnet]]:
+        starts = (((each.version, each.block.first), each) for each in self.subnets.values() if each.block)
+        return sorted(starts, key=itemgetter(0))
+
+
+class SubnetIndexes:
+    """Made on demand, since a stack touches few of a large ledger's networks."""
+
+    def __init__(self, draft: Draft, subnets: list[Wanted]) -> None:
+        self._draft = draft
+        self._wanted = {wanted.id: wanted for wanted in subnets}
+        self._subnets: dict[str, list[Resource]] = defaultdict(list)
+        for subnet in draft.of_kind("subnet"):
+            self._subnets[subnet.values["network"]].append(subnet)
+        self._incomplete = {
+            draft.id_of("network", wanted.spec["network"])
+            for wanted in subnets
+            if wanted.id not in draft.resources
+        }
+        self._indexes: dict[str, SubnetIndex] = {}
+
+    def of(self, network: Resource) -> SubnetIndex:
+        if network.id not in self._indexes:
+            subnets = [self._arrange(subnet) for subnet in self._subnets[network.id]]
+            incomplete = network.id in self._incomplete or (network.id in self._draft.refused and not subnets)
+            self._indexes[network.id] = SubnetIndex(network, subnets, incomplete)
+        return self._indexes[network.id]
+
+    def subnet(self, resource: Resource) -> tuple[SubnetIndex, IndexedSubnet] | None:
+        """None if the subnet's network is one that a cloud hides from this login."""
+        network = self._draft.resources.get(resource.values["network"])
+        return (self.of(network), self.of(network).subnets[resource.id]) if network else None
+
+    def _arrange(self, subnet: Resource) -> IndexedSubnet:
+        wanted = self._wanted.get(subnet.id)
+        return IndexedSubnet(
+            subnet, wanted, bool(wanted and (wanted.before is None or wanted.id in self._draft.rebuilt))
+        )

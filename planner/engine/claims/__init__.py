@@ -1,0 +1,1 @@
+"""Who holds which values, and what is left to give."""

@@ -1,0 +1,77 @@
+"""Who holds which values."""
+
+from bisect import bisect_left, bisect_right, insort
+from collections import defaultdict
+from collections.abc import Iterable
+from operator import itemgetter
+from typing import Protocol
+
+from topoplan.planner.engine.intervals import Intervals
+from topoplan.planner.model.claims import Claim, claims_of
+from topoplan.planner.model.resources import Resource
+
+_FIRST = itemgetter(0)
+
+
+class Holder(Protocol):
+    @property
+    def id(self) -> str: ...
+
+    def describe(self, seen_from: str) -> str: ...
+
+
+class ClaimIndex:
+    """Single values, which are nearly all, are hashed; wider claims are kept sorted."""
+
+    def __init__(self, resources: Iterable[Resource] = ()) -> None:
+        self._singles: dict[str, dict[int, Holder]] = defaultdict(dict)
+        self._spans: dict[str, list[tuple[int, int, Holder]]] = defaultdict(list)
+        for resource in resources:
+            for claim in claims_of(resource):
+                self.add(claim, resource)
+
+    def add(self, claim: Claim, holder: Holder) -> None:
+        space, first, last = claim
+        if first == last:
+            self._singles[space][first] = holder
+        else:
+            insort(self._spans[space], (first, last, holder), key=_FIRST)
+
+    def remove(self, claim: Claim) -> None:
+        space, first, last = claim
+        if first == last:
+            self._singles[space].pop(first, None)
+        else:
+            spans = self._spans[space]
+            del spans[bisect_left(spans, first, key=_FIRST)]
+
+    def holder(self, claim: Claim) -> Holder | None:
+        """Somebody who holds a part of the claim."""
+        space, first, last = claim
+        if space in self._spans:
+            spans = self._spans[space]
+            index = bisect_right(spans, last, key=_FIRST)
+            if index and spans[index - 1][1] >= first:
+                return spans[index - 1][2]
+        if space not in self._singles:
+            return None
+        singles = self._singles[space]
+        if first == last:
+            return singles.get(first)
+        inside = [value for value in singles if first <= value <= last]
+        return singles[min(inside)] if inside else None
+
+    def claim_over(self, claim: Claim) -> Claim | None:
+        """The claim of whoever `holder` names. It is for messages, and slow."""
+        space, first, last = claim
+        spans = [
+            *(span[:2] for span in reversed(self._spans[space])),
+            *((n, n) for n in sorted(self._singles[space])),
+        ]
+        return next(((space, low, high) for low, high in spans if low <= last and first <= high), None)
+
+    def taken(self, space: str) -> Intervals:
+        singles = Intervals.of(self._singles.get(space, ()))
+        if space not in self._spans:
+            return singles
+        return singles | Intervals((first, last) for first, last, _ in self._spans[space])

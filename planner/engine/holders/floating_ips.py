@@ -1,0 +1,178 @@
+"""Floating IPs, and the route to what they point at (RTR-4, RTR-5)."""
+
+from functools import cached_property
+
+from topoplan.planner.engine.access import check_use
+from topoplan.planner.engine.addresses.requests import Request, holdings, is_made_anew, read_entry
+from topoplan.planner.engine.addresses.service_types import FLOATING_IP
+from topoplan.planner.engine.addresses.subnet_index import SubnetIndexes
+from topoplan.planner.engine.draft import Draft, Wanted
+from topoplan.planner.engine.holders.routers import find_external
+from topoplan.planner.model.claims import association_space
+from topoplan.planner.model.diagnostics import error
+from topoplan.planner.model.ip import ip_number, ip_version
+from topoplan.planner.model.resources import Resource, Values
+from topoplan.planner.model.routing import routers_by_subnet
+from topoplan.planner.model.wording import listed
+
+
+class FloatingIps:
+    def __init__(self, draft: Draft, indexes: SubnetIndexes, floating_ips: list[Wanted]) -> None:
+        self._draft, self._indexes = draft, indexes
+        self._floating_ips = [started for wanted in floating_ips if (started := self._start(wanted))]
+
+    @property
+    def requests(self) -> list[Request]:
+        return [request for request, _ in self._floating_ips]
+
+    def _start(self, wanted: Wanted) -> tuple[Request, Values] | None:
+        draft, values = self._draft, self._draft.start(wanted)
+        if (network := find_external(draft, wanted, "network")) is None:
+            return None
+        subnet_index, subnet, address = (
+            self._indexes.of(network),
+            values["subnet"],
+            values["floating_ip_address"],
+        )
+        entry = read_entry(
+            draft, wanted, subnet_index, subnet, address, ("floating_ip_address" if address else "subnet",)
+        )
+        if entry is None or wanted.id in draft.refused:
+            return None
+        if (entry.subnet and entry.subnet.version == 6) or (address and ip_version(address) == 6):
+            draft.report(
+                wanted, error("family-mismatch", "floating IPs are IPv4", "name IPv4", path=entry.path)
+            )
+            return None
+        values |= {"network": network.id, "subnet": entry.subnet and entry.subnet.id}
+        held = holdings(draft, wanted, values, draft.capabilities.admin)
+        request = Request(
+            wanted, subnet_index, FLOATING_IP, ("network",), [entry] if subnet or address else None
+        )
+        request.may_choose, request.has_mac, request.families = draft.capabilities.admin, False, (4,)
+        request.is_made_anew = subnet_index.has_types and is_made_anew(draft, wanted, values)
+        if held and held["network"] == network.id:
+            request.held = {
+                "fixed_ips": [{"subnet": held["subnet"], "ip_address": held["floating_ip_address"]}]
+            }
+        return request, values
+
+    def settle(self) -> None:
+        """What they point at, and the routers, must be settled first."""
+        draft = self._draft
+        for request, values in sorted(self._floating_ips, key=lambda each: not self._stays_linked(*each)):
+            wanted = request.wanted
+            if (
+                not request.fixed_ips
+                and wanted.id not in draft.refused
+                and not request.subnet_index.incomplete
+            ):
+                message = (
+                    f"{draft.name(request.subnet_index.network)} has no IPv4 subnet that serves floating IPs"
+                )
+                draft.report(wanted, error("no-address", message, "add one", path=("network",)))
+            self._associate(wanted, values)
+            if request.fixed_ips and wanted.id not in draft.refused:
+                granted = request.fixed_ips[0]
+                values |= {"subnet": granted["subnet"], "floating_ip_address": granted["ip_address"]}
+                draft.settle(wanted, values)
+
+    def _stays_linked(self, request: Request, values: Values) -> bool:
+        held = request.wanted.held or {}
+        return any(values[k] and self._draft.id_of(k, values[k]) == held.get(k) for k in ("server", "port"))
+
+    def _associate(self, wanted: Wanted, values: Values) -> None:
+        draft = self._draft
+        kind = "port" if values["port"] else "server"
+        if not values[kind]:
+            if values["fixed_ip_address"]:
+                message = "fixed_ip_address needs a server or a port"
+                draft.report(
+                    wanted, error("no-such-fixed-ip", message, "add one", path=("fixed_ip_address",))
+                )
+            return
+        target = draft.find(kind, values[kind])
+        if target is None or not check_use(draft, wanted, values["project"], target, kind):
+            draft.refused.add(wanted.id)
+            return
+        values[kind] = target.id
+        if (fixed := self._fixed_ip(wanted, target)) is None:
+            return
+        values |= {"fixed_ip_address": fixed["ip_address"], "fixed_subnet": fixed["subnet"]}
+        if fixed["subnet"]:
+            values["router"] = self._router(wanted, target, values)
+        if fixed["subnet"] and fixed["ip_address"]:
+            number = ip_number(fixed["ip_address"])
+            claim = (association_space(values["network"], fixed["subnet"]), number, number)
+            draft.claim(wanted, claim, "a fixed address has one floating IP on each external network", kind)
+
+    def _fixed_ip(self, wanted: Wanted, target: Resource) -> Values | None:
+        draft = self._draft
+        holders = target.values["interfaces"] if target.kind == "server" else [target.values]
+        offered: list[Values] = [
+            each for holder in holders for each in holder["fixed_ips"] if self._is_ipv4(each)
+        ]
+        named = wanted.spec.get("fixed_ip_address")
+        held = wanted.held if wanted.held and wanted.held[target.kind] == target.id else None
+        preferred = named or (held and held["fixed_ip_address"])
+        matching = [each for each in offered if preferred and each["ip_address"] == preferred]
+        if not matching and held and not named:
+            matching = [each for each in offered if each["subnet"] == held["fixed_subnet"]]
+        if matching or (len(offered) == 1 and not named):
+            return (matching or offered)[0]
+        addresses = listed([each["ip_address"] or "one that the cloud chooses" for each in offered])
+        message = f"{draft.name(target)} has {addresses or 'no IPv4 address'}" + (
+            f", not {named}" if named else ""
+        )
+        hint = "name one of its IPv4 addresses as fixed_ip_address" if offered else "give it an IPv4 address"
+        path = ("fixed_ip_address" if named else target.kind,)
+        draft.report(wanted, error("no-such-fixed-ip", message, hint, path=path))
+        return None
+
+    def _is_ipv4(self, fixed_ip: Values) -> bool:
+        if fixed_ip["ip_address"]:
+            return ip_version(fixed_ip["ip_address"]) == 4
+        subnet = self._draft.resources.get(fixed_ip["subnet"])
+        return subnet is None or subnet.values["ip_version"] == 4
+
+    @cached_property
+    def _routers_on(self) -> dict[str, list[Resource]]:
+        """By subnet. The router that a subnet names is at its gateway, so it comes first."""
+        draft = self._draft
+        found = routers_by_subnet(draft.of_kind("router"), draft.of_kind("subnet"))
+        for subnet in draft.of_kind("subnet"):
+            if router := draft.resources.get(subnet.values["router"]):
+                found.setdefault(subnet.id, []).insert(0, router)
+        return found
+
+    def _carrier(self, wanted: Wanted, values: Values) -> Resource | None:
+        """Of several routers, Neutron chooses anew at every update of the floating IP, and only then."""
+        attached = self._routers_on.get(values["fixed_subnet"], ())
+        able = [router for router in attached if router.values["external_network"] == values["network"]]
+        now, current = wanted.before, None
+        # An adoption or a move rewrites the mark, which is in the description.
+        keeps_mark = now and (now.stack, now.key) == (wanted.stack, wanted.key)
+        if now and keeps_mark and not wanted.changes(values, "fixed_ip_address", "description"):
+            current = now.values["router"]
+        return min(able, key=lambda router: router.id != current, default=None)
+
+    @cached_property
+    def _routing_is_in_doubt(self) -> bool:
+        return any(each in self._draft.refused for each in self._draft.ids["router"].values())
+
+    def _router(self, wanted: Wanted, target: Resource, values: Values) -> str | None:
+        draft = self._draft
+        subnet = draft.resources.get(values["fixed_subnet"])
+        if router := self._carrier(wanted, values):
+            wanted.note(f"{draft.name(router)} carries it to {draft.name(target)}")
+            return router.id
+        if self._routing_is_in_doubt:
+            draft.refused.add(wanted.id)
+        elif subnet and (draft.capabilities.admin or subnet.values["project"] == draft.capabilities.project):
+            # A member can't see other projects' routers, so on their subnets only the cloud can tell.
+            network = draft.resources[values["network"]]
+            inside = f"{draft.name(subnet)}, where {draft.name(target)} is,"
+            message = f"no router joins {inside} to {draft.name(network)}"
+            hint = f"give a router `external_network: {network.key}` and {subnet.key} among its subnets"
+            draft.report(wanted, error("no-route", message, hint, path=(target.kind,)))
+        return None

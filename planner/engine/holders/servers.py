@@ -1,0 +1,214 @@
+"""Servers and their interfaces (SRV-4 to SRV-7). `auto` has been turned into a list by now."""
+
+from base64 import b64decode
+from collections.abc import Callable
+from functools import lru_cache
+from hashlib import sha256
+from typing import NamedTuple
+
+from topoplan.planner.engine.access import check_use, may_choose_on
+from topoplan.planner.engine.addresses.requests import (
+    Request,
+    find_subnet,
+    holdings,
+    is_made_anew,
+    read_entry,
+)
+from topoplan.planner.engine.addresses.service_types import server_owner
+from topoplan.planner.engine.addresses.subnet_index import SubnetIndex, SubnetIndexes
+from topoplan.planner.engine.draft import Draft, Wanted
+from topoplan.planner.engine.security_groups import memberships
+from topoplan.planner.model.claims import port_space
+from topoplan.planner.model.diagnostics import error, warning
+from topoplan.planner.model.resources import Resource, Values
+
+
+class _Server(NamedTuple):
+    wanted: Wanted
+    values: Values
+    interfaces: list[Request | str]  # for a declared port, its key
+
+
+def user_data_digest(spec: Values) -> str | None:
+    """All that the ledger and the output ever hold of it."""
+    if "user_data" in spec:
+        return _digest(spec["user_data"], False)
+    if "user_data_base64" in spec:
+        return _digest(spec["user_data_base64"], True)
+    return spec.get("user_data_digest")  # stands in for text whose changes are ignored
+
+
+@lru_cache(maxsize=8)
+def _digest(user_data: str, is_base64: bool) -> str:
+    return "sha256:" + sha256(b64decode(user_data) if is_base64 else user_data.encode()).hexdigest()
+
+
+class Servers:
+    def __init__(self, draft: Draft, indexes: SubnetIndexes, servers: list[Wanted]) -> None:
+        self._draft, self._indexes = draft, indexes
+        self.requests: list[Request] = []
+        self._servers = [self._start(wanted) for wanted in servers if wanted.id not in draft.refused]
+
+    def _start(self, wanted: Wanted) -> _Server:
+        draft, values = self._draft, self._draft.start(wanted)
+        items = values.pop("networks")
+        values["user_data"] = user_data_digest(wanted.spec)
+        values.pop("user_data_base64", None)
+        values.pop("user_data_digest", None)
+        if groups := wanted.spec.get("security_groups"):
+            values["security_groups"] = memberships(
+                draft, wanted, values["project"], groups, "security_groups"
+            )
+        interfaces: list[Request | str] = []
+        requests: list[Request] = []
+        for number, item in enumerate(items):
+            if "port" in item:
+                interfaces.append(item["port"])
+            elif request := self._request(wanted, values, number, item):
+                interfaces.append(request)
+                requests.append(request)
+        if len(requests) > 1:
+            for request in requests:
+                request.siblings = requests
+        if wanted.held or wanted.before:
+            self._match_held(wanted, values, requests)
+        self.requests += requests
+        return _Server(wanted, values, interfaces)
+
+    def _request(self, wanted: Wanted, values: Values, number: int, item: Values) -> Request | None:
+        draft, path = self._draft, ("networks", number)
+        if "network" in item:
+            network = draft.find("network", item["network"])
+        else:
+            subnet = find_subnet(draft, wanted, item["subnet"], None, path)
+            network = draft.resources.get(subnet.values["network"]) if subnet else None
+        if network is None or not check_use(draft, wanted, values["project"], network, *path):
+            draft.refused.add(wanted.id)
+            return None
+        if not network.values["port_security_enabled"] and wanted.spec.get("security_groups"):
+            message = (
+                f"its security_groups don't guard it on {draft.name(network)}, which has no port security"
+            )
+            hint = "turn port_security_enabled on there, or guard that interface in the server"
+            draft.report(wanted, warning("port-security-off", message, hint, path=path))
+        subnet_index, owner = self._indexes.of(network), server_owner(values)
+        request = Request(
+            wanted, subnet_index, owner, path, None, None, number, may_choose_on(draft, network)
+        )
+        request.is_made_anew = subnet_index.has_types and is_made_anew(draft, wanted, values)
+        if "subnet" in item or "fixed_ip" in item:
+            if (
+                entry := read_entry(
+                    draft, wanted, subnet_index, item.get("subnet"), item.get("fixed_ip"), path
+                )
+            ) is None:
+                return None
+            request.entries, request.keeps_unnamed = [entry], entry.address is not None
+        return request
+
+    def _match_held(self, wanted: Wanted, values: Values, requests: list[Request]) -> None:
+        by_network: dict[SubnetIndex, list[Request]] = {}
+        for request in requests:
+            by_network.setdefault(request.subnet_index, []).append(request)
+        for subnet_index, asking in by_network.items():
+            if held := holdings(self._draft, wanted, values, asking[0].may_choose):
+                _pair(
+                    asking,
+                    [
+                        i
+                        for i in held["interfaces"]
+                        if i["network"] == subnet_index.network.id and not i["port"]
+                    ],
+                )
+
+    def settle(self) -> None:
+        """Ports must be settled first. A port's present server has the first claim to it."""
+        draft = self._draft
+        with_ports = [
+            server for server in self._servers if any(isinstance(i, str) for i in server.interfaces)
+        ]
+        claims = [
+            (server.wanted, n, i)
+            for server in with_ports
+            for n, i in enumerate(server.interfaces)
+            if isinstance(i, str)
+        ]
+        for wanted, number, key in sorted(claims, key=lambda each: not self._has_port(each[0], each[2])):
+            if draft.find("port", key):
+                claim = (port_space(draft.id_of("port", key)), 0, 0)
+                hint = f"port.{key} serves one server; give each its own, with the same count on both"
+                draft.claim(wanted, claim, hint, "networks", number)
+        for wanted, values, interfaces in self._servers:
+            values["interfaces"] = [
+                self._of_port(wanted, values, number, each)
+                if isinstance(each, str)
+                else self._of_request(each)
+                for number, each in enumerate(interfaces)
+            ]
+            if wanted.id not in draft.refused:
+                draft.settle(wanted, values)
+
+    def _has_port(self, wanted: Wanted, key: str) -> bool:
+        port_id = self._draft.id_of("port", key)
+        return any(each["port"] == port_id for each in wanted.held["interfaces"]) if wanted.held else False
+
+    def _of_request(self, request: Request) -> Values:
+        network = request.subnet_index.network
+        if not request.fixed_ips:
+            if request.subnet_index.incomplete:
+                self._draft.refused.add(request.wanted.id)
+            self._refuse_unaddressed(request.wanted, network, "add a subnet to it", request.number)
+        return {
+            "network": network.id,
+            "port": None,
+            "mac_address": request.mac,
+            "fixed_ips": request.granted(),
+        }
+
+    def _of_port(self, wanted: Wanted, values: Values, number: int, key: str) -> Values | None:
+        port = self._draft.find("port", key)
+        if port is None or not check_use(self._draft, wanted, values["project"], port, "networks", number):
+            self._draft.refused.add(wanted.id)
+            return None
+        if not port.values["fixed_ips"]:
+            self._refuse_unaddressed(wanted, port, "give the port an address", number)
+        mirrored = {name: port.values[name] for name in ("mac_address", "fixed_ips")}
+        return {"network": port.values["network"], "port": port.id} | mirrored
+
+    def _refuse_unaddressed(self, wanted: Wanted, place: Resource, hint: str, number: int) -> None:
+        if wanted.id not in self._draft.refused:
+            message = f"a server's interface needs an address, and {self._draft.name(place)} has none to give"
+            self._draft.report(wanted, error("no-address", message, hint, path=("networks", number)))
+
+
+def _pair(requests: list[Request], interfaces: list[Values]) -> None:
+    """Pairs the interfaces on one network with held ones: by address, then by subnet, then in order."""
+    if len(requests) == 1 == len(interfaces):
+        requests[0].held = interfaces[0]
+        return
+    unpaired = dict(enumerate(interfaces))
+    for fits in _FITS:
+        for place, request in enumerate(requests):
+            fitting = [
+                n for n, interface in unpaired.items() if request.held is None and fits(request, interface)
+            ]
+            if fitting:
+                request.held = unpaired.pop(place if place in fitting else fitting[0])
+
+
+def _has_address(request: Request, interface: Values) -> bool:
+    named = request.entries[0].address if request.entries else None
+    return named is not None and any(each["ip_address"] == named for each in interface["fixed_ips"])
+
+
+def _has_subnet(request: Request, interface: Values) -> bool:
+    subnet = request.entries[0].subnet if request.entries else None
+    return subnet is not None and any(each["subnet"] == subnet.id for each in interface["fixed_ips"])
+
+
+_FITS: tuple[Callable[[Request, Values], bool], ...] = (
+    _has_address,
+    _has_subnet,
+    lambda request, interface: request.entries is None,  # a new pin must not displace what is held
+    lambda request, interface: True,
+)

@@ -1,0 +1,1 @@
+"""Segment ranges, and the segments and MTUs of networks."""

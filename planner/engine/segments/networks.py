@@ -1,0 +1,215 @@
+"""Networks: their segment and their MTU (NET-1 to NET-4)."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from topoplan.planner.engine.draft import Draft, Wanted, incumbents_first
+from topoplan.planner.engine.segments.ids import DEFAULT_TYPE_ORDER, Segment, Segments
+from topoplan.planner.engine.segments.mtu import settle_mtu
+from topoplan.planner.engine.segments.ranges import id_problems, tunnel_with_physical_network
+from topoplan.planner.model.claims import Claim, default_space, describe_claim, segment_space
+from topoplan.planner.model.diagnostics import Diagnostic, error, warning
+from topoplan.planner.model.resources import AUTOMATIC, Resource, Values
+from topoplan.planner.model.wording import counted, listed, nearest
+
+
+def resolve_networks(draft: Draft, networks: list[Wanted], in_doubt: set[str]) -> None:
+    """`in_doubt` has the types of the ranges that were refused."""
+    placer = _Placer(draft, in_doubt)
+    values = {wanted.id: draft.start(wanted) for wanted in networks}
+    sound = [w for w in networks if not draft.report(w, *placer.problems(w, values[w.id]))]
+    unheld = [w for w in sound if not placer.keep(w, values[w.id])]
+    for wanted in [w for w in unheld if not placer.name(w, values[w.id])]:
+        placer.choose(wanted, values[wanted.id])
+    placer.report_shortages()
+    # A network without a segment is settled too, so that what lies on it still gets checked.
+    for wanted in incumbents_first(networks, "is_default"):
+        settle_mtu(draft, wanted, values[wanted.id])
+        _settle_default(draft, wanted, values[wanted.id])
+        draft.settle(wanted, values[wanted.id])
+
+
+def _segment_of(values: Values) -> Segment:
+    return Segment(values["network_type"], values["physical_network"], values["segmentation_id"])
+
+
+def _claim_of(segment: Segment) -> Claim | None:
+    if not segment.network_type or (segment.segmentation_id is None and segment.network_type != "flat"):
+        return None
+    number = segment.segmentation_id or 0
+    return segment_space(segment.network_type, segment.physical_network), number, number
+
+
+def _settle_default(draft: Draft, wanted: Wanted, values: Values) -> None:
+    if values["is_default"] and not values["external"]:
+        values["is_default"] = False
+        message = "is_default means nothing on a network that is not external"
+        draft.report(
+            wanted, warning("default-not-external", message, "add `external: true`", path=("is_default",))
+        )
+    elif values["is_default"]:
+        claim = (default_space("external network"), 0, 0)
+        draft.claim(wanted, claim, "keep `is_default: true` on one of them", "is_default")
+
+
+class _Placer:
+    """Gives networks their segments: held ones first, then named ones, then the lowest free."""
+
+    def __init__(self, draft: Draft, in_doubt: set[str]) -> None:
+        self._draft = draft
+        self._segments = Segments(draft)
+        self._in_doubt = in_doubt
+        self._shortages: dict[tuple[str, str], list[Wanted]] = defaultdict(list)
+
+    def problems(self, wanted: Wanted, values: Values) -> Iterator[Diagnostic]:
+        network_type, physical_network, number = _segment_of(values)
+        if network_type is None:
+            if physical_network or number is not None:
+                name = "physical_network" if physical_network else "segmentation_id"
+                yield error("provider-fields", f"{name} needs a network_type", "add one", path=(name,))
+            return
+        if network_type in ("flat", "local") and number is not None:
+            message = f"a {network_type} network has no segmentation_id"
+            yield error("provider-fields", message, "remove it", path=("segmentation_id",))
+        elif number is not None:
+            yield from id_problems(network_type, values, "segmentation_id")
+        if physical_network and network_type not in ("flat", "vlan"):
+            yield tunnel_with_physical_network(network_type)
+        elif physical_network:
+            if wanted.changes(values, "network_type", "physical_network"):
+                yield from self._physical_network_problems(network_type, physical_network)
+        elif network_type == "flat" and not self._fits(wanted, values):
+            yield error("provider-fields", "a flat network needs a physical_network", "add one")
+        elif network_type == "vlan" and number is not None and not self._fits(wanted, values):
+            yield error("provider-fields", "a vlan id needs a physical_network", "add one")
+
+    def _physical_network_problems(self, network_type: str, name: str) -> Iterator[Diagnostic]:
+        site = self._draft.site
+        stated = site.physical_networks
+        if network_type == "flat" and site.flat_networks is not None:
+            stated = site.flat_networks
+        if stated is None or "*" in stated or name in stated:
+            return
+        known = {*stated, *(each.values["physical_network"] for each in self._segments.ranges)} - {None}
+        if name not in known:
+            message = f"the site has no physical network {name} for {network_type} networks"
+            close = nearest(name, known)
+            hint = f"did you mean {close}?" if close else f"it has {listed(sorted(known)) or 'none'}"
+            yield error("unknown-physical-network", message, hint, path=("physical_network",))
+
+    @staticmethod
+    def _fits(wanted: Wanted, values: Values) -> bool:
+        """Whether the held segment is all that the file asks for."""
+        if wanted.held is None:
+            return False
+        pairs = zip(_segment_of(values), _segment_of(wanted.held), strict=True)
+        return all(asked is None or asked == held for asked, held in pairs)
+
+    def keep(self, wanted: Wanted, values: Values) -> bool:
+        if wanted.held is None or not self._fits(wanted, values):
+            return False
+        segment = _segment_of(wanted.held)
+        changes_hands = wanted.held["project"] != values["project"]
+        if changes_hands and self._segments.foreign_range(values["project"], segment):
+            return False
+        claim = _claim_of(segment)
+        if claim and not self._draft.book.keep(claim, wanted):
+            return False
+        values.update(segment._asdict())
+        wanted.note(f"it keeps the segment that it holds: {describe_claim(claim) if claim else segment[0]}")
+        return True
+
+    def name(self, wanted: Wanted, values: Values) -> bool:
+        segment = _segment_of(values)
+        if (claim := _claim_of(segment)) is None:
+            return segment.network_type == "local"
+        wanted.note(f"{describe_claim(claim)} is named in the file")
+        if segment.network_type == "flat":
+            self._draft.claim(
+                wanted, claim, "a physical network carries one flat network", "physical_network"
+            )
+            return True
+        self._draft.claim(
+            wanted, claim, "name another id, or leave it out to get a free one", "segmentation_id"
+        )
+        if other := self._segments.foreign_range(values["project"], segment):
+            message = (
+                f"{describe_claim(claim)} lies in {self._draft.name(other)}, "
+                f"which is kept for project {other.values['project']}"
+            )
+            hint = "leave segmentation_id out to get an id that is meant for this project"
+            self._draft.report(wanted, warning("foreign-range", message, hint, path=("segmentation_id",)))
+        return True
+
+    def choose(self, wanted: Wanted, values: Values) -> None:
+        draft, segments = self._draft, self._segments
+        remote, stated = draft.capabilities.remote, draft.site.project_network_types
+        typed = values["network_type"]
+        if remote and (wanted.stack == AUTOMATIC or not draft.capabilities.admin or not segments.ranges):
+            wanted.note("the cloud chooses the segment")
+            return
+        if not (typed or stated or segments.ranges or self._in_doubt):
+            values["network_type"] = "local"
+            wanted.note("it is local, with no id, because the ledger has no segment range")
+            return
+        types = (typed,) if typed else stated or DEFAULT_TYPE_ORDER
+        own = list(segments.offered(values["project"], types, values["physical_network"]))
+        shared = list(segments.offered(None, types, values["physical_network"]))
+        self._note_unusable(wanted, own + shared, values["project"])
+        if segment := self._draw(wanted, own):
+            values.update(segment._asdict())
+        elif remote and not (typed or stated):
+            message = "no API shows the cloud's order of network types, so Neutron chooses the segment"
+            hint = "to pin it, set network_type here, or project_network_types in the site"
+            draft.report(wanted, warning("segment-left-to-cloud", message, hint))
+        elif segment := self._draw(wanted, shared):
+            values.update(segment._asdict())
+            if own:
+                message = f"{self._full(own)}, so it falls back to a shared range"
+                draft.report(wanted, warning("own-range-full", message, "grow the project's own range"))
+        elif "local" in types:
+            values["network_type"] = "local"
+        else:
+            draft.refused.add(wanted.id)
+            if self._in_doubt.isdisjoint(types):  # else the refused range may well have had room
+                self._shortages[self._shortage(values, types, own + shared)].append(wanted)
+
+    def _draw(self, wanted: Wanted, tiers: list[list[Resource]]) -> Segment | None:
+        return next(filter(None, (self._segments.draw(wanted, ranges) for ranges in tiers)), None)
+
+    def _note_unusable(self, wanted: Wanted, tiers: list[list[Resource]], project: str) -> None:
+        if wanted.notes is None:
+            return
+        offered = {each.id for ranges in tiers for each in ranges}
+        for each in self._segments.ranges:
+            if (owner := each.values["project"]) not in (None, project):
+                wanted.note(f"passed over {self._draft.name(each)}: it is kept for project {owner}")
+            elif each.id not in offered:
+                wanted.note(
+                    f"passed over {self._draft.name(each)}: not of the type or physical network wanted"
+                )
+
+    def _full(self, tiers: list[list[Resource]]) -> str:
+        ranges = [each for ranges in tiers for each in ranges]
+        size = sum(each.values["maximum"] - each.values["minimum"] + 1 for each in ranges)
+        names = listed([self._draft.name(each) for each in ranges])
+        kept = " or kept for other projects" if self._segments.has_private(ranges) else ""
+        return f"{names} {'has' if len(ranges) == 1 else 'have'} {counted(size, 'id')}, all in use{kept}"
+
+    def _shortage(
+        self, values: Values, types: tuple[str, ...], tiers: list[list[Resource]]
+    ) -> tuple[str, str]:
+        if tiers:
+            return self._full(tiers), "raise a range's maximum, add a range, or delete a network"
+        where = f" on {values['physical_network']}" if values["physical_network"] else ""
+        return (
+            f"project {values['project']} has no range of its own, and there is no shared one, "
+            f"for {listed(types).replace(' and ', ' or ')}{where}",
+            "add a segment range, or name a segmentation_id with its network_type",
+        )
+
+    def report_shortages(self) -> None:
+        for (cause, hint), waiting in self._shortages.items():
+            names = listed([wanted.address for wanted in waiting])
+            message = f"{cause}; {len(waiting):,} more wanted, by {names}"
+            self._draft.report(waiting[0], error("no-segment-id", message, hint))

@@ -1,0 +1,1 @@
+"""Subnet pools, and the blocks, gateways and allocation pools of subnets."""

@@ -1,0 +1,1 @@
+"""A ledger as one JSON file: writing it, reading it and restoring from it."""

@@ -1,0 +1,100 @@
+"""Reading an export, however it was saved, and refusing one that was damaged."""
+
+import codecs
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, BinaryIO, NoReturn
+
+import orjson
+
+from topoplan.planner.ledger import schema
+from topoplan.planner.ledger.backends.database import Database
+from topoplan.planner.ledger.backends.sqlite import in_memory
+from topoplan.planner.ledger.exports import restoring
+from topoplan.planner.ledger.exports.contents import FORMAT, FORMAT_VERSION, Contents, Unsound, parse_contents
+from topoplan.planner.model.diagnostics import TopoplanError, error
+
+MAX_BYTES = 2**31
+MAX_PROBLEMS = 20
+
+_AGAIN = "make it again with `topoplan state export --out FILE.json`"
+_ENCODINGS = {codecs.BOM_UTF8: "utf-8-sig", codecs.BOM_UTF16_LE: "utf-16", codecs.BOM_UTF16_BE: "utf-16"}
+
+
+@contextmanager
+def opened_export(path: Path) -> Iterator[Database]:
+    """As a database in memory, so that an export is read by the same code as the ledger that it came from."""
+    contents = read_export(path)
+    with in_memory(str(path)) as database:
+        schema.create(database)
+        restoring.fill(database, contents)
+        del contents
+        yield database
+
+
+def read_export(path: Path) -> Contents:
+    try:
+        with path.open("rb") as stream:
+            if path.stat().st_size > MAX_BYTES:
+                _too_large(str(path))
+            return parse_export(stream, str(path))
+    except OSError as failure:
+        message = f"cannot read the export {path}: {str(failure.strerror).lower()}"
+        raise TopoplanError(error("export-unreadable", message, "check the path")) from None
+
+
+def parse_export(stream: BinaryIO, name: str) -> Contents:
+    document = _decode(stream, name)
+    if document.get("format") != FORMAT:
+        _refuse(name, "is JSON, but not an export of a ledger")
+    if (version := document.get("format_version")) != FORMAT_VERSION:
+        shown = version[:20] if isinstance(version, str) else "unknown"
+        message = f"the export {name} has format version {shown}, and this release reads {FORMAT_VERSION}"
+        raise TopoplanError(error("export-version", message, "if a newer release wrote it, upgrade topoplan"))
+    try:
+        return parse_contents(document)
+    except Unsound as unsound:
+        problems = (f"the export {name} is not sound: {problem}" for problem in abridged(unsound.problems))
+        hint = "undo the edit or correct the record, or export the ledger again"
+        raise TopoplanError(*(error("export-invalid", each, hint, file=name) for each in problems)) from None
+
+
+def abridged(problems: list[str]) -> list[str]:
+    more = len(problems) - MAX_PROBLEMS
+    return [*problems[:MAX_PROBLEMS], f"there are {more:,} more problems"] if more > 1 else problems
+
+
+def _decode(stream: BinaryIO, name: str) -> Any:
+    head = stream.read(4096)
+    encoding = next((each for mark, each in _ENCODINGS.items() if head.startswith(mark)), None)
+    # What is something else altogether is refused unread, whatever its size.
+    if not (start := head.decode(encoding or "utf-8", errors="replace").lstrip()).startswith("{"):
+        _refuse(name, "is not a JSON object" if start else "is empty")
+    data = bytearray(head)
+    while chunk := stream.read(2**24):
+        data += chunk
+        if len(data) > MAX_BYTES:
+            _too_large(name)
+    try:
+        text = data.decode(encoding or "utf-8")
+    except UnicodeDecodeError:
+        _refuse(name, "is cut off, or is neither UTF-8 nor UTF-16 with a byte order mark")
+    del data
+    try:
+        return orjson.loads(text)
+    except orjson.JSONDecodeError as failure:
+        is_cut = "end of data" in failure.msg
+        _refuse(name, "is cut off" if is_cut else f"is not valid JSON: {failure.msg}", failure.lineno)
+
+
+def _too_large(name: str) -> NoReturn:
+    message = f"the export {name} is larger than {MAX_BYTES / 2**30:g} GiB"
+    hint = "back up a ledger of that size with the database's own tools, or export one stack"
+    raise TopoplanError(error("export-too-large", message, hint))
+
+
+def _refuse(name: str, fault: str, line: int | None = None) -> NoReturn:
+    raise TopoplanError(
+        error("export-unreadable", f"the export {name} {fault}", _AGAIN, file=name, line=line)
+    ) from None

@@ -1,0 +1,91 @@
+"""Writing a ledger out as sorted JSON. Nothing is checked, so a damaged ledger can be exported for repair."""
+
+import json
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from typing import Any
+
+import orjson
+from sqlalchemy import select
+
+from topoplan.planner.ledger import tables
+from topoplan.planner.ledger.backends.database import from_json
+from topoplan.planner.ledger.exports.contents import FORMAT, FORMAT_VERSION
+from topoplan.planner.ledger.exports.scope import resources_for
+from topoplan.planner.ledger.history import all_applies, all_changes, all_holdings
+from topoplan.planner.ledger.snapshot import StoredSnapshot
+from topoplan.planner.model.resources import Resource, Values
+
+
+def whole_ledger(snapshot: StoredSnapshot) -> Values:
+    """Its lists are iterators, which read from the snapshot as they go."""
+    return _header(snapshot, None) | {
+        "stacks": _stacks(snapshot),
+        "resources": map(Resource.as_json, snapshot.resources()),
+        "pending": _stored_pending(snapshot),
+        "applies": all_applies(snapshot.database),
+        "changes": all_changes(snapshot.database),
+        "holdings": all_holdings(snapshot.database),
+    }
+
+
+def one_stack(snapshot: StoredSnapshot, stack: str) -> Values:
+    """What planning the stack takes: no history, and not other stacks' metadata or view of the cloud."""
+
+    def discreet(resource: Resource) -> Resource:
+        is_private = resource.stack != stack and resource.kind == "server"
+        return replace(resource, values=resource.values | {"metadata": {}}) if is_private else resource
+
+    return _header(snapshot, stack) | {
+        "stacks": (each if each["name"] == stack else each | {"memory": None} for each in _stacks(snapshot)),
+        "resources": (discreet(each).as_json() for each in resources_for(stack, snapshot.resources())),
+        "pending": _pending((name, map(discreet, each)) for name, each in snapshot.pending().items()),
+        "applies": iter(()),
+        "changes": iter(()),
+        "holdings": iter(()),
+    }
+
+
+def as_text(document: Values) -> Iterator[str]:
+    """One record to a line, so that two exports compare well with `diff`."""
+    for position, (name, value) in enumerate(sorted(document.items())):
+        yield f'{"," if position else "{"}\n  "{name}": '
+        yield from _lines(value) if isinstance(value, Iterator) else [_compact(value)]
+    yield "\n}\n"
+
+
+def _lines(records: Iterator[Values]) -> Iterator[str]:
+    separator = "["
+    for record in records:
+        yield f"{separator}\n    {_compact(record)}"
+        separator = ","
+    yield "[]" if separator == "[" else "\n  ]"
+
+
+def _compact(value: Any) -> str:
+    """In ASCII, which survives any shell's idea of the encoding."""
+    text = orjson.dumps(value, option=orjson.OPT_SORT_KEYS).decode()
+    return text if text.isascii() else json.dumps(value, sort_keys=True, separators=(",", ":"))
+
+
+def _header(snapshot: StoredSnapshot, only_stack: str | None) -> Values:
+    origin = {"identity": snapshot.identity, "serial": snapshot.serial, "only_stack": only_stack}
+    return {"format": FORMAT, "format_version": FORMAT_VERSION} | origin
+
+
+def _stacks(snapshot: StoredSnapshot) -> Iterator[Values]:
+    rows = snapshot.database.rows(select(tables.stacks).order_by(tables.stacks.c.name))
+    for name, serial, version, *documents in rows:
+        decoded = dict(zip(("binding", "site", "aliases", "memory"), map(from_json, documents), strict=True))
+        yield {"name": name, "serial": serial, "version": version} | decoded
+
+
+def _stored_pending(snapshot: StoredSnapshot) -> Iterator[Values]:
+    rows = snapshot.database.rows(select(tables.pending).order_by(tables.pending.c.stack))
+    return ({"stack": stack, "resources": from_json(text)} for stack, text in rows)
+
+
+def _pending(entries: Iterable[tuple[str, Iterable[Resource]]]) -> Iterator[Values]:
+    return (
+        {"stack": stack, "resources": [*map(Resource.as_json, resources)]} for stack, resources in entries
+    )

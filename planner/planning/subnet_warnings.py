@@ -1,0 +1,57 @@
+"""Warnings for other stacks' holders when a subnet shrinks its pools or changes its types (SUB-12)."""
+
+from collections.abc import Iterator
+
+from topoplan.planner.engine.addresses.service_types import FLOATING_IP, rank, server_owner
+from topoplan.planner.engine.claims.capacity import capacity, space_of
+from topoplan.planner.engine.draft import Draft
+from topoplan.planner.model.claims import describe_claim
+from topoplan.planner.model.diagnostics import Diagnostic, warning
+from topoplan.planner.model.plan import Change
+from topoplan.planner.model.resources import Resource
+from topoplan.planner.model.wording import listed
+from topoplan.planner.model.world import OtherStacks
+
+_HINT = "nothing breaks; their own stacks can move them"
+
+
+def subnet_warnings(draft: Draft, other_stacks: OtherStacks, changes: list[Change]) -> Iterator[Diagnostic]:
+    for change in changes:
+        old, new = change.old, change.new
+        if change.action == "update" and old and new and new.kind == "subnet":
+            yield from _outside_pools(draft, old, new)
+            if old.values["service_types"] != new.values["service_types"]:
+                yield from _of_other_type(draft, other_stacks, old, new)
+
+
+def _outside_pools(draft: Draft, old: Resource, new: Resource) -> Iterator[Diagnostic]:
+    space, dropped = space_of(new), capacity(old) - capacity(new)
+    if dropped and (held := dropped & draft.book.taken_by_outsiders(space)):
+        claim = (space, held.lowest, held.lowest)
+        holder = draft.book.outsider(claim)
+        assert holder
+        more = f", and {held.size - 1:,} more are kept likewise" if held.size > 1 else ""
+        message = f"{holder.describe(draft.stack)} keeps {describe_claim(claim)}, which the pools drop{more}"
+        yield warning("holder-outside-pools", message, _HINT, address=new.address, path=("allocation_pools",))
+
+
+def _of_other_type(
+    draft: Draft, other_stacks: OtherStacks, old: Resource, new: Resource
+) -> Iterator[Diagnostic]:
+    unserved = [
+        draft.name(each)
+        for each in other_stacks.users(new.id)
+        if (owner := _owner(each, new)) is not None
+        and rank(old.values, owner) is not None
+        and rank(new.values, owner) is None
+    ]
+    if unserved:
+        message = f"it no longer serves {listed(unserved)}; the addresses that are held stay"
+        yield warning("holder-of-other-type", message, _HINT, address=new.address, path=("service_types",))
+
+
+def _owner(user: Resource, subnet: Resource) -> str | None:
+    """None for a floating IP that only leads into the subnet."""
+    if user.kind == "floating_ip":
+        return FLOATING_IP if user.values["subnet"] == subnet.id else None
+    return server_owner(user.values) if user.kind == "server" else user.values["device_owner"]

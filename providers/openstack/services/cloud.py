@@ -1,0 +1,109 @@
+"""One cloud: its services, each contacted only when needed, and the things it knows by name."""
+
+from collections import Counter
+from functools import cached_property
+
+from topoplan.planner.model.desired import ProviderChoice
+from topoplan.planner.model.diagnostics import TopoplanError, error
+from topoplan.planner.model.wording import listed, nearest
+from topoplan.providers.openstack.services.failures import CloudError, unless_forbidden
+from topoplan.providers.openstack.services.http import Json, Service
+from topoplan.providers.openstack.services.login import Login
+from topoplan.providers.openstack.services.neutron import Neutron
+from topoplan.providers.openstack.services.nova import Nova
+
+
+class Names:
+    """Things that a file may call by name or by id."""
+
+    def __init__(self, noun: str, things: list[Json]) -> None:
+        self._noun = noun
+        self._by_id = {thing["id"]: thing for thing in things}
+        self._uses = Counter(thing["name"] for thing in things)
+        self._by_name = {thing["name"]: thing for thing in things if self._uses[thing["name"]] == 1}
+
+    def prefer(self, uuid: str) -> None:
+        """Lets one thing keep its name, whatever else is called the same."""
+        self._by_name[self._by_id[uuid]["name"]] = self._by_id[uuid]
+
+    def get(self, text: str) -> Json | None:
+        return self._by_id.get(text) or self._by_name.get(text)
+
+    def __getitem__(self, text: str) -> Json:
+        if thing := self.get(text):
+            return thing
+        if self._uses[text]:
+            ids = listed(sorted(uuid for uuid, thing in self._by_id.items() if thing["name"] == text))
+            message = f"the cloud has more than one {self._noun} named {text!r}: {ids}"
+            raise TopoplanError(error("ambiguous-in-cloud", message, "write the id of the one you mean"))
+        names = sorted(filter(None, self._uses))
+        hint = f"it has {listed(names)}" if names else "this login sees none at all"
+        if near := nearest(text, names):
+            hint = f"did you mean {near!r}?"
+        raise TopoplanError(error("not-in-cloud", f"the cloud has no {self._noun} {text!r}", hint))
+
+    def name(self, uuid: str) -> str:
+        """The id itself, where no name would lead back to it."""
+        thing = self._by_id.get(uuid)
+        return thing["name"] if thing and thing["name"] and self.get(thing["name"]) is thing else uuid
+
+
+class Cloud:
+    def __init__(self, choice: ProviderChoice) -> None:
+        self.login = Login(choice)
+        self.neutron = Neutron(self.login.service("Neutron", "network"))
+        self._unlisted_images: dict[str, Json | None] = {}
+
+    @cached_property
+    def nova(self) -> Nova:
+        return Nova(self.login)
+
+    @cached_property
+    def flavors(self) -> Names:
+        return Names("flavor", self.nova.flavors)
+
+    @cached_property
+    def _glance(self) -> Service:
+        glance = self.login.service("Glance", "image")
+        glance.url = glance.url.removesuffix("/v2") + "/v2"
+        return glance
+
+    @cached_property
+    def images(self) -> Names:
+        return Names("active image", self._glance.pages("/images", "images", status="active"))
+
+    def find_image(self, text: str) -> Json | None:
+        """Hidden and community images are not listed, but may be named by their id."""
+        if (image := self.images.get(text)) or not (text.replace("-", "").isalnum() and len(text) == 36):
+            return image
+        if text not in self._unlisted_images:
+            try:
+                image = self._glance.call("GET", f"/images/{text}")
+            except CloudError as failure:
+                if failure.status != 404:
+                    raise
+            self._unlisted_images[text] = image if image and image["status"] == "active" else None
+        return self._unlisted_images[text]
+
+    def image_id(self, text: str) -> str:
+        return str((self.find_image(text) or self.images[text])["id"])
+
+    @cached_property
+    def projects(self) -> Names:
+        own = {"id": self.login.project_id, "name": self.login.project_name}
+        others = [project for project in self._listed_projects() if project["id"] != own["id"]]
+        names = Names("project", [own, *others])
+        names.prefer(own["id"])
+        return names
+
+    def _listed_projects(self) -> list[Json]:
+        if self.login.admin:
+            with unless_forbidden():
+                return list(self.login.keystone().call("GET", "/projects")["projects"])
+        return []
+
+    def project_id(self, text: str) -> str:
+        """An id passes unchecked: a login that cannot list projects may still know one."""
+        if len(text) == 32 and set(text) <= set("0123456789abcdef") and not self.projects.get(text):
+            return text
+        return str(self.projects[text]["id"])

@@ -1,0 +1,163 @@
+"""One HTTP service of a cloud: retries, lost replies and paging."""
+
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, TypeVar
+from urllib.parse import parse_qs, urlsplit
+
+from topoplan.planner.applying.provider import Supervision
+from topoplan.planner.model.diagnostics import TopoplanError, error
+from topoplan.providers.openstack.services.failures import CloudError, PassingError, failure_of
+
+if TYPE_CHECKING:
+    from keystoneauth1.session import Session
+
+Json = dict[str, Any]
+T = TypeVar("T")
+
+PAGE = 1000
+PAUSES = (0.25, 0.5, 1.0, 2.0, 4.0, 8.0)  # seconds before each further attempt
+
+
+def persist(call: str, attempt: Callable[[], T], landed: Callable[[], T | None] | None = None) -> T:
+    """Tries until the cloud answers.
+
+    A write whose reply was lost may have happened all the same. `landed` looks for its result, so
+    that it is never made twice.
+    """
+    in_doubt = False
+    pauses = iter(PAUSES)
+    while True:
+        try:
+            return _translated(call, attempt)
+        except CloudError as failure:
+            pause = None
+            if isinstance(failure, PassingError):
+                in_doubt |= failure.may_have_landed
+                if (pause := next(pauses, None)) is not None:
+                    time.sleep(max(pause, failure.wait))
+            if in_doubt and landed and (result := landed()) is not None:
+                return result
+            if pause is None:
+                raise
+
+
+def _translated(call: str, attempt: Callable[[], T]) -> T:
+    from keystoneauth1 import exceptions
+
+    try:
+        return attempt()
+    except exceptions.SSLError as failure:
+        hint = "name the cloud's certificate authority as cacert in clouds.yaml, or in OS_CACERT"
+        raise CloudError(error("cloud-unreachable", f"{call} failed: {failure}", hint)) from failure
+    except exceptions.ConnectTimeout as failure:
+        raise PassingError(call, "timed out") from failure
+    except (exceptions.ConnectionError, exceptions.DiscoveryFailure) as failure:
+        raise PassingError(call, f"got no answer: {failure}") from failure
+    except exceptions.ClientException as failure:  # from logging in, which any call may do
+        if isinstance(failure, exceptions.HttpError) and failure.response is not None:
+            raise failure_of("logging in", failure.response) from failure
+        hint = "check the credentials in clouds.yaml or the OS_* variables"
+        raise CloudError(error("cloud-login", f"logging in failed: {failure}", hint)) from failure
+
+
+def patiently(seconds: float, sleep: Callable[[float], object] = time.sleep) -> Iterator[None]:
+    """Yields at once, then at growing intervals until the time is up."""
+    deadline = time.monotonic() + seconds
+    pause = 0.2
+    yield
+    while time.monotonic() < deadline:
+        sleep(pause)
+        pause = min(pause * 1.3, 5)
+        yield
+
+
+@dataclass
+class Service:
+    name: str
+    session: "Session"  # it holds the time-out, and logs in again when a token has expired
+    url: str
+    supervision: Callable[[], Supervision]
+    headers: dict[str, str] = field(default_factory=dict)
+
+    def call(
+        self,
+        method: str,
+        path: str,
+        body: Json | None = None,
+        *,
+        query: Json | None = None,
+        headers: dict[str, str] | None = None,
+        landed: Callable[[], Json | None] | None = None,
+    ) -> Json:
+        call = f"{method} {path or '/'} on {self.name}"
+
+        def attempt() -> Json:
+            if method != "GET":
+                self.supervision().before_write()
+            response = self.session.request(
+                self.url + path,
+                method,
+                json=body,
+                params=query,
+                headers={"Accept": "application/json"} | self.headers | (headers or {}),
+                raise_exc=False,
+                log=False,
+            )
+            if response.status_code >= 400:
+                raise failure_of(call, response)
+            if method != "GET" and not response.content:
+                return {}
+            try:
+                return dict(response.json())
+            except (ValueError, TypeError):
+                raise PassingError(call, "answered with something that is not JSON") from None
+
+        return persist(call, attempt, landed)
+
+    def find(self, collection: str, uuid: str, query: Json | None = None) -> Json | None:
+        """None only if the service says that this very object does not exist."""
+        try:
+            return self.call("GET", f"{collection}/{uuid}", query=query)
+        except CloudError as failure:
+            if not failure.says_gone(uuid):
+                raise
+            return None
+
+    def delete(self, collection: str, uuid: str) -> None:
+        """What is gone already is no error."""
+        try:
+            self.call("DELETE", f"{collection}/{uuid}")
+        except CloudError as failure:
+            if failure.status != 404 or not (failure.says_gone(uuid) or self.find(collection, uuid) is None):
+                raise
+
+    def polling(self, seconds: float, what: str) -> Iterator[None]:
+        """As `patiently`, for a wait that Ctrl-C ends."""
+        interrupted = self.supervision().interrupted
+        for _ in patiently(seconds, interrupted.wait):
+            yield
+            if interrupted.is_set():
+                message = f"it stopped waiting for {what}, which {self.name} is still working on"
+                raise TopoplanError(error("interrupted", message))
+
+    def pages(self, path: str, key: str, **query: Any) -> list[Json]:
+        """A whole collection, or an error: never a part of it."""
+        found: list[Json] = []
+        query = {"limit": PAGE} | query
+        while True:
+            page = self.call("GET", path, query=query)
+            if not isinstance(page.get(key), list):
+                raise PassingError(f"GET {path} on {self.name}", f"answered without a list of {key}")
+            found += page[key]
+            if not page[key] or not (marker := _next_marker(page, key)):
+                return found
+            query["marker"] = marker
+
+
+def _next_marker(page: Json, key: str) -> str | None:
+    """Only the marker is taken from a link: behind a proxy, its host is often the wrong one."""
+    links = [link["href"] for link in page.get(f"{key}_links", ()) if link["rel"] == "next"]
+    link: str = links[0] if links else page.get("next", "")
+    return parse_qs(urlsplit(link).query).get("marker", [""])[0] or None

@@ -1,0 +1,164 @@
+"""Nova's calls, at the highest microversion that both sides know."""
+
+import re
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cached_property
+from typing import NamedTuple
+
+from topoplan.planner.model.diagnostics import TopoplanError, error
+from topoplan.planner.model.wording import counted
+from topoplan.providers.openstack.services.failures import unless_forbidden
+from topoplan.providers.openstack.services.http import PAGE, Json, Service
+from topoplan.providers.openstack.services.login import Login
+
+
+class Microversion(NamedTuple):
+    major: int
+    minor: int
+
+    @classmethod
+    def parse(cls, text: str) -> "Microversion":
+        return cls(*map(int, text.split(".")))
+
+    def __str__(self) -> str:
+        return f"{self.major}.{self.minor}"
+
+
+BASE = Microversion(2, 1)
+DESCRIPTIONS = Microversion(2, 19)
+TAGS = Microversion(2, 26)
+NO_NETWORK = Microversion(2, 37)
+TAGS_AT_CREATE = Microversion(2, 52)
+_SHOWS_DISABLED_FLAVORS = Microversion(2, 101)  # the last that does
+HIGHEST = Microversion(2, 104)
+
+PATIENCE = 30  # minutes for a server to be built, resized or deleted
+_WORKING = ("BUILD", "RESIZE", "REVERT_RESIZE", "MIGRATING")
+_GONE = ("DELETED", "SOFT_DELETED")
+
+
+def negotiate(document: Json) -> Microversion:
+    """Chooses from a version document, which may describe one version or all of them."""
+    offered = document.get("versions") or [document.get("version") or {}]
+    ranges = [(each["min_version"], each["version"]) for each in offered if each.get("version")]
+    if not ranges:
+        return BASE
+    lowest, highest = map(Microversion.parse, ranges[0])
+    if lowest > HIGHEST:
+        message = f"Nova speaks microversions {lowest} to {highest}, and topoplan {BASE} to {HIGHEST}"
+        raise TopoplanError(error("microversion", message, "upgrade topoplan"))
+    return min(highest, HIGHEST)
+
+
+def is_busy(server: Json) -> bool:
+    working = server["status"] in _WORKING or server.get("OS-EXT-STS:task_state")
+    return bool(working) and server["status"] != "ERROR"
+
+
+def is_being_deleted(server: Json) -> bool:
+    return server.get("OS-EXT-STS:task_state") == "deleting"
+
+
+def _is_stub(server: Json) -> bool:
+    return server["status"] == "UNKNOWN" and "name" not in server
+
+
+def cell_down(uuid: str) -> TopoplanError:
+    message = f"Nova can't reach the cell of server {uuid}, so its state is unknown"
+    return TopoplanError(error("cloud-unreachable", message, "run again when the cell is back"))
+
+
+def fault_of(server: Json) -> str:
+    return " ".join(str(server.get("fault", {}).get("message") or "no fault given").split()).rstrip(".")
+
+
+class Nova:
+    def __init__(self, login: Login) -> None:
+        self._login = login
+        service = login.service("Nova", "compute")
+        # Older catalogs put the project's id after the version.
+        root = replace(service, url=re.sub(r"(/v2(\.1)?)/[^/]+$", r"\1", service.url))
+        self.version = negotiate(root.call("GET", "/"))
+        self._service = self._versioned(service)
+        self.call = self._service.call
+        self.polling = self._service.polling
+
+    def _versioned(self, service: Service, version: Microversion | None = None) -> Service:
+        headers = {
+            "OpenStack-API-Version": f"compute {version or self.version}",
+            "X-OpenStack-Nova-API-Version": str(version or self.version),  # the only one read before 2.27
+        }
+        return replace(service, headers=headers)
+
+    def within(self, project_id: str) -> Service:
+        """Nova builds a server only in the project that the token is for."""
+        return self._versioned(self._login.service("Nova", "compute", project_id))
+
+    def servers(self) -> tuple[list[Json], list[Json]]:
+        """Those that Nova can describe, and the stubs of those in cells that are down."""
+        scope = {"all_tenants": True} if self._login.admin else {}
+        # With a limit Nova leaves the stubs out. It cuts pages without one too.
+        found = self._service.pages("/servers/detail", "servers", limit=None, **scope)
+        described = [server for server in found if not _is_stub(server) and server["status"] not in _GONE]
+        return described, list(filter(_is_stub, found))
+
+    def server(self, uuid: str) -> Json | None:
+        """None if it is gone."""
+        reply = self._service.find("/servers", uuid)
+        if reply and _is_stub(reply["server"]):
+            raise cell_down(uuid)
+        return reply["server"] if reply and reply["server"]["status"] not in _GONE else None
+
+    def delete(self, uuid: str) -> None:
+        self._service.delete("/servers", uuid)
+
+    def wait(
+        self,
+        uuid: str,
+        done: Callable[[Json], bool] = lambda server: not is_busy(server),
+        minutes: int = PATIENCE,
+    ) -> Json | None:
+        """The server once it is `done`, or None once it is gone."""
+        for _ in self.polling(60 * minutes, f"server {uuid}"):
+            if (server := self.server(uuid)) is None or done(server):
+                return server
+        message = f"Nova is still working on server {uuid} after {counted(minutes, 'minute')}"
+        hint = "apply again once it has finished; if it is stuck, ask the cloud's operator, or use --replace"
+        raise TopoplanError(error("server-timeout", message, hint))
+
+    @cached_property
+    def flavors(self) -> list[Json]:
+        scope = {"is_public": "None"} if self._login.admin else {}
+        service = self._versioned(self._service, min(self.version, _SHOWS_DISABLED_FLAVORS))
+        return service.pages("/flavors/detail", "flavors", **scope)
+
+    @cached_property
+    def limits(self) -> Json:
+        """Of the login's project. Empty if the login may not read them."""
+        with unless_forbidden():
+            return dict(self.call("GET", "/limits")["limits"]["absolute"])
+        return {}
+
+    def server_groups(self) -> list[Json]:
+        """Nova pages them by offset, and gives no link."""
+        found: list[Json] = []
+        scope = {"all_projects": True} if self._login.admin else {}
+        with unless_forbidden():
+            while True:
+                page = self.call("GET", "/os-server-groups", query=scope | {"offset": len(found)})[
+                    "server_groups"
+                ]
+                found += page
+                if len(page) < PAGE:
+                    break
+        return found
+
+    @cached_property
+    def key_pairs(self) -> list[str]:
+        return [each["keypair"]["name"] for each in self.call("GET", "/os-keypairs")["keypairs"]]
+
+    @cached_property
+    def zones(self) -> list[str]:
+        zones = self.call("GET", "/os-availability-zone")["availabilityZoneInfo"]
+        return [zone["zoneName"] for zone in zones if zone["zoneState"]["available"]]

@@ -1,0 +1,95 @@
+"""Leftovers: objects that this ledger's own apply made, and that no resource stands for.
+
+They come from calls that arrived late or twice, and from servers that went without their ports. The plan
+shows their deletion. An object counts as one only on proof; with a mere mark it is `unknown-to-ledger`.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from topoplan.planner.model.address import default_name, split_address
+from topoplan.planner.model.kinds import KINDS
+from topoplan.planner.model.pending import marks_of
+from topoplan.planner.model.world import World
+from topoplan.providers.openstack.inventory import AGENTS, Inventory, describe, referred_to
+from topoplan.providers.openstack.marks import Marker, released_token
+from topoplan.providers.openstack.services.http import Json
+
+_MOST_REMEMBERED = 1000
+
+
+class LeftoverObject(NamedTuple):
+    kind: str
+    thing: Json
+    made_for: str  # an address, or "" if the mark has no room for one
+
+    @property
+    def reason(self) -> str:
+        return f"an earlier apply made it for {self.made_for or 'a resource'}, which does not use it"
+
+    @property
+    def key(self) -> str:
+        stem = default_name(split_address(self.made_for)[1]) or self.kind
+        return f"{stem}[leftover-{self.thing['id'][:8]}]"
+
+
+class Proof:
+    """What the ledger knows of its own applies' calls."""
+
+    def __init__(self, world: World, marker: Marker) -> None:
+        self._marker = marker
+        stack, entries = world.stack, world.pending.get(world.stack.name, ())
+        memory = stack.memory or {}
+        self._pending = {token: entry.address for entry in entries for token in marks_of(entry) or ()}
+        self._unanswered: list[str] = memory.get("unanswered_marks", [])
+        self._tokens = {*self._pending, *self._unanswered}
+        self._known = set(memory.get("leftovers", ()))
+        servers = (r for r in world.resources.values() if r.kind == "server" and r.stack == stack.name)
+        self._port_owners = {uuid: r.address for r in servers for uuid in (r.cloud or {}).get("ports", ())}
+        self._released = {
+            released_token(entry.address): entry.address
+            for entry in entries
+            if entry.kind == "server" and marks_of(entry) is None
+        }
+
+    def leftover(self, kind: str, thing: Json) -> LeftoverObject | None:
+        """For an object that is no resource, and no part of one."""
+        mark = self._marker.on(thing)
+        if mark is None or thing.get("device_id"):
+            return None
+        owner = self._port_owners.get(thing["id"]) or self._released.get(mark.token)
+        if not ((kind == "port" and owner) or mark.token in self._tokens or thing["id"] in self._known):
+            return None
+        made_for = owner or self._pending.get(mark.token) or self._marker.address_in(mark) or ""
+        return LeftoverObject(kind, thing, made_for)
+
+    def unanswered(self, in_use: set[str]) -> list[str]:
+        """The marks of calls that may still arrive, given those that resources are seen to have.
+
+        Of a huge apply the first are kept, since it had not come to the others.
+        """
+        earlier = [token for token in self._unanswered if token not in self._pending]
+        latest = [token for token in self._pending if token not in in_use][:_MOST_REMEMBERED]
+        return list(dict.fromkeys([*earlier, *latest, *sorted(self._marker.sent_twice)]))[-_MOST_REMEMBERED:]
+
+
+def in_use(
+    leftovers: list[LeftoverObject], inventory: Inventory, movable: set[str]
+) -> Iterator[tuple[LeftoverObject, str]]:
+    """Those that something has come to depend on, each with its user. The plan can move the `movable`."""
+    free = {each.thing["id"]: each for each in leftovers}
+    users = [
+        (kind, thing)
+        for kind in KINDS
+        for thing in (inventory.objects[kind].values() if free else ())
+        if thing["id"] not in free and thing["id"] not in movable and thing.get("device_owner") not in AGENTS
+        if not (thing.get("device_owner") == "network:floatingip" and thing["device_id"] in free)
+    ]
+    for found in [each for each in leftovers if each.kind == "floating_ip" and each.thing["port_id"]]:
+        users.append((found.kind, free.pop(found.thing["id"]).thing))
+        yield found, f"port {found.thing['port_id']}"
+    for kind, thing in users:  # it grows: what a leftover in use needs is in use too
+        for _, uuid in referred_to(thing):
+            if uuid in free:
+                users.append((free[uuid].kind, free[uuid].thing))
+                yield free.pop(uuid), describe(kind, thing)

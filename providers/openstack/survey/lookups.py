@@ -1,0 +1,81 @@
+"""Asking for single objects that the lists left out.
+
+A list is no proof of absence: Nova skips a cell that is down and still answers 200, and objects come and
+go between two list calls. So what the stack has, and what that refers to, is asked for by its id.
+"""
+
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+
+from topoplan.planner.model.resources import AUTOMATIC
+from topoplan.planner.model.world import World
+from topoplan.providers.openstack.inventory import Inventory, Reference, network_of, referred_to
+from topoplan.providers.openstack.services.cloud import Cloud
+from topoplan.providers.openstack.services.failures import CloudError
+from topoplan.providers.openstack.services.http import Json
+
+_AT_ONCE = 8
+
+
+class Lookups:
+    """Adds what it finds to the inventory."""
+
+    def __init__(self, cloud: Cloud, inventory: Inventory) -> None:
+        self._cloud, self._inventory = cloud, inventory
+        self.gone: set[str] = set()  # the cloud's ids, each after a 404 for that very object
+        self._asked: set[Reference] = set()
+
+    def complete(self, world: World, is_marked: Callable[[Json], bool]) -> None:
+        stack, objects = world.stack, self._inventory.objects
+        wanted = {
+            (kind, uuid) for kind in objects for uuid, thing in objects[kind].items() if is_marked(thing)
+        }
+        for record in world.resources.values():
+            if record.cloud and (record.stack in (stack.name, AUTOMATIC) or record.id in stack.aliases):
+                wanted.add((record.kind, record.cloud["id"]))
+                wanted.update(("port", uuid) for uuid in record.cloud.get("ports", ()))
+        followed: set[Reference] = set()
+        while wanted := wanted - followed:
+            self._fetch(each for each in wanted if each[1] not in objects[each[0]])
+            followed |= wanted
+            things = [thing for kind, uuid in wanted if (thing := objects[kind].get(uuid))]
+            wanted = {each for thing in things for each in referred_to(thing)}
+            # Deleting a network would take its subnets along.
+            wanted.update(("subnet", uuid) for thing in things for uuid in thing.get("subnets", ()))
+        self._drop_those_without_network(followed)
+
+    def _drop_those_without_network(self, ours: set[Reference]) -> None:
+        """They were made or deleted between two list calls, or their network is hidden from this login."""
+        objects = self._inventory.objects
+        homeless = {
+            (kind, uuid)
+            for kind in objects
+            for uuid, thing in objects[kind].items()
+            if (network := network_of(thing)) and network not in objects["network"]
+        }
+        self._fetch(homeless & ours)
+        for kind, uuid in homeless:
+            self._inventory.remove(kind, uuid)
+
+    def _fetch(self, references: Iterable[Reference]) -> None:
+        new = sorted(
+            each for each in references if each[0] in self._inventory.listed and each not in self._asked
+        )
+        self._asked.update(new)
+        with ThreadPoolExecutor(_AT_ONCE) as pool:
+            list(pool.map(self._fetch_one, new))
+
+    def _fetch_one(self, reference: Reference) -> None:
+        kind, uuid = reference
+        try:
+            thing = (
+                self._cloud.nova.server(uuid) if kind == "server" else self._cloud.neutron.find(kind, uuid)
+            )
+        except CloudError as failure:
+            if failure.status not in (403, 404):
+                raise
+            return  # it is hidden from this login, which says nothing about whether it exists
+        if thing:
+            self._inventory.put(kind, thing)
+        else:
+            self.gone.add(uuid)

@@ -1,0 +1,174 @@
+"""Which cloud object is which resource: by the id in the ledger, else by a pending mark, else nobody's."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from topoplan.planner.model.desired import Desired
+from topoplan.planner.model.kinds import KINDS
+from topoplan.planner.model.pending import is_former, marks_of
+from topoplan.planner.model.resources import AUTOMATIC, LEFTOVER, Resource, unmanaged_id
+from topoplan.planner.model.world import World
+from topoplan.providers.openstack import topology
+from topoplan.providers.openstack.inventory import AGENTS, Inventory, project_of
+from topoplan.providers.openstack.marks import Mark, Marker, released_token
+from topoplan.providers.openstack.services.cloud import Cloud
+from topoplan.providers.openstack.services.http import Json
+from topoplan.providers.openstack.survey import leftovers
+
+Found = tuple[str, Json]  # a kind, and an object of it
+
+
+class Matching:
+    """Sorts every object of the inventory, and gives those that are resources their ids."""
+
+    def __init__(
+        self, desired: Desired, world: World, cloud: Cloud, inventory: Inventory, marker: Marker
+    ) -> None:
+        self._world, self._cloud, self._inventory, self._marker = world, cloud, inventory, marker
+        self._named = {each.lifecycle.adopt or each.lifecycle.id for each in desired.declarations}
+        self._stack = world.stack.name
+        self.pending = [entry for entry in world.pending.get(self._stack, ()) if not is_former(entry)]
+        self.proof = leftovers.Proof(world, marker)
+        self.records: dict[str, Resource] = {}  # by id: what is known of each object that was found
+        self.topologies: list[tuple[str, Found]] = []  # parts that the ledger lacks, with their keys
+        self.unmanaged: list[Found] = []
+        self.leftovers: list[leftovers.LeftoverObject] = []
+        # Each with its user. These count as unmanaged.
+        self.leftovers_in_use: list[tuple[leftovers.LeftoverObject, str]] = []
+        self._accounted: set[str] = set()  # objects that are sorted, but have no id of their own
+
+        self._match_ledger()
+        self._match_pending()
+        self._match_own_ports()
+        self._match_topologies()
+        self._match_leftovers()
+        self._match_rest()
+
+    def own_objects(self) -> list[Json]:
+        """The stack's resources, and the ports that are parts of them."""
+        own = (record for record in self.records.values() if record.stack == self._stack)
+        things = [thing for record in own if (thing := self._inventory.of(record.kind, record.id))]
+        ports = (port for thing in things for port in self._inventory.ports_of(thing["id"]))
+        return [*things, *(port for port in ports if port["id"] not in self._inventory.ids)]
+
+    def _is_sorted(self, thing: Json) -> bool:
+        return thing["id"] in self._inventory.ids or thing["id"] in self._accounted
+
+    def _unsorted(self, things: list[Json]) -> list[Json]:
+        return [thing for thing in things if not self._is_sorted(thing)]
+
+    def _take(self, thing: Json, record: Resource) -> None:
+        self._inventory.identify(thing["id"], record.id)
+        self.records[record.id] = record
+
+    def _match_ledger(self) -> None:
+        for record in self._world.resources.values():
+            if record.cloud and (thing := self._inventory.objects[record.kind].get(record.cloud["id"])):
+                self._take(thing, record)
+
+    def _match_pending(self) -> None:
+        """Later entries and marks are those of later attempts, so they choose first."""
+        resources = self._world.resources
+        keyed = {each.address: each.id for each in resources.values() if each.stack == self._stack}
+        for entry in reversed(self.pending):
+            if entry.id in self.records or (entry.id not in resources and entry.address in keyed):
+                continue
+            adopted = self._inventory.objects[entry.kind].get(
+                entry.id.removeprefix(unmanaged_id(entry.kind, ""))
+            )
+            if adopted and self._marker.on(adopted) and not self._is_sorted(adopted):
+                self._take(adopted, replace(entry, cloud=None))
+                continue
+            marks = marks_of(entry)
+            for token in [released_token(entry.address)] if marks is None else reversed(marks):
+                if found := self._unsorted(
+                    self._inventory.marked(entry.kind, Mark(self._marker.owner, token).digits)
+                ):
+                    self._take(found[0], replace(entry, cloud=None))
+                    break
+
+    def _match_own_ports(self) -> None:
+        for server in (self._world.resources | self.records).values():
+            noted = set((server.cloud or {}).get("ports", ())) if server.kind == "server" else set()
+            if server.stack != self._stack:
+                self._accounted |= noted
+            elif server.kind == "server" and (thing := self._inventory.of("server", server.id)):
+                self._account_for_ports(thing, noted)
+
+    def _account_for_ports(self, server: Json, noted: set[str]) -> None:
+        for port in self._unsorted(self._inventory.ports_of(server["id"])):
+            if port["id"] in noted or (self._marker.on(port) and not self._is_declared(port)):
+                self._accounted.add(port["id"])
+        self._accounted.update(port["id"] for port in self._inventory.unbound_ports(server, noted))
+
+    def _match_leftovers(self) -> None:
+        found = []
+        for kind in reversed(KINDS):  # servers come before ports, some of which are theirs
+            for thing in self._unsorted(list(self._inventory.objects[kind].values())):
+                if thing["id"] not in self._named and (leftover := self.proof.leftover(kind, thing)):
+                    found.append(leftover)
+                    if kind == "server":
+                        self._account_for_ports(thing, set())
+        if not found:
+            return
+        movable = {thing["id"] for thing in self.own_objects()}
+        movable |= {
+            port["id"]
+            for each in found
+            for port in self._inventory.ports_of(each.thing["id"])
+            if port["id"] in self._accounted
+        }
+        self.leftovers_in_use = list(leftovers.in_use(found, self._inventory, movable))
+        staying = {each.thing["id"] for each, _ in self.leftovers_in_use}
+        self.leftovers = [each for each in found if each.thing["id"] not in staying]
+        for kind, thing, *_ in self.leftovers:
+            self._inventory.identify(thing["id"], f"{LEFTOVER}{kind}.{thing['id']}")
+
+    def _match_topologies(self) -> None:
+        for network in topology.networks(self._inventory):
+            project = self._cloud.projects.name(project_of(network))
+            first = f"{AUTOMATIC}/network.auto[{project}]"
+            if self._inventory.uuids.get(first, network["id"]) != network["id"] or (
+                self._inventory.ids.get(network["id"], first) != first
+            ):
+                continue
+            for (kind, stem), thing in topology.parts(self._inventory, network).items():
+                key = f"{stem}[{project}]"
+                resource_id = f"{AUTOMATIC}/{kind}.{key}"
+                if not self._is_sorted(thing) and resource_id not in self._inventory.uuids:
+                    self._inventory.identify(thing["id"], resource_id)
+                    self.topologies.append((key, (kind, thing)))
+
+    def _match_rest(self) -> None:
+        forgotten = self._forgotten()
+        parts: dict[str, Callable[[Json], bool]] = {
+            "segment_range": lambda thing: thing["default"],
+            "security_group": lambda thing: thing["name"] == "default",
+            "port": self._is_part_of_another,
+        }
+        for kind in KINDS:
+            for thing in self._unsorted(list(self._inventory.objects[kind].values())):
+                if not (kind in parts and parts[kind](thing)):
+                    uuid = thing["id"]
+                    self._inventory.identify(uuid, forgotten.get(uuid) or unmanaged_id(kind, uuid))
+                    self.unmanaged.append((kind, thing))
+
+    def _forgotten(self) -> dict[str, str]:
+        """The ids by which resources still refer to what the ledger no longer holds."""
+        return {
+            uuid: resource_id
+            for record in self._world.resources.values()
+            for resource_id, uuid in (record.cloud or {}).get("refers", {}).items()
+            if resource_id not in self._world.resources and resource_id not in self._inventory.uuids
+        }
+
+    def _is_part_of_another(self, port: Json) -> bool:
+        objects, device = self._inventory.objects, port["device_id"]
+        if port["device_owner"] in AGENTS or device in objects["router"] or device in objects["floating_ip"]:
+            return True
+        unmanaged_server = device in objects["server"] and device not in self._inventory.ids
+        return unmanaged_server and not self._is_declared(port)
+
+    def _is_declared(self, port: Json) -> bool:
+        """The ports that Nova and topoplan make for a server have no name."""
+        return bool(port["name"]) or port["id"] in self._named

@@ -1,0 +1,61 @@
+"""What the last apply saw, kept in the ledger so that a plan can do without the cloud."""
+
+from dataclasses import asdict
+
+from topoplan.planner.model.desired import Desired
+from topoplan.planner.model.diagnostics import warning
+from topoplan.planner.model.resources import AUTOMATIC, Resource, Values
+from topoplan.planner.model.world import Capabilities, Survey, World
+from topoplan.providers.openstack.survey.refresh import DHCP_ADDRESSES, Refresh
+
+
+def remember(survey: Survey, world: World, seen: Refresh) -> Values:
+    """It also keeps what a later plan needs to tell this ledger's own work from anybody else's."""
+    matching = seen.matching
+    marks = filter(None, map(seen.marker.on, matching.own_objects()))
+    leftovers = (*matching.leftovers, *(each for each, _ in matching.leftovers_in_use))
+    found = [
+        r for r in survey.observed.values() if r and r.stack == AUTOMATIC and r.id not in world.resources
+    ]
+    ranges = survey.default_ranges
+    return asdict(survey.capabilities) | {
+        "unrecorded": [asdict(resource) for resource in (*found, *survey.unmanaged)],
+        "default_ranges": None if ranges is None else [asdict(resource) for resource in ranges],
+        "dhcp": survey.dhcp,
+        "unanswered_marks": matching.proof.unanswered({mark.token for mark in marks}),
+        "resizes_of_others": seen.under_way.resizes_of_others(),
+        "leftovers": sorted(each.thing["id"] for each in leftovers),
+    }
+
+
+def recall(desired: Desired, world: World) -> Survey:
+    stack = world.stack
+    binding = stack.binding if stack.binding and stack.memory else {"provider": "openstack"}
+    if not (memory := stack.memory):
+        message = (
+            "the stack has never been applied, so this plan takes the cloud to be empty and you its admin"
+        )
+        note = warning("cloud-unseen", message, "plan without --no-refresh to see what the cloud would get")
+        return Survey(
+            binding,
+            Capabilities(True, True, desired.project or "default", DHCP_ADDRESSES),
+            diagnostics=[note],
+        )
+    # Another stack may have adopted some of them since.
+    recorded = {resource.cloud["id"] for resource in world.resources.values() if resource.cloud}
+    others = [Resource(**each) for each in memory["unrecorded"] if each["cloud"]["id"] not in recorded]
+    ranges = memory["default_ranges"]
+    return Survey(
+        binding,
+        Capabilities(True, memory["admin"], memory["project"], memory["dhcp_addresses"]),
+        observed={resource.id: resource for resource in others if resource.stack == AUTOMATIC},
+        unmanaged=[resource for resource in others if resource.stack != AUTOMATIC],
+        synonyms={
+            record.id: {"image": {record.cloud["image"]}}
+            for record in world.resources.values()
+            if record.stack == stack.name and record.cloud and record.cloud.get("image")
+        },
+        default_ranges=None if ranges is None else [Resource(**each) for each in ranges],
+        dhcp=memory["dhcp"],
+        memory=memory,
+    )
