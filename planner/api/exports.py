@@ -73,8 +73,8 @@ def _of_stack(stack: str, everything: Sequence[Resource]) -> list[Resource]:
     own = [each for each in everything if each.stack == stack]
     automatic = [each for each in everything if each.stack == AUTOMATIC]
     used = {target for each in own for target in mentions(each)} if automatic else set()
-    projects = {each.values["project"] for each in automatic if each.id in used}
-    return own + [each for each in automatic if each.values["project"] in projects]
+    projects = {each.project for each in automatic if each.id in used}
+    return own + [each for each in automatic if each.project in projects]
 
 
 def _server(key: str | None, chosen: Sequence[Resource]) -> Resource:

@@ -98,7 +98,7 @@ def _in_scope(found: Discovery, project: str | None, all_projects: bool) -> list
     if found.own and not project:
         return [each for each in unmanaged if each.id in found.own]
     project = project or found.survey.capabilities.project
-    return [each for each in unmanaged if each.id in found.own or each.values["project"] == project]
+    return [each for each in unmanaged if each.id in found.own or each.project == project]
 
 
 def _left_out(found: Discovery, asked: list[Resource]) -> list[Diagnostic]:

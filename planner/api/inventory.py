@@ -9,14 +9,16 @@ from typing import NamedTuple
 
 from topoplan.planner.api.ledgers import pick_stack
 from topoplan.planner.engine.claims.capacity import SUPPLIERS, capacity, space_of
-from topoplan.planner.engine.claims.index import ClaimIndex
+from topoplan.planner.engine.claims.index import index_claims
 from topoplan.planner.engine.intervals import Intervals
 from topoplan.planner.engine.segments.ids import default_ranges
 from topoplan.planner.ledger import Ledger
 from topoplan.planner.model.address import natural
-from topoplan.planner.model.claims import segment_space
 from topoplan.planner.model.diagnostics import TopoplanError, error
 from topoplan.planner.model.kinds import KINDS, RANK, SECTIONS, mentions, references
+from topoplan.planner.model.kinds.network import NETWORK, segment_held
+from topoplan.planner.model.kinds.segment_range import SEGMENT_RANGE
+from topoplan.planner.model.kinds.subnet import SUBNET
 from topoplan.planner.model.presenting import Presenter
 from topoplan.planner.model.resources import AUTOMATIC, SITE, Resource, Values
 from topoplan.planner.model.site import SEGMENT_LIMITS
@@ -53,7 +55,7 @@ def show_stack(ledger: Ledger, stack: str | None, address: str | None = None) ->
     if address is not None:
         members = _only(address, members, world.stack.name)
     present, ranges = (
-        Presenter(world.resources.values(), world.stack.aliases),
+        Presenter(world.resources.values(), world.stack.aliases, world.stack.version),
         _Ranges(world.resources.values()),
     )
     shown = {each.address: ranges.with_use(each, present(each)) for each in sorted(members, key=_order)}
@@ -65,12 +67,8 @@ def _members(world: World) -> list[Resource]:
     own = [each for each in world.resources.values() if each.stack == world.stack.name]
     parts = [each for each in world.resources.values() if each.stack == AUTOMATIC]
     used = {target for each in own for target in mentions(each)} if parts else set()
-    projects = {part.values["project"] for part in parts if part.id in used}
-    return (
-        own
-        + [part for part in parts if part.values["project"] in projects]
-        + default_ranges(world.stack.site)
-    )
+    projects = {part.project for part in parts if part.id in used}
+    return own + [part for part in parts if part.project in projects] + default_ranges(world.stack.site)
 
 
 def _only(address: str, members: list[Resource], stack: str) -> list[Resource]:
@@ -98,14 +96,14 @@ def kind_named(word: str) -> str:
 def list_kind(ledger: Ledger, kind: str, filters: Filters) -> list[Listed]:
     _check_filters(kind, filters)
     asks_about_use = filters.used is not None or filters.available is not None
-    # A floating IP refers to ports and servers, and a server to ports; nothing else needs them loaded.
+    # Only the numerous kinds refer to each other, so nothing else needs them loaded.
     wanted = KINDS if asks_about_use or KINDS[kind].numerous else [k for k in KINDS if not KINDS[k].numerous]
     with ledger.read() as snapshot:
         stacks = snapshot.stacks()
         everything = [each for name in wanted for each in snapshot.resources(kind=name)]
     everything += [each for stack in stacks.values() for each in default_ranges(stack.site)]
     present, ranges = Presenter(everything, {}), _Ranges(everything)
-    presenters = {name: present.with_aliases(stack.aliases) for name, stack in stacks.items()}
+    presenters = {name: present.for_stack(stack.aliases, stack.version) for name, stack in stacks.items()}
     tests = list(_tests(filters, _Use(everything)))
     return [
         Listed(
@@ -124,29 +122,32 @@ def _check_filters(kind: str, filters: Filters) -> None:
         message = f"{filters.network_type} is no network type"
         raise TopoplanError(error("usage", message, f"the types are {listed(types, len(types))}"))
     for option, given, kinds in (
-        ("--service-type", filters.service_type, ("subnet",)),
-        ("--network-type", filters.network_type, ("segment_range", "network")),
+        ("--service-type", filters.service_type, (SUBNET,)),
+        ("--network-type", filters.network_type, (SEGMENT_RANGE, NETWORK)),
         ("--available or --unavailable", filters.available, SUPPLIERS),
     ):
-        if given is not None and kind not in kinds:
-            hint = f"it is for {listed([KINDS[each].section for each in kinds])}"
+        if given is not None and KINDS[kind] not in kinds:
+            hint = f"it is for {listed([each.section for each in kinds])}"
             raise TopoplanError(error("usage", f"{option} says nothing about {KINDS[kind].section}", hint))
 
 
 class _Ranges:
     def __init__(self, resources: Iterable[Resource]) -> None:
         self._holders: dict[str, list[tuple[int, str]]] = defaultdict(list)  # by space: ids and projects
-        for values in (each.values for each in resources if each.kind == "network"):
-            if values["segmentation_id"] is not None:
-                space = segment_space(values["network_type"], values["physical_network"])
-                insort(self._holders[space], (values["segmentation_id"], values["project"]))
+        for network in NETWORK.among(resources):
+            if segment := segment_held(network.values):
+                insort(self._holders[segment[0]], (segment[1], network.project))
 
     def with_use(self, resource: Resource, shown: Values) -> Values:
-        if resource.kind != "segment_range":
+        if not SEGMENT_RANGE.owns(resource):
             return shown
         ids, holders = capacity(resource), self._holders[space_of(resource)]
         used = dict(
-            holders[bisect_left(holders, (shown["minimum"],)) : bisect_left(holders, (shown["maximum"] + 1,))]
+            holders[
+                bisect_left(holders, (resource.values["minimum"],)) : bisect_left(
+                    holders, (resource.values["maximum"] + 1,)
+                )
+            ]
         )
         return shown | {
             "default": resource.stack == SITE,
@@ -161,18 +162,17 @@ class _Use:
 
     @cached_property
     def _taken(self) -> Callable[[str], Intervals]:
-        return cache(ClaimIndex(self._resources).taken)
+        return cache(index_claims(self._resources).taken)
 
     @cached_property
     def _referred_to(self) -> set[str]:
         return {target for each in self._resources for target in references(each)}
 
     def is_used(self, resource: Resource) -> bool:
-        if resource.kind == "segment_range":
+        if SEGMENT_RANGE.owns(resource):
             return bool(capacity(resource) & self._taken(space_of(resource)))
-        if resource.kind == "floating_ip":
-            return bool(resource.values["server"] or resource.values["port"])
-        return resource.id in self._referred_to
+        in_use = KINDS[resource.kind].in_use
+        return in_use(resource.values) if in_use else resource.id in self._referred_to
 
     def has_room(self, resource: Resource) -> bool:
         return bool(capacity(resource) - self._taken(space_of(resource)))
@@ -180,11 +180,16 @@ class _Use:
 
 def _tests(filters: Filters, use: _Use) -> Iterator[Callable[[Resource], bool]]:
     if filters.project is not None:
-        yield lambda each: each.values["project"] == filters.project
+        yield lambda each: each.project == filters.project
     if filters.service_type is not None:
-        yield lambda each: filters.service_type in each.values["service_types"]
+        yield lambda each: SUBNET.owns(each) and filters.service_type in each.values["service_types"]
     if filters.network_type is not None:
-        yield lambda each: each.values["network_type"] == str(filters.network_type).lower()
+        yield (
+            lambda each: (
+                (NETWORK.owns(each) or SEGMENT_RANGE.owns(each))
+                and each.values["network_type"] == str(filters.network_type).lower()
+            )
+        )
     if filters.used is not None:
         yield lambda each: use.is_used(each) == filters.used
     if filters.available is not None:

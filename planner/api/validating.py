@@ -2,14 +2,16 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
+from typing import cast
 
 from topoplan.planner.api.plugins import find_driver, find_provider
 from topoplan.planner.api.request import Request
 from topoplan.planner.config import read_stack
 from topoplan.planner.model.desired import Declaration, Desired
 from topoplan.planner.model.diagnostics import Diagnostic, TopoplanError, has_errors
+from topoplan.planner.model.kinds.subnet import SUBNET, Subnet
 from topoplan.planner.model.plan import Options
-from topoplan.planner.model.resources import Values
+from topoplan.planner.model.resources import V
 from topoplan.planner.model.site import Site
 from topoplan.planner.model.world import StackRecord, Survey, World
 from topoplan.planner.planning.planner import make_plan
@@ -64,13 +66,16 @@ def _plan_alone(desired: Desired) -> list[Diagnostic]:
 def _subnets_alone(desired: Desired) -> Desired:
     """Those that name their block, on blank networks: the engine skips any whose parent it can't find."""
     borrowed = {each.address for each in desired.declarations if each.lifecycle.existing}
-    subnets = [
-        Declaration("subnet", each.key, _without(each.spec, "subnet_pool", "router", "project"))
-        for each in desired.declarations
-        if each.kind == "subnet" and "cidr" in each.spec and each.address not in borrowed
+    declared: list[Declaration[Subnet]] = [each for each in desired.declarations if each.kind == SUBNET.name]
+    subnets: list[Declaration[Subnet]] = [
+        Declaration(SUBNET.name, each.key, _without(each.spec, "subnet_pool", "router", "project"))
+        for each in declared
+        if "cidr" in each.spec and each.address not in borrowed
         if {f"network.{each.spec['network']}", f"subnet_pool.{each.spec.get('subnet_pool')}"} & borrowed
     ]
-    networks = [Declaration("network", key, {}) for key in {each.spec["network"] for each in subnets}]
+    networks: list[Declaration] = [
+        Declaration("network", key, {}) for key in {each.spec["network"] for each in subnets}
+    ]
     return replace(desired, site=_GENEROUS_SITE, declarations=networks + subnets, forget=())
 
 
@@ -84,8 +89,8 @@ def _eased(desired: Desired) -> Desired:
     return replace(desired, site=desired.site or _GENEROUS_SITE, declarations=declarations)
 
 
-def _without(spec: Values, *names: str) -> Values:
-    return {name: value for name, value in spec.items() if name not in names}
+def _without(spec: V, *names: str) -> V:
+    return cast(V, {name: value for name, value in spec.items() if name not in names})
 
 
 def _errors(diagnostics: list[Diagnostic]) -> set[str]:

@@ -5,9 +5,9 @@ from topoplan.planner.api.plugins import find_provider
 from topoplan.planner.api.request import Request
 from topoplan.planner.applying.provider import CloudProvider
 from topoplan.planner.config import read_stack
-from topoplan.planner.config.versions import MAXIMUM, MINIMUM, VERSIONS
 from topoplan.planner.model.diagnostics import TopoplanError, has_errors
 from topoplan.planner.model.resources import Values
+from topoplan.planner.model.versions import FIRST, NEWEST, VERSIONS
 from topoplan.planner.planning.reporting import for_display
 
 
@@ -15,8 +15,8 @@ def report_versions(request: Request) -> Values:
     with open_ledger(request.state, request.paths, require=request.require_state).read() as snapshot:
         stacks = {name: stack.version for name, stack in snapshot.stacks().items()}
     return {
-        "minimum": MINIMUM,
-        "maximum": MAXIMUM,
+        "minimum": FIRST,
+        "maximum": NEWEST,
         "versions": [{"version": version, "adds": adds} for version, adds in VERSIONS.items()],
         "stacks": stacks,
         "negotiated": _negotiated(request) if request.refresh else {},

@@ -1,5 +1,6 @@
 """Whether a cloud did what the plan said. A planned None is the cloud's to choose."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import orjson
@@ -18,7 +19,7 @@ def departures(planned: Resource, actual: Resource, final: bool = True) -> list[
     return _departures(planned.values, actual.values, final)
 
 
-def _departures(planned: Values, actual: Values, final: bool) -> list[str]:
+def _departures(planned: Mapping[str, Any], actual: Values, final: bool) -> list[str]:
     return [name for name, value in planned.items() if not _holds(name, value, actual[name], final)]
 
 

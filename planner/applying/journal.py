@@ -25,7 +25,7 @@ class Journal:
         self._old, self._name = world.stack, world.stack.name
         self._records = world.resources
         self._inherited = world.pending.get(self._name, [])
-        self._stepped = {step.after.id for step in plan.steps if step.after}
+        self._stepped = {step.end.id for step in plan.steps if step.end}
         self._deleted = {step.subject.id for step in plan.steps if step.op == "delete"}
         self._moves = [step for step in plan.steps if step.op == "move"]
         self._moves_left = len(self._moves)

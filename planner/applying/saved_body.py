@@ -6,7 +6,7 @@ from typing import Any, get_args
 from topoplan.planner.applying.verifying import Review
 from topoplan.planner.config.desired_json import desired_to_json
 from topoplan.planner.ledger.exports.contents import SITE_SHAPE
-from topoplan.planner.ledger.kind_shapes import parse_resource
+from topoplan.planner.ledger.exports.resource_shape import parse_resource, resource_json
 from topoplan.planner.model.diagnostics import Diagnostic
 from topoplan.planner.model.kinds import KINDS
 from topoplan.planner.model.plan import ACTIONS, Change, Drift, Headroom, Op, Options, Plan, Step, Views
@@ -27,6 +27,7 @@ from topoplan.planner.model.shapes import (
     record,
 )
 from topoplan.planner.model.site import Site
+from topoplan.planner.model.versions import FIRST
 
 _ADDRESS = matching(f"(?s)({'|'.join(KINDS)})\\..+", "an address")
 _TEXTS = mapping_of(TEXT)
@@ -102,8 +103,8 @@ def _change_fields(change: Change) -> Values:
     return {
         "action": change.action,
         "moved_from": change.moved_from,
-        "old": change.old and change.old.as_json(),
-        "new": change.new and change.new.as_json(),
+        "old": change.old and resource_json(change.old),
+        "new": change.new and resource_json(change.new),
         "unknown": change.unknown,
         "because": change.because,
     }
@@ -112,7 +113,8 @@ def _change_fields(change: Change) -> Values:
 def parse_body(document: Any) -> tuple[Review, str, Options]:
     """The review, the ledger's location and the options. Raises `Misshapen`."""
     body = _BODY(document)
-    views = Views(*(Presenter.from_excerpt(**body["views"][side]) for side in Views._fields))
+    version = str(stack.get("version")) if isinstance(stack := body["stack"], dict) else FIRST
+    views = Views(*(Presenter.from_excerpt(**body["views"][side], version=version) for side in Views._fields))
     plan = Plan(
         body["name"],
         diagnostics=[Diagnostic("warning", **each) for each in body["warnings"]],

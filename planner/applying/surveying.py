@@ -10,12 +10,12 @@ from topoplan.planner.model.world import NoOtherStacks, Survey, World
 
 
 def whole_world(ledger: Ledger, stack: str) -> World:
-    """The world with its crowd loaded, since a cloud lists everybody's objects together."""
+    """The world with all of the other stacks loaded, since a cloud lists everybody's objects together."""
     with ledger.read() as snapshot:
         world = snapshot.world(stack)
         numerous = (kind.name for kind in KINDS.values() if kind.numerous)
-        crowd = {each.id: each for kind in numerous for each in snapshot.resources(kind=kind)}
-    return replace(world, resources=crowd | world.resources, other_stacks=NoOtherStacks())
+        others = {each.id: each for kind in numerous for each in snapshot.resources(kind=kind)}
+    return replace(world, resources=others | world.resources, other_stacks=NoOtherStacks())
 
 
 class Surveyor:

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from itertools import islice
 
 from topoplan.planner.engine.claims.book import Book
-from topoplan.planner.model.claims import claims_of, describe_claim
+from topoplan.planner.model.claims import describe_claim
 from topoplan.planner.model.diagnostics import Diagnostic, TopoplanError, error
+from topoplan.planner.model.kinds import claims_of
 from topoplan.planner.model.plan import Change, Plan, Reviewed
 from topoplan.planner.model.resources import AUTOMATIC, Resource, Values
 from topoplan.planner.model.wording import listed

@@ -10,6 +10,7 @@ from topoplan.planner.cli import options as shared
 from topoplan.planner.cli.options import DataFormat, PlanFormat
 from topoplan.planner.cli.output import print_json, print_plan, print_text, reporting, uses_colour
 from topoplan.planner.cli.progress import Progress
+from topoplan.planner.model.versions import NEWEST
 
 
 def show(
@@ -120,13 +121,13 @@ def schema(
     """
     from importlib.resources import files
 
-    from topoplan.planner.config.versions import MAXIMUM, schema_text
+    from topoplan.planner.config.versions import schema_text
 
     with reporting(output_format):
         if of_plan:
             print_text(files("topoplan.schemas").joinpath("plan-1.0.json").read_text(encoding="utf-8"))
         else:
-            print_text(schema_text(MAXIMUM if version is None else version))
+            print_text(schema_text(NEWEST if version is None else version))
 
 
 def versions(

@@ -1,8 +1,8 @@
 """From files to `Desired`: reading, variables, and every check of form.
 
-    files -> loader -> variables -> forms (coercion, gate, explaining) -> references -> declarations
+    files -> yaml -> variables -> schema -> references -> declarations
 
-Values carry no line numbers. `places` finds a line only when a diagnostic needs one.
+Values carry no line numbers. `yaml.places` finds a line only when a diagnostic needs one.
 """
 
 from topoplan.planner.config.files import stack_directory

@@ -14,9 +14,11 @@ from topoplan.planner.config.schema.validators import body_validator, key_valida
 from topoplan.planner.config.spellings import key_meant
 from topoplan.planner.config.yaml.places import Locator
 from topoplan.planner.model.address import split_index
-from topoplan.planner.model.desired import IF_ANY, ORDINARY, Declaration, Lifecycle
+from topoplan.planner.model.desired import ORDINARY, Declaration, Lifecycle
 from topoplan.planner.model.diagnostics import error
-from topoplan.planner.model.kinds import KINDS, SECTIONS, Kind
+from topoplan.planner.model.interfaces import IF_ANY
+from topoplan.planner.model.kind import Kind
+from topoplan.planner.model.kinds import KINDS, SECTIONS
 from topoplan.planner.model.resources import Values
 
 _LONGEST_NAME = 255

@@ -15,13 +15,14 @@ from topoplan.planner.config.attachments import Attachments
 from topoplan.planner.config.declarations import Declarer
 from topoplan.planner.config.files import Intake
 from topoplan.planner.config.header import Header
-from topoplan.planner.config.limits import MAX_USER_DATA_BYTES
 from topoplan.planner.config.report import Document, Report
 from topoplan.planner.config.yaml.places import Locator
 from topoplan.planner.model.address import split_index
-from topoplan.planner.model.desired import IF_ANY, ORDINARY, Declaration, Desired
+from topoplan.planner.model.desired import ORDINARY, Declaration, Desired
 from topoplan.planner.model.diagnostics import TopoplanError, error
+from topoplan.planner.model.interfaces import IF_ANY
 from topoplan.planner.model.kinds import KINDS
+from topoplan.planner.model.kinds.server import MAX_USER_DATA_BYTES
 from topoplan.planner.model.resources import Values
 from topoplan.planner.model.site import Site
 
@@ -52,7 +53,7 @@ def desired_to_json(desired: Desired) -> dict[str, Any]:
 
 
 def _body(declaration: Declaration) -> Values:
-    body = declaration.spec.copy()
+    body: Values = declaration.spec.copy()
     if declaration.lifecycle is not ORDINARY:
         body |= {key: value for key, value in asdict(declaration.lifecycle).items() if value}
     if (networks := body.get("networks")) == IF_ANY:

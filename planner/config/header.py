@@ -8,12 +8,13 @@ from topoplan.planner.config.quoting import quoted
 from topoplan.planner.config.report import Document
 from topoplan.planner.config.schema.validators import header_validator
 from topoplan.planner.config.site import read_site
-from topoplan.planner.config.versions import MAXIMUM, VERSIONS, unknown_version
+from topoplan.planner.config.versions import unknown_version
 from topoplan.planner.config.yaml.places import Locator
 from topoplan.planner.model.address import natural
 from topoplan.planner.model.desired import Desired, ProviderChoice
 from topoplan.planner.model.diagnostics import error
 from topoplan.planner.model.kinds import SECTIONS
+from topoplan.planner.model.versions import NEWEST, VERSIONS
 
 
 class Header:
@@ -52,7 +53,7 @@ class Header:
 
     def _read(self, document: Document) -> None:
         written = {key: value for key, value in document.body.items() if _is_header(key)}
-        typed = header_validator(self.get("version") or MAXIMUM).read(written, (), document)
+        typed = header_validator(self.get("version") or NEWEST).read(written, (), document)
         sound = {key: value for key, value in typed.items() if document.is_sound((key,))}
         for key in ("stack", "project"):
             if key in sound:

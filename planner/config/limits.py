@@ -11,7 +11,6 @@ MAX_EXPANDED_VALUES = 10_000_000
 MAX_EXPANDED_CHARACTERS = 256_000_000
 MAX_JOINED_CHARACTERS = 16_000_000  # lower, since joined text takes memory and a repeated value does not
 MAX_INI_BYTES = 2**20
-MAX_USER_DATA_BYTES = 65535 // 4 * 3  # Nova takes 65,535 bytes of base64
 
 
 class LimitPassed(TopoplanError):

@@ -12,11 +12,11 @@ from topoplan.planner.config.limits import Budget
 from topoplan.planner.config.report import Document, Report
 from topoplan.planner.config.schema.validators import key_validator
 from topoplan.planner.config.variables import Variables, with_references
-from topoplan.planner.config.versions import MAXIMUM, MINIMUM
 from topoplan.planner.config.yaml.documents import DocumentLoader
 from topoplan.planner.config.yaml.places import Locator
 from topoplan.planner.model.desired import Desired
 from topoplan.planner.model.diagnostics import Diagnostic, TopoplanError
+from topoplan.planner.model.versions import FIRST, NEWEST
 
 
 def read_stack(
@@ -37,7 +37,7 @@ def read_stack(
         _substitute(Variables(budget, report, is_whole=loader.is_whole), documents, overrides, variables)
         header = Header(documents, attachments, locator)
         header.fill(desired)
-        if header.is_version_known and (version := header.get("version") or (loader.is_whole and MINIMUM)):
+        if header.is_version_known and (version := header.get("version") or (loader.is_whole and FIRST)):
             declarer = Declarer(version, attachments, locator)
             desired.declarations = declarer.declare(documents, is_whole=loader.is_whole)
     except TopoplanError as failure:
@@ -51,7 +51,7 @@ def _substitute(
     for document in documents:
         if defaults := take_mapping(document, "variables"):
             # The version may itself come from a variable, so it cannot be known yet.
-            key_validator(MAXIMUM, "variables").check_keys(defaults, ("variables",), document)
+            key_validator(NEWEST, "variables").check_keys(defaults, ("variables",), document)
             variables.declare(document, defaults)
     variables.override(overrides, given)
     variables.resolve()

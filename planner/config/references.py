@@ -1,6 +1,7 @@
 """References between resources: each must name a declared key."""
 
 import re
+from functools import cache
 from typing import Any
 
 from topoplan.planner.config.quoting import Trail, quoted
@@ -8,12 +9,29 @@ from topoplan.planner.config.report import Document, subject
 from topoplan.planner.config.spellings import Speller
 from topoplan.planner.model.address import split_index
 from topoplan.planner.model.diagnostics import Diagnostic, error
-from topoplan.planner.model.kinds import KINDS, Kind
-from topoplan.planner.model.resources import BUILT_IN_GROUP, Values
+from topoplan.planner.model.kind import Kind
+from topoplan.planner.model.kinds import BUILT_IN, KINDS
+from topoplan.planner.model.resources import Values
 from topoplan.planner.model.wording import counted
 
 Counts = dict[str, int | None]  # by key; None without a `count`
 UNKNOWN_COUNT = -1  # it was refused
+
+
+@cache
+def _referring(kind: Kind) -> list[tuple[str, str | None, dict[str, str]]]:
+    """By attribute that may hold a reference: the kind that it names, or that its items' keys do."""
+    return [
+        (
+            each.name,
+            each.ref.kind if each.ref else None,
+            {inner.name: inner.ref.kind for inner in each.record.referring if inner.ref}
+            if each.record
+            else {},
+        )
+        for each in kind.record.referring
+        if each.declared.written
+    ]
 
 
 class References:
@@ -22,7 +40,7 @@ class References:
         self._declared = declared
         self._open_kinds = open_kinds
         self._spellers = {kind: Speller(counts) for kind, counts in declared.items()}
-        self._spellers["security_group"] = Speller({*declared["security_group"], BUILT_IN_GROUP})
+        self._spellers |= {kind.name: Speller({*declared[kind.name], key}) for key, kind in BUILT_IN.items()}
 
     def resolve(self, kind: Kind, body: Values, trail: Trail, document: Document) -> list[Trail]:
         """Checks a body, which may be ill-formed, and spells its references as they are declared.
@@ -30,22 +48,22 @@ class References:
         Gives the places, inside the body, of the bare keys that pair by index.
         """
         paired: list[Trail] = []
-        for attribute in kind.referring:
-            if (value := body.get(name := attribute.name)) is None:
+        for name, refers, item_refers in _referring(kind):
+            if (value := body.get(name)) is None:
                 continue
             if type(value) is not list:
-                if attribute.refers and self._resolve(attribute.refers, body, (name,), body, trail, document):
+                if refers and self._resolve(refers, body, (name,), body, trail, document):
                     paired.append((name,))
                 continue
             for position, item in enumerate(value):
                 if type(item) is str:  # among a server's `networks`, that is a network's key
-                    target = attribute.refers or attribute.item_refers.get("network")
+                    target = refers or item_refers.get("network")
                     if target and item not in self._declared[target]:
                         self._resolve(target, value, (name, position), body, trail, document)
                 elif type(item) is dict:
                     paired += [
                         (name, position, field)
-                        for field, target in attribute.item_refers.items()
+                        for field, target in item_refers.items()
                         if field in item
                         and self._resolve(target, item, (name, position, field), body, trail, document)
                     ]
@@ -60,7 +78,7 @@ class References:
             return False
         key, index = split_index(written)
         if key not in counts:
-            if kind not in self._open_kinds and (kind, written) != ("security_group", BUILT_IN_GROUP):
+            if kind not in self._open_kinds and written != KINDS[kind].built_in:
                 document.complain(self._unknown(kind, written, (*trail, *place), document))
             return False
         count, own_count = counts[key], body.get("count")

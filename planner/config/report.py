@@ -98,5 +98,5 @@ def subject(trail: Trail) -> str:
         case (*before, int(position)):
             return f"item {position + 1} of {quoted(before[-1])}"
         case (str(section), _) if section in SECTIONS:
-            return f"the {SECTIONS[section].name.replace('_', ' ').replace(' ip', ' IP')}"
+            return f"the {SECTIONS[section].noun}"
     return quoted(trail[-1])

@@ -7,21 +7,23 @@ from functools import lru_cache
 from typing import Any
 
 from topoplan.planner.config.attachments import Attachments
-from topoplan.planner.config.limits import MAX_USER_DATA_BYTES
 from topoplan.planner.config.quoting import Trail
 from topoplan.planner.config.report import Document
-from topoplan.planner.model.desired import AUTO, Lifecycle
+from topoplan.planner.model.desired import Lifecycle
 from topoplan.planner.model.diagnostics import error
+from topoplan.planner.model.interfaces import AUTO
 from topoplan.planner.model.ip import ip_version
 from topoplan.planner.model.kinds import KINDS
+from topoplan.planner.model.kinds.port import pair_order
+from topoplan.planner.model.kinds.server import MAX_USER_DATA_BYTES
 from topoplan.planner.model.resources import Values
-from topoplan.planner.model.rules import RULE_KEYS, rule_order
+from topoplan.planner.model.rules import RULE, rule_order
 
 LIFECYCLE_KEYS = frozenset(Lifecycle.__dataclass_fields__)
 # The engine judges these item by item, and points at them by position.
 _AS_WRITTEN = ("allocation_pools", "fixed_ips", "external_fixed_ips")
 SORTED_SETS = {
-    kind.name: frozenset(a.name for a in kind.attributes if a.is_set and a.name not in _AS_WRITTEN)
+    kind.name: frozenset(a.name for a in kind.attributes.values() if a.is_set and a.name not in _AS_WRITTEN)
     for kind in KINDS.values()
 }
 
@@ -50,10 +52,8 @@ def _rule(written: Values) -> Values:
     protocol = str(written.get("protocol", "any")).lower()
     if protocol.isdecimal():
         protocol = str(int(protocol))
-    defaults = {"direction": "ingress", "ethertype": f"IPv{ip_version(written.get('remote_ip_prefix', ''))}"}
-    return (
-        dict.fromkeys(RULE_KEYS) | defaults | written | {"protocol": None if protocol == "any" else protocol}
-    )
+    defaults = {"ethertype": f"IPv{ip_version(written.get('remote_ip_prefix', ''))}"}
+    return RULE.defaults | defaults | written | {"protocol": None if protocol == "any" else protocol}
 
 
 # For the sets of mappings: how to complete an item, and how to order it.
@@ -62,7 +62,7 @@ _SET_ITEMS: dict[str, tuple[Callable[[Any], Any], Callable[[Any], Any]]] = {
     "host_routes": (dict, lambda route: (route["destination"], route["nexthop"])),
     "allowed_address_pairs": (
         lambda pair: {"ip_address": pair["ip_address"], "mac_address": pair.get("mac_address")},
-        lambda pair: (pair["ip_address"], pair["mac_address"] or ""),
+        pair_order,
     ),
 }
 

@@ -1,8 +1,9 @@
 """The draft: the world as a plan will leave it, filled in kind by kind."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from typing import Any, Generic, cast
 
 from topoplan.planner.engine.claims.book import Book
 from topoplan.planner.engine.intervals import Intervals
@@ -10,27 +11,29 @@ from topoplan.planner.engine.ipam import IpamDriver
 from topoplan.planner.engine.replacement import replacement_cause
 from topoplan.planner.model.address import default_name
 from topoplan.planner.model.claims import Claim, describe_claim
+from topoplan.planner.model.common import Named
 from topoplan.planner.model.diagnostics import Diagnostic, error
+from topoplan.planner.model.kind import Kind
 from topoplan.planner.model.kinds import KINDS
-from topoplan.planner.model.resources import Resource, Values
+from topoplan.planner.model.resources import Resource, V
 from topoplan.planner.model.site import Site
 from topoplan.planner.model.world import Capabilities
 
 
 @dataclass(slots=True)
-class Wanted:
+class Wanted(Generic[V]):
     """A resource that the plan must work out."""
 
     id: str
     stack: str
     kind: str
     key: str
-    spec: Values  # intent: what was written. References are keys or ids.
-    held: Values | None = None  # assigned: what it has been given, and keeps where it can
-    before: Resource | None = None  # observed: what exists now
+    spec: V  # intent: only the keys that were written. References are keys or ids.
+    held: V | None = None  # assigned: what it has been given, and keeps where it can
+    before: Resource[V] | None = None  # observed: what exists now
     asked_by: str | None = None  # for a part of an automatic topology, the server that answers for it
     notes: list[str] | None = None  # collects reasons, if it is being explained
-    second_choice: Values | None = None  # what else it could hold, after an interrupted apply
+    second_choice: V | None = None  # what else it could hold, after an interrupted apply
 
     @property
     def address(self) -> str:
@@ -43,7 +46,12 @@ class Wanted:
         if self.notes is not None:
             self.notes.append(reason)
 
-    def changes(self, values: Values, *names: str) -> bool:
+    def asks_for_held(self, *names: str) -> bool:
+        """Whether each of these attributes is either left out, or written as it is held."""
+        held = self.held
+        return held is not None and all(self.spec.get(name, held[name]) == held[name] for name in names)
+
+    def changes(self, values: V, *names: str) -> bool:
         """Whether any of these attributes is new, and so has yet to be accepted."""
         return self.before is None or any(self.before.values[name] != values[name] for name in names)
 
@@ -74,15 +82,18 @@ class Draft:
         for resource in self.resources.values():
             self._by_kind[resource.kind][resource.id] = resource
 
-    def of_kind(self, kind: str) -> Iterable[Resource]:
-        return self._by_kind[kind].values()
+    def of_kind(self, kind: Kind[V]) -> Iterable[Resource[V]]:
+        return self._by_kind[kind.name].values()
 
-    def id_of(self, kind: str, reference: str) -> str:
-        return self.ids[kind].get(reference, reference)
+    def id_of(self, kind: Kind, reference: str) -> str:
+        return self.ids[kind.name].get(reference, reference)
 
-    def find(self, kind: str, reference: str) -> Resource | None:
+    def get(self, kind: Kind[V], resource_id: str | None) -> Resource[V] | None:
+        return self._by_kind[kind.name].get(resource_id or "")
+
+    def find(self, kind: Kind[V], reference: str) -> Resource[V] | None:
         """None if it was refused. What depends on it is then dropped, and adds no error of its own."""
-        return self.resources.get(self.ids[kind].get(reference, reference))
+        return self.resources.get(self.ids[kind.name].get(reference, reference))
 
     def name(self, resource: Resource) -> str:
         return resource.describe(self.stack)
@@ -92,18 +103,20 @@ class Draft:
             values = values - self.promised[place] if place in self.promised else values
         return values
 
-    def start(self, wanted: Wanted) -> Values:
+    def start(self, wanted: Wanted[V]) -> V:
         """The resource's values as far as defaults and the file decide them."""
-        values = KINDS[wanted.kind].defaults | wanted.spec
+        kind = KINDS[wanted.kind]
+        values: Named = kind.defaults | wanted.spec
+        held = cast("Named | None", wanted.held)
         if values["name"] is None:
-            values["name"] = default_name(wanted.key)
+            values["name"] = held["name"] if held and kind.keeps_name else default_name(wanted.key)
         if values["project"] is None:
             values["project"] = self.project
-        if wanted.held and "protect" not in wanted.spec:
-            values["protect"] = wanted.held["protect"]
-        return values
+        if held and "protect" not in wanted.spec:
+            values["protect"] = held["protect"]
+        return cast(V, values)
 
-    def settle(self, wanted: Wanted, values: Values) -> Resource:
+    def settle(self, wanted: Wanted[V], values: V) -> Resource[V]:
         before = wanted.before
         if before is None:
             self.created.add(wanted.id)
@@ -116,24 +129,26 @@ class Draft:
         self.resources[wanted.id] = self._by_kind[wanted.kind][wanted.id] = resource
         return resource
 
-    def cause_to_replace(self, wanted: Wanted, values: Values) -> str | None:
+    def cause_to_replace(self, wanted: Wanted, values: Mapping[str, Any]) -> str | None:
         if wanted.before is None:
             return None
         if synonyms := self.synonyms.get(wanted.id):
             now = wanted.before.values
-            values = values | {name: now[name] for name, same in synonyms.items() if values[name] in same}
+            values = {
+                **values,
+                **{name: now[name] for name, same in synonyms.items() if values[name] in same},
+            }
         cause = replacement_cause(wanted.before, values, self.rebuilt, self.resources)
         return cause or self.rebuilt.get(wanted.id)
 
-    def report(self, wanted: Wanted, *found: Diagnostic) -> bool:
-        """Files diagnostics under a resource, and says whether any was an error."""
+    def report(self, wanted: Wanted, *found: Diagnostic) -> None:
+        """Files diagnostics under a resource. An error refuses it."""
         for diagnostic in found:
             if wanted.asked_by:
                 diagnostic = replace(diagnostic, message=f"{wanted.address}: {diagnostic.message}", path=())
             self.diagnostics.append(replace(diagnostic, address=wanted.asked_by or wanted.address))
-        if refused := any(diagnostic.severity == "error" for diagnostic in found):
-            self.refused.add(wanted.id)
-        return refused
+            if diagnostic.severity == "error":
+                self.refused.add(wanted.id)
 
     def claim(self, wanted: Wanted, claim: Claim, hint: str, *path: str | int) -> bool:
         """Takes a value that was asked for by name. It never evicts a holder."""
@@ -151,11 +166,6 @@ class Draft:
         return False
 
 
-def incumbents_first(wanted: Iterable[Wanted], *names: str) -> list[Wanted]:
+def incumbents_first(wanted: Iterable[Wanted[V]], *names: str) -> list[Wanted[V]]:
     """Those that already have what they ask for come first, so that a conflict blames the newcomer."""
-
-    def is_newcomer(each: Wanted) -> bool:
-        held = each.held
-        return held is None or any(each.spec.get(name, held[name]) != held[name] for name in names)
-
-    return sorted(wanted, key=is_newcomer)
+    return sorted(wanted, key=lambda each: not each.asks_for_held(*names))

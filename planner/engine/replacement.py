@@ -1,24 +1,24 @@
 """Whether a resource can be changed in place."""
 
 from collections.abc import Mapping
+from typing import Any
 
-from topoplan.planner.model.kinds import KINDS, Attribute
-from topoplan.planner.model.resources import Resource, Values
-
-_REPLACING = {name: [a for a in kind.attributes if a.replaces] for name, kind in KINDS.items()}
+from topoplan.planner.model.attributes import Attribute
+from topoplan.planner.model.kinds import KINDS
+from topoplan.planner.model.resources import Resource
 
 
 def replacement_cause(
-    before: Resource, values: Values, rebuilt: Mapping[str, str], resources: Mapping[str, Resource]
+    before: Resource, values: Mapping[str, Any], rebuilt: Mapping[str, str], resources: Mapping[str, Resource]
 ) -> str | None:
     """What forces a replacement: an attribute, or a resource that it cannot outlive."""
     if not rebuilt and values == before.values:
         return None
-    replacing = _REPLACING[before.kind]
+    replacing = KINDS[before.kind].replacing
     causes = [
         f"{resources[values[attribute.name]].address} is replaced"
         for attribute in replacing
-        if attribute.follows and values[attribute.name] in rebuilt
+        if attribute.ref and values[attribute.name] in rebuilt
     ]
     causes += [
         _changed(attribute, before.values[attribute.name], values[attribute.name])
@@ -29,7 +29,7 @@ def replacement_cause(
 
 
 def _changed(attribute: Attribute, old: object, new: object) -> str:
-    if attribute.refers or attribute.name == "user_data":
+    if attribute.ref or attribute.declared.secret:
         return f"{attribute.name} changes"
     return f"{attribute.name} changes from {_shown(old)} to {_shown(new)}"
 

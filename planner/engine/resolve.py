@@ -6,6 +6,7 @@ from itertools import chain
 from topoplan.planner.engine.access import member_problems
 from topoplan.planner.engine.addresses.placement import keep_addresses, place_addresses
 from topoplan.planner.engine.addresses.subnet_index import SubnetIndexes
+from topoplan.planner.engine.default_resolver import resolve_by_default
 from topoplan.planner.engine.draft import Draft, Wanted
 from topoplan.planner.engine.holders.floating_ips import FloatingIps
 from topoplan.planner.engine.holders.ports import Ports
@@ -16,31 +17,68 @@ from topoplan.planner.engine.segments.networks import resolve_networks
 from topoplan.planner.engine.segments.ranges import resolve_ranges
 from topoplan.planner.engine.subnets.pools import resolve_pools
 from topoplan.planner.engine.subnets.subnets import resolve_subnets
+from topoplan.planner.model.kind import Kind
+from topoplan.planner.model.kinds import KINDS
+from topoplan.planner.model.kinds.floating_ip import FLOATING_IP
+from topoplan.planner.model.kinds.network import NETWORK
+from topoplan.planner.model.kinds.port import PORT
+from topoplan.planner.model.kinds.router import ROUTER
+from topoplan.planner.model.kinds.security_group import SECURITY_GROUP
+from topoplan.planner.model.kinds.segment_range import SEGMENT_RANGE
+from topoplan.planner.model.kinds.server import SERVER
+from topoplan.planner.model.kinds.subnet import SUBNET
+from topoplan.planner.model.kinds.subnet_pool import SUBNET_POOL
+from topoplan.planner.model.resources import V
+
+# The kinds that ask for addresses, and the others that the engine works out itself.
+_HOLDERS = (ROUTER, PORT, SERVER, FLOATING_IP)
+_GROUNDWORK = (SEGMENT_RANGE, SUBNET_POOL, NETWORK, SUBNET, SECURITY_GROUP)
 
 
 def resolve(draft: Draft, wanted: Mapping[str, list[Wanted]]) -> None:
     """`wanted` is by kind, each list in the order in which automatic values are handed out."""
+
+    def of(kind: Kind[V]) -> list[Wanted[V]]:
+        return wanted[kind.name]
+
     if not draft.capabilities.admin:
         for each in chain.from_iterable(wanted.values()):
             draft.report(each, *member_problems(draft, each))
-    resolve_ranges(draft, wanted["segment_range"])
-    resolve_pools(draft, wanted["subnet_pool"])
-    in_doubt = {each.spec["network_type"] for each in wanted["segment_range"] if each.id in draft.refused}
-    resolve_networks(draft, wanted["network"], in_doubt)
-    plots = resolve_subnets(draft, wanted["subnet"])
-    resolve_groups(draft, wanted["security_group"])
+    resolve_ranges(draft, of(SEGMENT_RANGE))
+    resolve_pools(draft, of(SUBNET_POOL))
+    in_doubt = {each.spec["network_type"] for each in of(SEGMENT_RANGE) if each.id in draft.refused}
+    resolve_networks(draft, of(NETWORK), in_doubt)
+    subnets = resolve_subnets(draft, of(SUBNET))
+    resolve_groups(draft, of(SECURITY_GROUP))
+    early, late = _kinds_without_resolver()
+    for kind in early:
+        resolve_by_default(draft, of(kind))
 
-    indexes = SubnetIndexes(draft, wanted["subnet"])
-    routers = Routers(draft, indexes, wanted["router"], wanted["subnet"])
+    # The order is written out, since held addresses must precede explicit and automatic ones across kinds.
+    indexes = SubnetIndexes(draft, of(SUBNET))
+    routers = Routers(draft, indexes, of(ROUTER), of(SUBNET))
     holders = (
         routers,
-        Ports(draft, indexes, wanted["port"]),
-        Servers(draft, indexes, wanted["server"]),
-        FloatingIps(draft, indexes, wanted["floating_ip"]),
+        Ports(draft, indexes, of(PORT)),
+        Servers(draft, indexes, of(SERVER)),
+        FloatingIps(draft, indexes, of(FLOATING_IP)),
     )
-    subnets = [(plot.wanted, indexes.of(plot.network).subnets[plot.wanted.id]) for plot in plots]
-    unmet = keep_addresses(draft, subnets, [request for each in holders for request in each.requests])
+    indexed = [(each.wanted, indexes.of(each.network).subnets[each.wanted.id]) for each in subnets]
+    unmet = keep_addresses(draft, indexed, [request for each in holders for request in each.requests])
     routers.attach()
     place_addresses(draft, unmet)
     for group in holders:
         group.settle()
+    for kind in late:
+        resolve_by_default(draft, of(kind))
+
+
+def _kinds_without_resolver() -> tuple[list[Kind], list[Kind]]:
+    """Those that can be settled before the holders of addresses, which may refer to them; and the rest."""
+    early: list[Kind] = []
+    late: list[Kind] = []
+    for kind in KINDS.values():
+        if kind not in (*_GROUNDWORK, *_HOLDERS):
+            targets = (KINDS[each.ref.kind] for each in kind.refs if each.ref)
+            (early if all(each in (*_GROUNDWORK, *early) for each in targets) else late).append(kind)
+    return early, late

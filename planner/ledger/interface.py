@@ -16,7 +16,7 @@ class Snapshot(Protocol):
     serial: int  # rises with every write that a plan could notice
 
     def world(self, stack: str) -> World:
-        """Its crowd works only while the snapshot is open."""
+        """Its `other_stacks` works only while the snapshot is open."""
 
     def stacks(self) -> dict[str, StackRecord]: ...
 

@@ -1,4 +1,4 @@
-"""Answers about other stacks' ports, servers and floating IPs, without loading them."""
+"""Answers about other stacks' resources of the numerous kinds, without loading them."""
 
 import struct
 from collections.abc import Iterable, Sequence

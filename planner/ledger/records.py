@@ -36,8 +36,7 @@ def read_resources(database: Database, *queries: Select[*Row]) -> list[Resource]
 
 def resource_rows(resources: Iterable[Resource]) -> Iterable[Row]:
     return (
-        (r.id, r.stack, r.kind, r.key, dumps(r.values).decode(), to_json(r.cloud), r.values["name"])
-        for r in resources
+        (r.id, r.stack, r.kind, r.key, dumps(r.values).decode(), to_json(r.cloud), r.name) for r in resources
     )
 
 

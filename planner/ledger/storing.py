@@ -9,8 +9,8 @@ from topoplan.planner.ledger import failures
 from topoplan.planner.ledger.backends.database import Database, Row
 from topoplan.planner.ledger.records import NUMEROUS, read_resources, resource_rows, select_resources
 from topoplan.planner.ledger.tables import NUMBER_BYTES, claims, released, resources, uses
-from topoplan.planner.model.claims import Claim, claims_of, describe_claim
-from topoplan.planner.model.kinds import references
+from topoplan.planner.model.claims import Claim, describe_claim
+from topoplan.planner.model.kinds import claims_of, references
 from topoplan.planner.model.resources import AUTOMATIC, Resource
 from topoplan.planner.model.world import StackRecord
 

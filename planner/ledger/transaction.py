@@ -88,6 +88,6 @@ def _site_rows(old: Site | None, new: Site | None) -> list[Row]:
 def _difference(before: Values | None, after: Values | None) -> Row:
     """Of what lives on, history keeps only the attributes that changed."""
     if before and after:
-        differing = [name for name, value in after.items() if before[name] != value]
-        before, after = {name: before[name] for name in differing}, {name: after[name] for name in differing}
+        differing = [name for name in after | before if before.get(name) != after.get(name)]
+        before, after = ({name: side.get(name) for name in differing} for side in (before, after))
     return to_json(before), to_json(after)

@@ -61,5 +61,5 @@ def _of_uses(database: Database, resources: Mapping[str, Resource]) -> Iterator[
 
 def _of_names(database: Database, resources: Mapping[str, Resource]) -> Iterator[str]:
     for resource_id, name in sorted(database.rows(select(*tables.resources.c["id", "name"]))):
-        if name != resources[resource_id].values["name"]:
+        if name != resources[resource_id].name:
             yield f"{named(resources[resource_id])} is indexed under another name, {name}"

@@ -2,14 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import Generic
 
 from topoplan.planner.model.diagnostics import Diagnostic
-from topoplan.planner.model.resources import Values
+from topoplan.planner.model.resources import V
 from topoplan.planner.model.site import Site
-
-# What a server's `networks` may be besides a list. `none` is read as the empty list.
-AUTO = "auto"
-IF_ANY = "if-any"  # left out under format 1.0: as `auto`, but it builds no topology
+from topoplan.planner.model.versions import FIRST
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,14 +24,14 @@ ORDINARY = Lifecycle()
 
 
 @dataclass(slots=True)
-class Declaration:
+class Declaration(Generic[V]):
     """One resource, or one instance of a `count`."""
 
     kind: str
     key: str
     # The attributes that were written, and only those, typed and canonical, with sets sorted.
     # References are declared keys. Never changed, so instances may share one.
-    spec: Values
+    spec: V
     lifecycle: Lifecycle = ORDINARY
 
     @property
@@ -53,7 +51,7 @@ class Desired:
     stack: str = "default"
     stack_is_named: bool = False
     project: str | None = None
-    version: str = "1.0"
+    version: str = FIRST
     provider: ProviderChoice = field(default_factory=ProviderChoice)
     site: Site | None = None
     declarations: list[Declaration] = field(default_factory=list)  # in no particular order

@@ -10,8 +10,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from topoplan.planner.model.claims import claims_of
-from topoplan.planner.model.kinds import KINDS
+from topoplan.planner.model.kinds import KINDS, claims_of
 from topoplan.planner.model.resources import Resource
 
 

@@ -3,13 +3,15 @@
 from collections.abc import Mapping
 from copy import deepcopy
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple, get_args
+from itertools import chain
+from typing import Generic, Literal, NamedTuple, get_args
 
 from topoplan.planner.model.desired import Desired
 from topoplan.planner.model.diagnostics import Diagnostic, TopoplanError, has_errors
-from topoplan.planner.model.kinds import KINDS
+from topoplan.planner.model.kinds import KINDS, without_links
+from topoplan.planner.model.links import Link
 from topoplan.planner.model.presenting import Presenter
-from topoplan.planner.model.resources import Resource, Values
+from topoplan.planner.model.resources import Resource, V, Values
 from topoplan.planner.model.site import Site
 from topoplan.planner.model.world import StackRecord
 
@@ -63,21 +65,51 @@ class Change:
         return f"<{self.action} {self.address}>"
 
 
+class LinkRun(NamedTuple):
+    """The steps that attach one resource's links, or detach them, a target at a time."""
+
+    first: Resource  # as it is before the first step
+    last: Resource  # and after the last
+    groups: list[list[Link]]  # the links of each step
+    is_attaching: bool
+
+    def state(self, steps_done: int) -> Resource:
+        if steps_done in (0, len(self.groups)):
+            return self.last if steps_done else self.first
+        off = self.groups[steps_done:] if self.is_attaching else self.groups[:steps_done]
+        return without_links(self.last if self.is_attaching else self.first, [*chain.from_iterable(off)])
+
+
 @dataclass(slots=True, repr=False)
-class Step:
-    """Takes one resource from one legal state to the next. Public: `op`, `address` and `target`."""
+class Step(Generic[V]):
+    """Takes one resource from one legal state to the next. Public: `op`, `address` and `target`.
+
+    Holding a whole state for each link would cost the square of their number. So in a `LinkRun`, `start` and
+    `end` count all that is attached at the first step, and all that is detached at the last. An order that
+    is legal so is legal for `before` and `after`, which are exact.
+    """
 
     op: Op
     address: str
-    before: Resource | None
-    after: Resource | None
+    start: Resource[V] | None
+    end: Resource[V] | None
     target: str | None = None  # an address, for attach and detach
     # Waves run in turn. The steps of one share op and kind, and are independent of each other.
     wave: int = 0
+    place: tuple[LinkRun, int] | None = None  # in a run of several steps
 
     @property
-    def subject(self) -> Resource:
-        resource = self.after or self.before
+    def before(self) -> Resource[V] | None:
+        return self.place[0].state(self.place[1]) if self.place else self.start
+
+    @property
+    def after(self) -> Resource[V] | None:
+        return self.place[0].state(self.place[1] + 1) if self.place else self.end
+
+    @property
+    def subject(self) -> Resource[V]:
+        """For its identity. Its values are those of `end`, if it has one."""
+        resource = self.end or self.start
         assert resource
         return resource
 

@@ -1,9 +1,22 @@
 """A resource, as the ledger holds it and as a plan leaves it."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any, Generic, cast
 
 Values = dict[str, Any]
+
+# A kind's TypedDict. Code that serves every kind leaves it out, and names no key.
+if TYPE_CHECKING:
+    from typing_extensions import TypeVar
+
+    from topoplan.planner.model.common import Named
+
+    V = TypeVar("V", bound=Mapping[str, Any], default=Any)
+else:
+    from typing import TypeVar
+
+    V = TypeVar("V")
 
 # What belongs to no stack. A real stack's name holds no brackets.
 AUTOMATIC = "[automatic]"  # automatic topologies, shared by the stacks that use them
@@ -12,9 +25,6 @@ UNMANAGED = "[cloud]"  # what a cloud has and no ledger knows
 
 LEFTOVER = "[leftover]/"  # begins the id of an object that an interrupted apply made and nothing needs
 
-# The id of every project's built-in security group, which has no record.
-BUILT_IN_GROUP = "default"
-
 
 def unmanaged_id(kind: str, cloud_id: str) -> str:
     """The id of an object that was found in a cloud. It keeps it when it is adopted."""
@@ -22,7 +32,7 @@ def unmanaged_id(kind: str, cloud_id: str) -> str:
 
 
 @dataclass(slots=True)
-class Resource:
+class Resource(Generic[V]):
     """Treated as immutable: `values` and its parts are shared between copies."""
 
     # Opaque, and kept through moves and replacement, so that what refers to it never changes.
@@ -31,7 +41,7 @@ class Resource:
     kind: str
     key: str
     # Every stored attribute of the kind, resolved and canonical. References are ids.
-    values: Values
+    values: V
     # The provider's own notes, such as object ids. The planner only carries them along.
     cloud: Values | None = None
 
@@ -40,10 +50,27 @@ class Resource:
         return f"{self.kind}.{self.key}"
 
     @property
+    def name(self) -> str:
+        return self._common["name"]
+
+    @property
+    def project(self) -> str:
+        """None for a shared segment range alone."""
+        return self._common["project"]
+
+    @property
+    def is_protected(self) -> bool:
+        return self._common["protect"]
+
+    @property
+    def _common(self) -> "Named":
+        return cast("Named", self.values)
+
+    @property
     def is_leftover(self) -> bool:
         return self.id.startswith(LEFTOVER)
 
-    def with_values(self, values: Values) -> "Resource":
+    def with_values(self, values: V) -> "Resource[V]":
         return Resource(self.id, self.stack, self.kind, self.key, values, self.cloud)
 
     def as_json(self) -> Values:

@@ -1,25 +1,128 @@
-"""Security group rules, in the one form in which they are stored and compared."""
+"""Security group rules: the one form in which they are stored, and when two mean the same."""
 
-from topoplan.planner.model.resources import Values
+from typing import Annotated, TypedDict
 
-RULE_KEYS = (
-    "direction",
-    "ethertype",
-    "protocol",
-    "port_range_min",
-    "port_range_max",
-    "remote_ip_prefix",
-    "remote_group",
+from topoplan.planner.model import shapes
+from topoplan.planner.model.attributes import CIDR, NUMBER, Attr, Record, Ref, ValueType, defined, one_of
+
+# IANA's numbers for the protocols that Neutron knows by name.
+PROTOCOLS = {
+    "hopopt": 0,
+    "ip": 0,
+    "icmp": 1,
+    "igmp": 2,
+    "ipip": 4,
+    "tcp": 6,
+    "egp": 8,
+    "udp": 17,
+    "dccp": 33,
+    "ipv6-encap": 41,
+    "ipv6-route": 43,
+    "ipv6-frag": 44,
+    "rsvp": 46,
+    "gre": 47,
+    "esp": 50,
+    "ah": 51,
+    "ipv6-icmp": 58,
+    "icmpv6": 58,
+    "ipv6-nonxt": 59,
+    "ipv6-opts": 60,
+    "ospf": 89,
+    "vrrp": 112,
+    "pgm": 113,
+    "sctp": 132,
+    "udplite": 136,
+}
+ALL_PORTS = (1, 65535)  # Neutron stores these as no ports at all
+
+_PORT = NUMBER.stored_as(shapes.integer(0, 65535))
+_PROTOCOL = ValueType(
+    {"anyOf": [defined("word"), {"type": "integer", "minimum": 0, "maximum": 255}]}, shapes.TEXT
 )
 
-# What `default_egress` adds.
-DEFAULT_EGRESS = [
-    dict.fromkeys(RULE_KEYS) | {"direction": "egress", "ethertype": ethertype}
-    for ethertype in ("IPv4", "IPv6")
-]
+
+class Rule(TypedDict):
+    direction: Annotated[
+        str, Attr("Whether it allows traffic in or out.", one_of("ingress", "egress"), default="ingress")
+    ]
+    ethertype: Annotated[
+        str, Attr("Left out: the family of `remote_ip_prefix`, or IPv4.", one_of("IPv4", "IPv6"))
+    ]
+    protocol: Annotated[
+        str | None,
+        Attr(
+            "A name, such as tcp, udp or icmp, or a number. Left out, or `any`: every protocol.",
+            _PROTOCOL,
+            schema={"examples": ["tcp", "udp", "icmp", "ipv6-icmp"]},
+        ),
+    ]
+    port_range_min: Annotated[int | None, Attr("The first port, or the ICMP type.", _PORT)]
+    port_range_max: Annotated[int | None, Attr("The last port, or the ICMP code.", _PORT)]
+    remote_ip_prefix: Annotated[str | None, Attr("The other end, as a CIDR. Left out: anywhere.", CIDR)]
+    remote_group: Annotated[
+        str | None,
+        Attr("The other end, as the key of a security group, or `default`.", Ref("security_group")),
+    ]
 
 
-def rule_order(rule: Values) -> tuple[str, ...]:
+def _show(rule: Rule) -> str:
+    bounds = [str(bound) for bound in (rule["port_range_min"], rule["port_range_max"]) if bound is not None]
+    ports = "/".join(bounds) if "icmp" in str(rule["protocol"]) else "-".join(dict.fromkeys(bounds))
+    remote = rule["remote_ip_prefix"] or (
+        f"group {rule['remote_group']}" if rule["remote_group"] else "anywhere"
+    )
+    way = "from" if rule["direction"] == "ingress" else "to"
+    words = (rule["direction"], rule["ethertype"], rule["protocol"] or "any", ports, way, remote)
+    return " ".join(word for word in words if word)
+
+
+RULE = Record(
+    Rule, _show, rules={"not": {"type": "object", "required": ["remote_ip_prefix", "remote_group"]}}
+)
+
+
+def _egress(ethertype: str) -> Rule:
+    return {
+        "direction": "egress",
+        "ethertype": ethertype,
+        "protocol": None,
+        "port_range_min": None,
+        "port_range_max": None,
+        "remote_ip_prefix": None,
+        "remote_group": None,
+    }
+
+
+DEFAULT_EGRESS = [_egress("IPv4"), _egress("IPv6")]  # what `default_egress` adds
+
+RuleKey = tuple[str, ...]
+
+
+def protocol_number(rule: Rule) -> int | None:
+    """None for any protocol, and for one that Neutron does not know."""
+    protocol = rule["protocol"] or ""
+    if protocol.isascii() and protocol.isdigit() and len(protocol) <= 3 and int(protocol) <= 255:
+        return int(protocol)
+    return PROTOCOLS.get(protocol)
+
+
+def rule_order(rule: Rule) -> RuleKey:
     """A sort key, which also tells equal rules."""
-    parts = (rule[name] for name in RULE_KEYS)
-    return tuple(f"{part:05}" if isinstance(part, int) else part or "" for part in parts)
+    ports = (
+        f"{port:05}" if port is not None else "" for port in (rule["port_range_min"], rule["port_range_max"])
+    )
+    remotes = (rule["remote_ip_prefix"] or "", rule["remote_group"] or "")
+    return rule["direction"], rule["ethertype"], rule["protocol"] or "", *ports, *remotes
+
+
+def meaning(rule: Rule) -> RuleKey:
+    """The same for rules that Neutron takes for duplicates, however they are spelt."""
+    same, number = rule.copy(), protocol_number(rule)
+    if number is not None:
+        is_icmpv6 = number == PROTOCOLS["icmp"] and rule["ethertype"] == "IPv6"
+        same["protocol"] = str(PROTOCOLS["ipv6-icmp"] if is_icmpv6 else number)
+    if rule["remote_ip_prefix"] in ("0.0.0.0/0", "::/0"):
+        same["remote_ip_prefix"] = None
+    if (rule["port_range_min"], rule["port_range_max"]) == ALL_PORTS:
+        same["port_range_min"] = same["port_range_max"] = None
+    return rule_order(same)

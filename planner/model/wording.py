@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 
+UNKNOWN = "(the cloud chooses)"
+
 
 def counted(number: int, noun: str, plural: str | None = None) -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"

@@ -41,7 +41,7 @@ class OtherStacks(Protocol):
 
 
 class NoOtherStacks:
-    """The other_stacks of an empty ledger."""
+    """For an empty ledger."""
 
     def taken(self, space: str) -> Iterable[int]:
         return ()

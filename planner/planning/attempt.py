@@ -1,4 +1,4 @@
-"""One pass of planning: call the matches, let the engine work everything out, and compare."""
+"""One attempt at planning: match declarations to records, let the engine work everything out, and compare."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -24,7 +24,7 @@ from topoplan.planner.planning.topology import Topologies
 
 @dataclass(frozen=True)
 class PlanInputs:
-    """What stays the same from pass to pass."""
+    """What stays the same from one attempt to the next."""
 
     desired: Desired
     prior: PriorState
@@ -42,9 +42,9 @@ class Attempt:
     def __init__(self, inputs: PlanInputs, pass_options: PassOptions) -> None:
         self.inputs, prior = inputs, inputs.prior
         self.matches = matches = match_declarations(inputs.desired, prior, pass_options)
-        self._listen()
+        self._collect_reasons()
         Topologies(prior, matches, pass_options, inputs.project).arrange()
-        self.explained = self._listen()  # again, for the parts of topologies
+        self.explained = self._collect_reasons()  # again, for the parts of topologies
         self.wanted = matches.all_wanted()
         # Outside --target, the ids of the stack's records and pending entries.
         self.untargeted = set() if pass_options.scope is None else self._untargeted()
@@ -55,10 +55,13 @@ class Attempt:
         resolve(self.draft, matches.wanted)
 
         self.aliases = self._aliases(pass_options)
-        self.views = Views(self._view_before(), Presenter(self.draft.resources.values(), self.aliases))
+        self.views = Views(
+            self._view_before(),
+            Presenter(self.draft.resources.values(), self.aliases, inputs.desired.version),
+        )
         differ = Differ(self.draft, matches, self.views, prior)
         self.edits = differ.edits()
-        conflicts = Conflicts(self.draft, others, prior.world.other_stacks, differ.torn)
+        conflicts = Conflicts(self.draft, others, prior.world.other_stacks, differ.detached_parts)
         self.conflicts: list[Conflict] = [each for edit in self.edits for each in conflicts.of(edit.change)]
 
     def _untargeted(self) -> set[str]:
@@ -73,18 +76,18 @@ class Attempt:
         return [r for r in records if r.id not in prior.actual or prior.actual[r.id].values != r.values]
 
     def _view_before(self) -> Presenter:
-        """What is adopted already reads by the stack's keys, so that adopting shows only real changes."""
+        """Adopted resources go by the stack's keys on both sides, so that only real changes show."""
         prior, adopted = self.inputs.prior, self.matches.adopted
         seen = (*filter(None, prior.survey.observed.values()), *prior.survey.unmanaged)
         seen += tuple(each.resource for each in prior.survey.leftovers.values())
         known = [*(each for each in seen if each.id not in prior.records), *prior.records.values()]
         if not adopted:
-            return Presenter(known, prior.world.stack.aliases)
+            return Presenter(known, prior.world.stack.aliases, self.inputs.desired.version)
         taken = (each for each in self.wanted if each.id in adopted)
         known += [Resource(e.id, e.stack, e.kind, e.key, e.before.values) for e in taken if e.before]
-        return Presenter(known, self.aliases | prior.world.stack.aliases)
+        return Presenter(known, self.aliases | prior.world.stack.aliases, self.inputs.desired.version)
 
-    def _listen(self) -> list[Wanted]:
+    def _collect_reasons(self) -> list[Wanted]:
         if (address := self.inputs.explain) is None:
             return []
         explained = [each for each in self.matches.all_wanted() if names_resource((address,), each)]

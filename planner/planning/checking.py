@@ -4,7 +4,8 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from topoplan.planner.engine.ipam import IpamDriver
-from topoplan.planner.model.desired import AUTO, Declaration, Desired
+from topoplan.planner.model.desired import Declaration, Desired
+from topoplan.planner.model.interfaces import AUTO
 from topoplan.planner.model.plan import Options, Plan
 from topoplan.planner.model.resources import SITE
 from topoplan.planner.model.world import StackRecord, Survey, World

@@ -37,8 +37,8 @@ def _problems(kind: str, name: str, value: str | list[str] | dict[str, str]) -> 
         return _of_metadata(value)
     if isinstance(value, list):
         return _of_tags(value, kind)
-    if (value.isascii() and value.isprintable()) or (kind, name) == ("floating_ip", "name"):
-        return ()  # Neutron is never sent a floating IP's name
+    if (value.isascii() and value.isprintable()) or (name == "name" and not KINDS[kind].named_in_cloud):
+        return ()
     if name == "name" and value != value.strip():
         return [((name,), "the name starts or ends with a space", "remove it")]
     printable_only = name == "name" or (kind, name) == ("server", "description")

@@ -1,7 +1,7 @@
-"""Changes that would pull something from under a resource that this plan does not change."""
+"""Changes that would break a resource which this plan does not change."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
@@ -11,12 +11,19 @@ from topoplan.planner.engine.draft import Draft
 from topoplan.planner.engine.holders.routers import gateway_in_use
 from topoplan.planner.engine.intervals import Intervals
 from topoplan.planner.engine.segments.mtu import SMALLEST_MTU
-from topoplan.planner.model.claims import segment_space
 from topoplan.planner.model.diagnostics import Diagnostic, error
 from topoplan.planner.model.ip import Block
 from topoplan.planner.model.kinds import KINDS, references
+from topoplan.planner.model.kinds.network import NETWORK, Network, segment_held
+from topoplan.planner.model.kinds.port import PORT
+from topoplan.planner.model.kinds.router import ROUTER
+from topoplan.planner.model.kinds.segment_range import SEGMENT_RANGE
+from topoplan.planner.model.kinds.server import SERVER
+from topoplan.planner.model.kinds.subnet import SUBNET, Subnet
+from topoplan.planner.model.kinds.subnet_pool import SUBNET_POOL
 from topoplan.planner.model.plan import Change
 from topoplan.planner.model.resources import AUTOMATIC, UNMANAGED, Resource
+from topoplan.planner.model.topology import AUTO_NETWORK
 from topoplan.planner.model.wording import listed
 from topoplan.planner.model.world import OtherStacks
 
@@ -25,16 +32,25 @@ _ENOUGH_TO_NAME = 6
 
 class Conflict(NamedTuple):
     problem: Diagnostic
-    victims: list[Resource]
+    victims: Sequence[Resource]
 
 
 class Conflicts:
     def __init__(
-        self, draft: Draft, others: Iterable[Resource], other_stacks: OtherStacks, torn: set[tuple[str, str]]
+        self,
+        draft: Draft,
+        others: Iterable[Resource],
+        other_stacks: OtherStacks,
+        detached_parts: set[tuple[str | None, str | None]],
     ) -> None:
-        """`others` is what the plan leaves alone; `torn` is the links that it takes off."""
-        self._draft, self._others, self._other_stacks, self._torn = draft, others, other_stacks, torn
-        self._torn_holders = {holder for holder, _ in torn}
+        """`others` is what the plan leaves alone; `detached_parts` is the links that it takes off."""
+        self._draft, self._others, self._other_stacks, self._detached_parts = (
+            draft,
+            others,
+            other_stacks,
+            detached_parts,
+        )
+        self._detaching = {holder for holder, _ in detached_parts}
 
     @cached_property
     def _loaded_users(self) -> dict[str, list[Resource]]:
@@ -47,14 +63,14 @@ class Conflicts:
     def _users(self, target: str, limit: int | None = None) -> list[Resource]:
         return [*self._loaded_users.get(target, ()), *self._other_stacks.users(target, limit)]
 
-    def _names(self, victims: list[Resource]) -> str:
+    def _names(self, victims: Sequence[Resource]) -> str:
         names = list(dict.fromkeys(map(self._name, victims)))
         return listed(names) if len(names) < _ENOUGH_TO_NAME else f"{', '.join(names[:4])} and more"
 
     def _name(self, victim: Resource) -> str:
         if victim.stack != AUTOMATIC:
             return self._draft.name(victim)
-        network = f"{AUTOMATIC}/network.auto[{victim.values['project']}]"
+        network = AUTO_NETWORK.id(victim.project)
         stacks = sorted(
             {each.stack for each in self._users(network, _ENOUGH_TO_NAME)} - {AUTOMATIC, UNMANAGED}
         )
@@ -64,21 +80,23 @@ class Conflicts:
         old, new = change.old, change.new
         if old is None:
             return
-        if old.kind == "segment_range":
+        if SEGMENT_RANGE.owns(old):
             yield from self._ids_in_use(change, old)
         elif new is None or change.action == "replace":
             yield from self._still_used(change, old)
-        elif old.kind == "network":
+        elif NETWORK.owns(old):
             yield from self._network_withdrawn(change, old, new)
-        elif old.kind == "subnet_pool":
+        elif SUBNET_POOL.owns(old):
             yield from self._prefixes_in_use(change, new)
         else:
-            if old.kind == "subnet" and old.values["gateway_ip"] != new.values["gateway_ip"]:
+            if SUBNET.owns(old) and SUBNET.owns(new) and old.values["gateway_ip"] != new.values["gateway_ip"]:
                 yield from self._gateway_held(change, old)
-            if old.id in self._torn_holders:
+            if old.id in self._detaching:
                 yield from self._link_in_use(change, old)
 
-    def _conflict(self, change: Change, victims: list[Resource], what: str, *path: str) -> Iterator[Conflict]:
+    def _conflict(
+        self, change: Change, victims: Sequence[Resource], what: str, *path: str
+    ) -> Iterator[Conflict]:
         if victims:
             message = f"{what}: it is used by {self._names(victims)}"
             hint = "take those off it first, each in the stack that owns it"
@@ -91,62 +109,60 @@ class Conflicts:
         fate = {"forget": "forgotten", "delete": "deleted"}.get(change.action, f"replaced ({change.because})")
         return self._conflict(change, users, f"{change.address} can't be {fate}")
 
-    def _network_withdrawn(self, change: Change, old: Resource, new: Resource) -> Iterator[Conflict]:
+    def _network_withdrawn(
+        self, change: Change, old: Resource[Network], new: Resource[Network]
+    ) -> Iterator[Conflict]:
         was, now = old.values, new.values
         if was["shared"] and not now["shared"]:
-            guests = [
+            guests: list[Resource] = [
                 e
                 for e in self._users(old.id)
-                if e.values["project"] != now["project"] and e.kind in ("port", "server")
+                if e.project != now["project"] and (PORT.owns(e) or SERVER.owns(e))
             ]
             routers = (
                 r
                 for s in self._subnets_on(old.id)
-                for r in self._users(s.id)
-                if s.id in r.values.get("subnets", ())
+                for r in ROUTER.among(self._users(s.id))
+                if s.id in r.values["subnets"]
             )
             guests += [router for router in routers if router.values["project"] != now["project"]]
             yield from self._conflict(change, guests, f"{change.address} must stay shared", "shared")
         if was["external"] and not now["external"]:
-            outward = [each for each in self._users(old.id) if each.kind in ("router", "floating_ip")]
+            outward = [each for each in self._users(old.id) if _needs_external(each, old.id)]
             yield from self._conflict(change, outward, f"{change.address} must stay external", "external")
         if now["mtu"] and now["mtu"] != was["mtu"]:
-            subnets = [e for e in self._loaded_users.get(old.id, ()) if e.kind == "subnet"]
+            subnets = SUBNET.among(self._loaded_users.get(old.id, ()))
             starved = [each for each in subnets if now["mtu"] < SMALLEST_MTU[each.values["ip_version"]]]
             least = max((SMALLEST_MTU[each.values["ip_version"]] for each in starved), default=0)
             yield from self._conflict(change, starved, f"{change.address} needs an mtu of {least}", "mtu")
 
     def _subnets_on(self, network_id: str) -> list[Resource]:
-        return [each for each in self._draft.of_kind("subnet") if each.values["network"] == network_id]
+        return [each for each in self._draft.of_kind(SUBNET) if each.values["network"] == network_id]
 
-    def _gateway_held(self, change: Change, old: Resource) -> Iterator[Conflict]:
-        for router in self._loaded_users.get(old.id, ()):
-            if {"subnet": old.id, "ip_address": old.values["gateway_ip"]} in router.values.get(
-                "interface_ips", ()
-            ):
+    def _gateway_held(self, change: Change, old: Resource[Subnet]) -> Iterator[Conflict]:
+        for router in ROUTER.among(self._loaded_users.get(old.id, ())):
+            if {"subnet": old.id, "ip_address": old.values["gateway_ip"]} in router.values["interface_ips"]:
                 problem = gateway_in_use(old, self._name(router))
                 yield Conflict(replace(problem, address=change.address), [router])
 
     def _link_in_use(self, change: Change, old: Resource) -> Iterator[Conflict]:
-        riders = [
+        dependents = [
             each
             for each in self._users(old.id)
             for link in KINDS[each.kind].links(each.values)
-            if any(ride in self._torn for ride in link.rides_on)
+            if any(part in self._detached_parts for part in link.depends_on)
             or (
                 link.target == old.id
-                and old.kind == "port"
-                and any((old.id, text) in self._torn for text in link.carries)
+                and PORT.owns(old)
+                and any((old.id, text) in self._detached_parts for text in link.carries)
             )
         ]
-        return self._conflict(change, riders, f"{change.address} can't let go of an interface or address")
+        return self._conflict(change, dependents, f"{change.address} can't let go of an interface or address")
 
     def _prefixes_in_use(self, change: Change, new: Resource) -> Iterator[Conflict]:
         prefixes = capacity(new)
-        subnets = [
-            e for e in self._draft.of_kind("subnet") if e.values["subnet_pool"] == new.id and e.values["cidr"]
-        ]
-        blocks = [(each, Block.parse(each.values["cidr"])) for each in subnets]
+        subnets = [each for each in self._draft.of_kind(SUBNET) if each.values["subnet_pool"] == new.id]
+        blocks = [(each, Block.parse(cidr)) for each in subnets if (cidr := each.values["cidr"])]
         if outside := [
             (each, block) for each, block in blocks if not prefixes.covers(block.first, block.last)
         ]:
@@ -157,14 +173,13 @@ class Conflicts:
             yield Conflict(problem, [each for each, _ in outside])
 
     @cached_property
-    def _lasting_segments(self) -> dict[str, list[Resource]]:
+    def _lasting_segments(self) -> dict[str, list[tuple[int, Resource]]]:
         """By space, the networks that hold an id before the plan and all through it."""
         draft, lasting = self._draft, defaultdict(list)
-        for each in draft.of_kind("network"):
-            values = each.values
+        for each in draft.of_kind(NETWORK):
             is_new = each.id in draft.rebuilt or each.id in draft.created
-            if values["segmentation_id"] and not is_new:
-                lasting[segment_space(values["network_type"], values["physical_network"])].append(each)
+            if not is_new and (segment := segment_held(each.values)):
+                lasting[segment[0]].append((segment[1], each))
         return lasting
 
     def _ids_in_use(self, change: Change, old: Resource) -> Iterator[Conflict]:
@@ -172,13 +187,17 @@ class Conflicts:
         dropped = capacity(old) - (capacity(new) if new else Intervals())
         if change.action == "forget" or not dropped:
             return
-        victims = [e for e in self._lasting_segments[space_of(old)] if e.values["segmentation_id"] in dropped]
-        if victims:
-            victims.sort(key=lambda each: each.values["segmentation_id"])
-            held = listed([f"{self._name(each)} uses {each.values['segmentation_id']}" for each in victims])
+        if in_use := [each for each in self._lasting_segments[space_of(old)] if each[0] in dropped]:
+            in_use.sort(key=lambda each: each[0])
+            held = listed([f"{self._name(each)} uses {number}" for number, each in in_use])
             fate = "shrink that far" if new else f"be {change.action}d"
             hint = "keep those ids in the range, or delete the networks in the same plan"
             problem = error(
                 "range-in-use", f"{change.address} can't {fate}: {held}", hint, address=change.address
             )
-            yield Conflict(problem, victims)
+            yield Conflict(problem, [each for _, each in in_use])
+
+
+def _needs_external(user: Resource, network_id: str) -> bool:
+    refs = KINDS[user.kind].refs
+    return any(each.ref and each.ref.external and user.values[each.name] == network_id for each in refs)

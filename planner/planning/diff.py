@@ -1,14 +1,14 @@
 """What happens to each resource, and which of its links must come off and go on again."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from typing import NamedTuple
 
 from topoplan.planner.engine.draft import Draft, Wanted
-from topoplan.planner.model.kinds import KINDS
+from topoplan.planner.model.fixed_ips import FixedIp
+from topoplan.planner.model.kinds import KINDS, bindings_of
 from topoplan.planner.model.links import Link
 from topoplan.planner.model.plan import Action, Change, Views
 from topoplan.planner.model.resources import Resource
-from topoplan.planner.model.unknowns import unknown_attributes
 from topoplan.planner.model.wording import listed
 from topoplan.planner.planning.matching import Matches
 from topoplan.planner.planning.prior_state import PriorState, same_values
@@ -25,9 +25,9 @@ class Edit(NamedTuple):
 class Differ:
     def __init__(self, draft: Draft, matches: Matches, views: Views, prior: PriorState) -> None:
         self._draft, self._matches, self._views, self._prior = draft, matches, views, prior
-        # What comes off, as `Link.rides_on` names it. Kinds are compared in build order, so that
-        # whatever a link rides on has been seen before it.
-        self.torn: set[tuple[str, str]] = set()
+        # What comes off, as `Link.depends_on` names it. Kinds are compared in build order, so that
+        # whatever a link depends on has been seen before it.
+        self.detached_parts: set[tuple[str | None, str | None]] = set()
 
     def edits(self) -> list[Edit]:
         draft, matches = self._draft, self._matches
@@ -53,12 +53,16 @@ class Differ:
         if new.id in draft.rebuilt:
             return Edit(self._change("replace", old, new, draft.rebuilt[new.id]))
         adopted, same = new.id in self._matches.adopted, same_values(new.kind, old.values, new.values)
+        kind = KINDS[new.kind]
+        # A link may depend on one that comes off, though the resource itself stays the same.
         may_relink = (
-            not (same or _same_links(old, new)) or draft.rebuilt or (self.torn and new.kind == "floating_ip")
+            not (same or _same_links(old, new))
+            or draft.rebuilt
+            or (self.detached_parts and not kind.born_linked)
         )
         detached, attached, causes = self._relink(old, new) if may_relink else ([], [], [])
-        if may_relink and new.kind == "server":
-            causes += self._changed_ports(old)
+        if may_relink and kind.mirrors:
+            causes += self._changed_sources(old, kind.mirrors(old.values))
         if same and not (detached or adopted) and old.key == new.key:
             return None
         action: Action = "adopt" if adopted else "move" if same and not detached else "update"
@@ -67,9 +71,11 @@ class Differ:
 
     def _change(self, action: Action, old: Resource | None, new: Resource, because: str | None) -> Change:
         moved_from = old.address if old and old.key != new.key and action != "adopt" else None
-        unknown = unknown_attributes(new) if self._draft.capabilities.remote else ()
-        if unknown and new.kind == "network" and action not in ("create", "replace"):
-            unknown = ()  # chosen long ago, and merely hidden from this login
+        unknown: tuple[str, ...] = ()
+        if self._draft.capabilities.remote:
+            kind = KINDS[new.kind]
+            if action in ("create", "replace") or not kind.unknown_only_when_new:
+                unknown = tuple(kind.unknown(new.values))
         return Change(new.address, action, old, new, self._views, moved_from, unknown, because)
 
     def _relink(self, old: Resource, new: Resource) -> tuple[list[Link], list[Link], list[str]]:
@@ -83,7 +89,7 @@ class Differ:
                 causes.append(cause)
             if goes or cause:
                 detached.append(link)
-        self._tear(old, detached)
+        self._note_detached(old, detached)
         off, present = {link.key for link in detached}, {link.key for link in had}
         attached = [link for link in has if link.key in off or not (link.key in present or link.loose)]
         return detached, attached, causes
@@ -96,28 +102,37 @@ class Differ:
                 return f"{(draft.resources.get(target) or draft.former[target]).address} is replaced"
             if goes and target in self._matches.leaving and target != holder.id:
                 return f"{self._matches.leaving[target].address} goes away"
-        for carrier, part in link.rides_on:
-            if (carrier, part) in self.torn and carrier in draft.resources:
+        for carrier, part in link.depends_on:
+            if carrier and (carrier, part) in self.detached_parts and carrier in draft.resources:
                 return f"{draft.resources[carrier].address} is attached anew"
         return None
 
-    def _tear(self, holder: Resource, links: list[Link]) -> None:
-        self.torn.update((holder.id, part) for link in links for part in (link.target, *link.carries))
+    def _note_detached(self, holder: Resource, links: list[Link]) -> None:
+        self.detached_parts.update(
+            (holder.id, part) for link in links for part in (link.target, *link.carries)
+        )
 
-    def _changed_ports(self, server: Resource) -> list[str]:
-        """A server shows the addresses of its declared ports, and so changes when they do."""
+    def _changed_sources(self, holder: Resource, mirrored: Iterable[tuple[str, list[FixedIp]]]) -> list[str]:
+        """What mirrors another resource's addresses changes when they do, and loses those that it loses."""
         draft, causes = self._draft, []
-        for interface in server.values["interfaces"]:
-            port, had = draft.resources.get(interface["port"]), interface["fixed_ips"]
-            if port and port.id not in draft.rebuilt and port.values["fixed_ips"] != had:
-                causes.append(f"the addresses of {draft.name(port)} change")
-            if port:
-                texts = (each["ip_address"] for each in had)
-                self.torn.update([(server.id, text) for text in texts if (port.id, text) in self.torn])
+        for source_id, fixed_ips in mirrored:
+            if not (source := draft.resources.get(source_id)):
+                continue
+            had = [(each["subnet"], each["ip_address"]) for each in fixed_ips]
+            if (
+                source_id not in draft.rebuilt
+                and [(b.subnet, b.ip_address) for b in bindings_of(source)] != had
+            ):
+                causes.append(f"the addresses of {draft.name(source)} change")
+            self.detached_parts.update(
+                [(holder.id, text) for _, text in had if (source_id, text) in self.detached_parts]
+            )
         return causes
 
 
 def _same_links(old: Resource, new: Resource) -> bool:
-    """A quick yes for the common edit of a server or port, whose links lie wholly in its references."""
+    """A quick yes for the common edit of a numerous kind, whose links lie wholly in its references."""
     kind, had, has = KINDS[new.kind], old.values, new.values
-    return kind.born_linked and all(had.get(each.name) == has.get(each.name) for each in kind.referring)
+    return kind.born_linked and all(
+        had.get(each.name) == has.get(each.name) for each in kind.record.referring
+    )

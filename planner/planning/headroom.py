@@ -4,12 +4,14 @@ from collections.abc import Iterator
 from functools import cache
 
 from topoplan.planner.engine.claims.capacity import SUPPLIERS, capacity, space_of
+from topoplan.planner.engine.claims.usage import UNITS
 from topoplan.planner.engine.draft import Draft
 from topoplan.planner.engine.intervals import Intervals
 from topoplan.planner.engine.segments.ids import default_ranges
 from topoplan.planner.model.address import natural
-from topoplan.planner.model.claims import segment_space
 from topoplan.planner.model.diagnostics import Diagnostic, warning
+from topoplan.planner.model.kinds.network import NETWORK, segment_held
+from topoplan.planner.model.kinds.segment_range import SEGMENT_RANGE
 from topoplan.planner.model.plan import Headroom
 from topoplan.planner.model.site import Site
 
@@ -33,10 +35,8 @@ def measure(draft: Draft, aliases: dict[str, str]) -> tuple[list[Headroom], list
             had, has = room & before, room & after
             if had == has:
                 continue
-            address = f"{kind}.{aliases.get(each.id, each.key)}"
-            row = Headroom(
-                address, "ids" if kind == "segment_range" else "addresses", room.size, had.size, has.size
-            )
+            address = f"{kind.name}.{aliases.get(each.id, each.key)}"
+            row = Headroom(address, UNITS[kind.name], room.size, had.size, has.size)
             rows.append(row)
             if row.used_after > row.used_before and row.is_nearly_full:
                 is_ours = each.id in aliases or each.stack == draft.stack
@@ -59,13 +59,11 @@ def outside_shrunk_defaults(draft: Draft, former_site: Site | None) -> Iterator[
     dropped: dict[str, Intervals] = {}
     for each in default_ranges(former_site):
         dropped[space_of(each)] = dropped.get(space_of(each), Intervals()) | capacity(each)
-    for each in draft.of_kind("segment_range"):
+    for each in draft.of_kind(SEGMENT_RANGE):
         dropped[space_of(each)] = dropped.get(space_of(each), Intervals()) - capacity(each)
-    for network in sorted(draft.of_kind("network"), key=lambda each: each.id):
+    for network in sorted(draft.of_kind(NETWORK), key=lambda each: each.id):
         network_type, number = network.values["network_type"], network.values["segmentation_id"]
-        if number and number in dropped.get(
-            segment_space(network_type, network.values["physical_network"]), ()
-        ):
+        if number and (segment := segment_held(network.values)) and number in dropped.get(segment[0], ()):
             message = (
                 f"{draft.name(network)} keeps {network_type} {number}, which is no longer in a default range"
             )

@@ -1,43 +1,42 @@
 """`ignore_changes`: the file is read as if it said what the resource already has."""
 
-from topoplan.planner.engine.draft import Wanted
+from typing import cast
 
-# Left out, these stay as they are held anyway.
-_KEPT = frozenset(
-    {
-        "network_type",
-        "physical_network",
-        "segmentation_id",
-        "cidr",
-        "prefixlen",
-        "ip_version",
-        "mac_address",
-        "subnet",
-        "floating_ip_address",
-        "fixed_ip_address",
-    }
-)
+from topoplan.planner.engine.draft import Wanted
+from topoplan.planner.model.fixed_ips import FIXED_IPS
+from topoplan.planner.model.kinds import KINDS
+from topoplan.planner.model.kinds.server import Server
+from topoplan.planner.model.resources import Values
+
 _USER_DATA = ("user_data", "user_data_file", "user_data_base64")
 
 
 def ignore_changes(wanted: Wanted, names: tuple[str, ...]) -> None:
     if wanted.before is None or wanted.held is None:
         return
-    now, spec, held = wanted.before.values, dict(wanted.spec), dict(wanted.held)
+    attributes = KINDS[wanted.kind].attributes
+    now, spec, held = wanted.before.values, wanted.spec.copy(), wanted.held.copy()
     for name in names:
-        if name in _USER_DATA:
-            spec = {key: value for key, value in spec.items() if key not in _USER_DATA}
-            spec["user_data_digest"] = now["user_data"]
-        elif name == "networks":
-            held["interfaces"] = now["interfaces"]
-            spec[name] = [
-                {"port": i["port"]} if i["port"] else {"network": i["network"]} for i in now["interfaces"]
-            ]
+        if name in _USER_DATA or name == "networks":
+            _ignore_on_server(name, now, spec, held)
         elif name in now and not (name == "router" and now[name] is None):
-            held[name] = now[name]
-            left_out = name.endswith("fixed_ips") or (name in _KEPT and name not in spec)
-            if left_out or (now[name] is None and name != "gateway_ip"):
+            held[name], declared = now[name], attributes[name].declared
+            left_out = attributes[name].type is FIXED_IPS or (declared.sticky and name not in spec)
+            if left_out or (now[name] is None and not declared.nullable):
                 spec.pop(name, None)
             else:
                 spec[name] = now[name]
     wanted.spec, wanted.held = spec, held
+
+
+def _ignore_on_server(name: str, now: Server, spec: Server, held: Server) -> None:
+    """These are stored in another form than they are written in."""
+    if name == "networks":
+        held["interfaces"] = now["interfaces"]
+        spec["networks"] = [
+            {"port": i["port"]} if i["port"] else {"network": i["network"]} for i in now["interfaces"]
+        ]
+    else:
+        for key in _USER_DATA:
+            cast(Values, spec).pop(key, None)
+        spec["user_data_digest"] = now["user_data"]

@@ -8,7 +8,8 @@ from topoplan.planner.model.address import default_name
 from topoplan.planner.model.desired import Declaration
 from topoplan.planner.model.diagnostics import Diagnostic, error
 from topoplan.planner.model.kinds import KINDS
-from topoplan.planner.model.resources import BUILT_IN_GROUP, UNMANAGED, Resource
+from topoplan.planner.model.kinds.port import PORT
+from topoplan.planner.model.resources import UNMANAGED, Resource
 from topoplan.planner.model.wording import listed, nearest
 from topoplan.planner.planning.prior_state import PriorState
 
@@ -20,17 +21,13 @@ def cloud_id(resource: Resource) -> str | None:
 def is_built_in(declaration: Declaration) -> bool:
     lifecycle = declaration.lifecycle
     named = declaration.spec.get("name", declaration.key)
-    return (
-        declaration.kind == "security_group"
-        and named == BUILT_IN_GROUP
-        and not (lifecycle.id or lifecycle.stack)
-    )
+    return named == KINDS[declaration.kind].built_in and not (lifecycle.id or lifecycle.stack)
 
 
 def _was_named(resource: Resource, name: str) -> bool:
     """Whether a move took that default name, which must not break its users. Ids start as addresses."""
     first_key = resource.id.rstrip("'").removeprefix(f"{resource.stack}/{resource.kind}.")
-    return default_name(first_key) == name != default_name(resource.key) == resource.values["name"]
+    return default_name(first_key) == name != default_name(resource.key) == resource.name
 
 
 class Lookups:
@@ -44,7 +41,7 @@ class Lookups:
         index: dict[str, dict[str | None, list[Resource]]] = defaultdict(lambda: defaultdict(list))
         others = (each for each in self._prior.actual.values() if each.stack != self._prior.stack)
         for each in (*others, *self._forgotten):
-            for label in {each.values["name"], cloud_id(each)} - {None}:
+            for label in {each.name, cloud_id(each)} - {None}:
                 index[each.kind][label].append(each)
         return index
 
@@ -59,8 +56,8 @@ class Lookups:
             for _, each in sorted(found.items())
             if lifecycle.stack in (None, each.stack)
             and lifecycle.id in (None, cloud_id(each))
-            and spec.get("project") in (None, each.values["project"])
-            and (each.values["name"] == name or (lifecycle.id and "name" not in spec))
+            and spec.get("project") in (None, each.project)
+            and (each.name == name or (lifecycle.id and "name" not in spec))
         ]
         former = None if matches or lifecycle.id else self._used_as(declaration)
         if former and lifecycle.stack in (None, former.stack) and _was_named(former, name):
@@ -76,7 +73,7 @@ class Lookups:
         where = f"stack {lifecycle.stack}" if lifecycle.stack else "any other stack"
         where += " or in the cloud" if self._prior.survey.capabilities.remote else ""
         close = (
-            former.values["name"]
+            former.name
             if former
             else nearest(name, {label for label in self._others[kind] if label and label != name})
         )
@@ -114,10 +111,11 @@ class Lookups:
         written = declaration.spec | {"user_data": user_data_digest(declaration.spec)}
         unreadable = [
             attribute.name
-            for attribute in KINDS[found.kind].attributes
-            if attribute.replaces and not attribute.refers and found.values[attribute.name] is None
+            for attribute in KINDS[found.kind].replacing
+            if not attribute.ref and found.values[attribute.name] is None
         ]
         values = found.values | {name: written.get(name) for name in unreadable}
-        if found.kind == "port" and "allowed_address_pairs" not in written:
-            values["allowed_address_pairs"] = None
-        return found.with_values(values)
+        adopted = found.with_values(values)
+        if PORT.owns(adopted) and "allowed_address_pairs" not in written:
+            adopted.values["allowed_address_pairs"] = None
+        return adopted

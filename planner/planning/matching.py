@@ -1,4 +1,4 @@
-"""The matches: who is worked out by this plan, who leaves, and who is left alone."""
+"""Matching declarations to records: what this plan works out, what leaves, and what is left alone."""
 
 from collections import defaultdict
 from collections.abc import Collection
@@ -10,7 +10,7 @@ from topoplan.planner.model.desired import ORDINARY, Declaration, Desired
 from topoplan.planner.model.diagnostics import Diagnostic, error
 from topoplan.planner.model.kinds import KINDS
 from topoplan.planner.model.plan import Reviewed
-from topoplan.planner.model.resources import BUILT_IN_GROUP, UNMANAGED, Resource, unmanaged_id
+from topoplan.planner.model.resources import UNMANAGED, Resource, unmanaged_id
 from topoplan.planner.planning.ignoring import ignore_changes
 from topoplan.planner.planning.lookups import Lookups, cloud_id, is_built_in
 from topoplan.planner.planning.moves import pair_records
@@ -20,7 +20,7 @@ from topoplan.planner.planning.resuming import SecondChoices
 
 @dataclass
 class PassOptions:
-    """What one pass of planning is asked to do."""
+    """What one attempt at planning is asked to do."""
 
     destroy: bool = False
     scope: set[str] | None = None  # addresses, declared or recorded; None is all
@@ -131,7 +131,7 @@ class Matcher:
     def _borrow(self, declaration: Declaration) -> None:
         matches = self._matches
         if is_built_in(declaration):
-            matches.ids[declaration.kind][declaration.key] = BUILT_IN_GROUP
+            matches.ids[declaration.kind][declaration.key] = declaration.spec.get("name", declaration.key)
         elif isinstance(found := self._lookups.existing(declaration), Diagnostic):
             self._refuse(declaration, found)
         else:

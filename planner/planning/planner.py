@@ -7,9 +7,9 @@ from topoplan.planner.engine.ipam import IpamDriver
 from topoplan.planner.model.address import natural
 from topoplan.planner.model.desired import Declaration, Desired
 from topoplan.planner.model.diagnostics import Diagnostic, TopoplanError, error, has_errors, warning
-from topoplan.planner.model.kinds import RANK
+from topoplan.planner.model.kinds import BUILT_IN, RANK
 from topoplan.planner.model.plan import Basis, Drift, Options, Outcome, Plan, Reviewed
-from topoplan.planner.model.resources import BUILT_IN_GROUP, Resource
+from topoplan.planner.model.resources import Resource
 from topoplan.planner.model.site import Site
 from topoplan.planner.model.world import StackRecord, Survey, World
 from topoplan.planner.planning import safeguards
@@ -17,10 +17,11 @@ from topoplan.planner.planning.attempt import Attempt, PlanInputs
 from topoplan.planner.planning.cloud_text import text_problems
 from topoplan.planner.planning.headroom import measure, outside_shrunk_defaults
 from topoplan.planner.planning.matching import PassOptions
-from topoplan.planner.planning.order import Schedule
+from topoplan.planner.planning.order import put_in_order
 from topoplan.planner.planning.preconditions import relied_on
 from topoplan.planner.planning.prior_state import PriorState
 from topoplan.planner.planning.rehearse import Rehearsal
+from topoplan.planner.planning.stages import Stages
 from topoplan.planner.planning.subnet_warnings import subnet_warnings
 from topoplan.planner.planning.targets import Needs, expand
 
@@ -35,7 +36,7 @@ def make_plan(
     reviewed: Reviewed | None = None,
     explain: str | None = None,
 ) -> Plan:
-    """The diagnostics are neither located nor tidied yet.
+    """The diagnostics are neither located nor merged yet.
 
     `reviewed` holds the values of an earlier plan. They are kept wherever they are still
     valid, as held values are, so planning with them verifies that plan and allocates nothing.
@@ -105,7 +106,7 @@ def _read_options(
 
 
 def _converge(inputs: PlanInputs, pass_options: PassOptions) -> Attempt:
-    """Nearly always one pass. Another follows when the first shows that it must take more in."""
+    """One attempt nearly always does. Another follows if it shows that more must be replaced or targeted."""
     needs = (
         Needs(inputs.desired, inputs.project)
         if pass_options.scope is not None and not pass_options.destroy
@@ -115,13 +116,13 @@ def _converge(inputs: PlanInputs, pass_options: PassOptions) -> Attempt:
         if needs and pass_options.scope is not None:
             pass_options.scope = needs.closure(pass_options.scope)
         attempt = Attempt(inputs, pass_options)
-        reborn = {
+        replaced = {
             key: attempt.draft.rebuilt[key] for key in attempt.matches.ignoring & attempt.draft.rebuilt.keys()
         }
         pass_options.forced.update(
-            (key, why) for key, why in reborn.items() if key not in attempt.matches.adopted
+            (key, why) for key, why in replaced.items() if key not in attempt.matches.adopted
         )
-        grew = bool(reborn.keys() - attempt.matches.adopted)
+        grew = bool(replaced.keys() - attempt.matches.adopted)
         if pass_options.scope is not None:
             victims = (each for conflict in attempt.conflicts for each in conflict.victims)
             dragged = {
@@ -149,12 +150,13 @@ def _finish(plan: Plan, attempt: Attempt, options: Options, site: Site | None) -
         return
     plan.basis = Basis(attempt.inputs.desired, options, world.ledger, world.ledger_serial, world.stack.serial)
     if changes:
-        schedule = Schedule(attempt.edits, draft.rebuilt, draft.capabilities.remote, _labeller(attempt))
+        stages = Stages(attempt.edits, draft.rebuilt, draft.capabilities.remote, _labeller(attempt))
+        ordered, steps = put_in_order(attempt.edits, stages)
         plan.headroom, warnings = measure(draft, attempt.aliases)
         rehearsal = Rehearsal(draft, attempt.standing)
-        rehearsal.play(schedule.steps)
+        rehearsal.play(steps)
         plan.diagnostics += [*warnings, *subnet_warnings(draft, world.other_stacks, changes)]
-        plan.changes, plan.steps = schedule.changes, schedule.steps
+        plan.changes, plan.steps = ordered, steps
         plan.basis.relied_on = relied_on(draft, attempt.standing, changes, rehearsal.referred_to)
     if site != world.stack.site:
         plan.site_change = (world.stack.site, site)
@@ -187,8 +189,8 @@ def _labeller(attempt: Attempt) -> Callable[[str], str]:
         ):
             return f"{resource.kind}.{views.before.key(resource_id)}"
         return (
-            f"security_group.{resource_id}"
-            if resource_id == BUILT_IN_GROUP
+            f"{BUILT_IN[resource_id].name}.{resource_id}"
+            if resource_id in BUILT_IN
             else views.before.key(resource_id)
         )
 

@@ -5,18 +5,16 @@ from topoplan.planner.model.kinds import KINDS
 from topoplan.planner.model.pending import Unfinished, unfinished
 from topoplan.planner.model.resources import AUTOMATIC, Resource, Values
 from topoplan.planner.model.site import Site
-from topoplan.planner.model.unknowns import unknown_attributes
 from topoplan.planner.model.world import Survey, World
 from topoplan.planner.planning.resuming import Resumption
-
-_QUIET = {name: [a.name for a in kind.attributes if a.quiet] for name, kind in KINDS.items()}
 
 
 def same_values(kind: str, one: Values, other: Values) -> bool:
     """Equal, but for bookkeeping."""
     if one is other or one == other:
         return True
-    return bool(_QUIET[kind]) and one | {name: other[name] for name in _QUIET[kind]} == other
+    quiet = KINDS[kind].quiet
+    return bool(quiet) and one | {name: other[name] for name in quiet} == other
 
 
 class PriorState:
@@ -74,10 +72,13 @@ class PriorState:
         seen = self.survey.observed.get(record.id)
         if seen is None or held is None:
             return held, second
-        whole = record if held is record.values else record.with_values(held)
-        chosen = [name for name in unknown_attributes(whole) if name in seen.values]
-        if record.kind == "floating_ip" and "fixed_ip_address" in chosen:
-            chosen += ["fixed_subnet", "router"]
+        kind = KINDS[record.kind]
+        chosen = [name for name in kind.unknown(held) if name in seen.values]
+        chosen += (
+            [each.name for each in kind.record.stored if each.declared.chosen_with in chosen]
+            if chosen
+            else ()
+        )
         return held | {name: seen.values[name] for name in chosen} if chosen else held, second
 
     def drifted(self) -> list[tuple[Resource, Resource | None]]:

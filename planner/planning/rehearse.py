@@ -1,13 +1,32 @@
-"""Rehearsal: the steps are played on a copy of the world, to prove that every state on the way is legal."""
+"""Rehearsal: the steps are played on a copy of the world, to prove that every state on the way is legal.
+
+A provider runs the steps of a wave side by side. So each must be legal at the start of its wave, and
+whichever of the others have run.
+"""
 
 from collections import Counter
+from itertools import groupby
+from operator import attrgetter
 
+from topoplan.planner.engine.claims.index import ClaimIndex
 from topoplan.planner.engine.draft import Draft
-from topoplan.planner.model.claims import Claim, claims_of, describe_claim
+from topoplan.planner.model.claims import Claim, describe_claim
 from topoplan.planner.model.diagnostics import TopoplanError, error
-from topoplan.planner.model.kinds import references
+from topoplan.planner.model.kinds import KINDS, claims_of, references
 from topoplan.planner.model.plan import Step
 from topoplan.planner.model.resources import Resource
+
+
+class _Wave:
+    """What the steps of one wave have done so far, and that none of the others may count on."""
+
+    def __init__(self, steps: list[Step]) -> None:
+        self.takes_values = any(step.end for step in steps)
+        self.touched: set[str] = set()  # ids
+        self.keys: set[str] = set()  # the addresses that moves leave and take
+        self.created: list[str] = []
+        self.let_go: Counter[str] = Counter()
+        self.released: ClaimIndex[Resource] = ClaimIndex()
 
 
 class Rehearsal:
@@ -23,66 +42,91 @@ class Rehearsal:
     def play(self, steps: list[Step]) -> None:
         if any(step.op == "delete" for step in steps):
             self._referrers = Counter(each for old in self._draft.former.values() for each in references(old))
-        self._release_dhcp()
+        self._release_bookkeeping()
+        for _, wave in groupby(steps, key=attrgetter("wave")):
+            self._play_wave(list(wave))
+
+    def _release_bookkeeping(self) -> None:
+        """What a quiet attribute holds, such as DHCP's share, may shrink without a step."""
+        for kind in (kind for kind in KINDS.values() if kind.quiet):
+            for new in self._draft.of_kind(kind):
+                if (old := self._draft.former.get(new.id)) and old.values is not new.values:
+                    for claim in _quiet_claims(old) - _quiet_claims(new):
+                        self._held.remove(claim)
+
+    def _play_wave(self, steps: list[Step]) -> None:
+        wave = _Wave(steps)
         for step in steps:
-            if step.op == "forget" and self._draft.capabilities.remote:
-                continue  # it stays in the cloud, with all that it holds
-            self._play_references(step)
-            self._play_claims(step)
+            self._check_identity(step, wave)
+            # What is forgotten stays in the cloud, with all that it holds.
+            if step.start is not step.end and not (step.op == "forget" and self._draft.capabilities.remote):
+                self._play_references(step, wave)
+                self._play_claims(step, wave)
+        self._exists.update(wave.created)
+        if self._referrers is not None:
+            self._referrers.subtract(wave.let_go)
 
-    def _release_dhcp(self) -> None:
-        """DHCP's share is bookkeeping, which may shrink without a step."""
-        for new in self._draft.of_kind("subnet"):
-            if (old := self._draft.former.get(new.id)) and old.values is not new.values:
-                for claim in _dhcp_claims(old) - _dhcp_claims(new):
-                    self._held.remove(claim)
+    @staticmethod
+    def _check_identity(step: Step, wave: _Wave) -> None:
+        resource_id = step.subject.id
+        if resource_id in wave.touched:
+            raise _illegal(step, "it has another step at the same time")
+        wave.touched.add(resource_id)
+        if step.op == "move" and step.start:
+            if {step.address, step.start.address} & wave.keys:
+                raise _illegal(step, "another move has the same key at the same time")
+            wave.keys.update((step.address, step.start.address))
 
-    def _play_references(self, step: Step) -> None:
-        before, after, referrers = step.before, step.after, self._referrers
-        needed = references(after) if after else set()
+    def _play_references(self, step: Step, wave: _Wave) -> None:
+        start, end, referrers = step.start, step.end, self._referrers
+        needed = references(end) if end else set()
         self.referred_to |= needed
         if not needed <= self._exists and (
-            missing := needed - self._exists - (references(before) if before else set())
+            missing := needed - self._exists - (references(start) if start else set())
         ):
-            raise _illegal(step, f"{min(missing)} does not exist")
+            raise _illegal(step, f"{min(missing)} does not exist yet")
         if referrers is not None:
-            referrers.update(needed)
-            referrers.subtract(references(before) if before else ())
-        if after:
-            self._exists.add(after.id)
-        elif before:
-            self._exists.discard(before.id)
-            if step.op == "delete" and referrers and referrers[before.id] > 0:
+            had = references(start) if start else set()
+            for target in needed - had:
+                referrers[target] += 1
+            for target in had - needed:
+                wave.let_go[target] += 1
+        if end and not start:
+            wave.created.append(end.id)
+        elif start and not end:
+            self._exists.discard(start.id)
+            if step.op == "delete" and referrers and referrers[start.id] > 0:
                 raise _illegal(step, "it is still in use")
 
-    def _play_claims(self, step: Step) -> None:
-        before, after = step.before, step.after
-        had = claims_of(before) if before else []
-        has = claims_of(after) if after else []
+    def _play_claims(self, step: Step, wave: _Wave) -> None:
+        start, end = step.start, step.end
+        had = claims_of(start) if start else []
+        has = claims_of(end) if end else []
         if had == has:
             return
-        kept = set(had).intersection(has) if had else ()
+        kept = set(had).intersection(has) if had and has else ()
         for claim in had:
-            if (
-                claim not in kept
-                and (holder := self._held.holder(claim))
-                and before
-                and holder.id == before.id
-            ):
+            if start and claim not in kept and (holder := self._held.holder(claim)) and holder.id == start.id:
                 self._held.remove(claim)
+                if wave.takes_values:
+                    wave.released.add(claim, start)
         for claim in has:
-            if after and claim not in kept:
-                rival = self._held.holder(claim) or self._draft.book.outsider(claim)
-                if rival and rival.id != after.id:
-                    raise _illegal(
-                        step, f"{describe_claim(claim)} is held by {rival.describe(self._draft.stack)}"
-                    )
-                self._held.add(claim, after)
+            if end and claim not in kept:
+                self._take(step, end, claim, wave)
+
+    def _take(self, step: Step, taker: Resource, claim: Claim, wave: _Wave) -> None:
+        rival = self._held.holder(claim) or self._draft.book.outsider(claim)
+        if not rival and wave.released:
+            rival = next((each for each in wave.released.holders(claim) if each.id != taker.id), None)
+        if rival and rival.id != taker.id:
+            raise _illegal(step, f"{describe_claim(claim)} is held by {rival.describe(self._draft.stack)}")
+        self._held.add(claim, taker)
 
 
-def _dhcp_claims(subnet: Resource) -> set[Claim]:
-    bare = subnet.with_values(subnet.values | {"dhcp_addresses": []})
-    return set(claims_of(subnet)) - set(claims_of(bare))
+def _quiet_claims(resource: Resource) -> set[Claim]:
+    kind = KINDS[resource.kind]
+    bare = resource.with_values(resource.values | {name: kind.defaults[name] for name in kind.quiet})
+    return set(claims_of(resource)) - set(claims_of(bare))
 
 
 def _illegal(step: Step, cause: str) -> TopoplanError:

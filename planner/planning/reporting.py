@@ -1,4 +1,4 @@
-"""Making a heap of diagnostics readable: one for each cause, in the order of the files, and not too many."""
+"""Making many diagnostics readable: one for each cause, in the order of the files, and not too many."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable
@@ -18,10 +18,10 @@ def for_display(
 ) -> list[Diagnostic]:
     merged = _merge(dict.fromkeys(diagnostics))
     kept = []
-    severities: tuple[Severity, ...] = ("warning", "error")  # errors last, where the eye lands
+    severities: tuple[Severity, ...] = ("warning", "error")  # errors last, so that they stay on the screen
     for severity in severities:
         group = [each for each in merged if each.severity == severity]
-        # The reader stops early in a flood, and its notice has the better count.
+        # The reader of the files stops explaining early, so only its own notice has the full count.
         notices = [each for each in group if each.code in _NOTICES]
         shown = [each if each.file else locate(each) for each in group[:MOST_SHOWN] if each not in notices]
         kept += sorted(shown, key=lambda each: (each.file is None, each.file or "", each.line or 0))

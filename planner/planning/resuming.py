@@ -8,10 +8,10 @@ the apply had not reached prefers what it has, so that undoing the edit leaves i
 from collections.abc import Iterable, Mapping
 from functools import cached_property
 
-from topoplan.planner.engine.claims.index import ClaimIndex
+from topoplan.planner.engine.claims.index import ClaimIndex, Holder, index_claims
 from topoplan.planner.engine.draft import Draft, Wanted
-from topoplan.planner.model.claims import Claim, claims_of
-from topoplan.planner.model.kinds import KINDS
+from topoplan.planner.model.claims import Claim
+from topoplan.planner.model.kinds import KINDS, claims_of
 from topoplan.planner.model.pending import Unfinished
 from topoplan.planner.model.resources import Resource, Values
 
@@ -43,8 +43,8 @@ class Resumption:
         return all(holder is None or holder.id == entry.id for holder in holders)
 
     @cached_property
-    def _in_use(self) -> ClaimIndex:
-        return ClaimIndex(each for each in self._actual.values() if not each.is_leftover)
+    def _in_use(self) -> ClaimIndex[Holder]:
+        return index_claims(each for each in self._actual.values() if not each.is_leftover)
 
 
 class SecondChoices:
@@ -56,7 +56,7 @@ class SecondChoices:
         self._tried: set[str] = set()
 
     def reconsider(self, draft: Draft, wanted: Iterable[Wanted]) -> bool:
-        """Judges one pass of planning, and says whether another is needed."""
+        """Judges one attempt at planning, and says whether another is needed."""
         before = dict(self.held)
         for each in wanted:
             new = draft.resources.get(each.id)

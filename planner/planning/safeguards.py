@@ -7,27 +7,12 @@ from topoplan.planner.model.address import split_index
 from topoplan.planner.model.desired import Desired
 from topoplan.planner.model.diagnostics import Diagnostic, error, warning
 from topoplan.planner.model.kinds import KINDS
+from topoplan.planner.model.kinds.server import SERVER
+from topoplan.planner.model.kinds.subnet import SUBNET
 from topoplan.planner.model.plan import Change, Options
 from topoplan.planner.model.resources import AUTOMATIC, Resource
 
 _SMALLEST_BRAKED_STACK = 10
-# A renamed resource would be given these anew, so they say nothing about whether it is the same.
-_GIVEN = frozenset(
-    {
-        "name",
-        "protect",
-        "segmentation_id",
-        "cidr",
-        "gateway_ip",
-        "allocation_pools",
-        "dhcp_addresses",
-        "external_fixed_ips",
-        "fixed_ips",
-        "mac_address",
-        "interfaces",
-        "floating_ip_address",
-    }
-)
 
 
 def protection(changes: list[Change], desired: Desired, options: Options) -> Iterator[Diagnostic]:
@@ -39,7 +24,7 @@ def protection(changes: list[Change], desired: Desired, options: Options) -> Ite
         old, new = change.old, change.new
         if old is None or change.action not in ("delete", "replace"):
             continue
-        if old.values["protect"] or (new and new.values["protect"]) or change.address in written:
+        if old.is_protected or (new and new.is_protected) or change.address in written:
             fate = f"replace it, since {change.because}" if new else "delete it"
             message = f"it is protected, and this plan would {fate}"
             hint = "set `protect: false` on it and apply that first, or undo the edit"
@@ -89,8 +74,11 @@ def renames(changes: list[Change]) -> Iterator[Diagnostic]:
 
 
 def _likeness(resource: Resource) -> str:
-    values = resource.values
-    telling = [values[name] for name in KINDS[resource.kind].defaults if name not in _GIVEN]
-    networks = [each["network"] for each in values.get("interfaces", ())]
-    block = values["cidr"] if resource.kind == "subnet" and not values["subnet_pool"] else None
-    return repr((resource.kind, telling, networks, block))
+    """A renamed resource would be given its name and allocated values anew, so they are left out."""
+    stored = (each for each in KINDS[resource.kind].record.stored if not each.declared.allocated)
+    telling = [resource.values[each.name] for each in stored if each.name not in ("name", "protect")]
+    if SERVER.owns(resource):
+        telling += [each["network"] for each in resource.values["interfaces"]]
+    elif SUBNET.owns(resource) and not resource.values["subnet_pool"]:
+        telling.append(resource.values["cidr"])
+    return repr((resource.kind, telling))

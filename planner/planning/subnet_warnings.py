@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator
 
-from topoplan.planner.engine.addresses.service_types import FLOATING_IP, rank, server_owner
+from topoplan.planner.engine.addresses.service_types import rank
 from topoplan.planner.engine.claims.capacity import capacity, space_of
 from topoplan.planner.engine.draft import Draft
 from topoplan.planner.model.claims import describe_claim
 from topoplan.planner.model.diagnostics import Diagnostic, warning
+from topoplan.planner.model.kinds import bindings_of
+from topoplan.planner.model.kinds.subnet import SUBNET, Subnet
 from topoplan.planner.model.plan import Change
 from topoplan.planner.model.resources import Resource
 from topoplan.planner.model.wording import listed
@@ -18,13 +20,13 @@ _HINT = "nothing breaks; their own stacks can move them"
 def subnet_warnings(draft: Draft, other_stacks: OtherStacks, changes: list[Change]) -> Iterator[Diagnostic]:
     for change in changes:
         old, new = change.old, change.new
-        if change.action == "update" and old and new and new.kind == "subnet":
+        if change.action == "update" and SUBNET.owns(old) and SUBNET.owns(new):
             yield from _outside_pools(draft, old, new)
             if old.values["service_types"] != new.values["service_types"]:
                 yield from _of_other_type(draft, other_stacks, old, new)
 
 
-def _outside_pools(draft: Draft, old: Resource, new: Resource) -> Iterator[Diagnostic]:
+def _outside_pools(draft: Draft, old: Resource[Subnet], new: Resource[Subnet]) -> Iterator[Diagnostic]:
     space, dropped = space_of(new), capacity(old) - capacity(new)
     if dropped and (held := dropped & draft.book.taken_by_outsiders(space)):
         claim = (space, held.lowest, held.lowest)
@@ -36,7 +38,7 @@ def _outside_pools(draft: Draft, old: Resource, new: Resource) -> Iterator[Diagn
 
 
 def _of_other_type(
-    draft: Draft, other_stacks: OtherStacks, old: Resource, new: Resource
+    draft: Draft, other_stacks: OtherStacks, old: Resource[Subnet], new: Resource[Subnet]
 ) -> Iterator[Diagnostic]:
     unserved = [
         draft.name(each)
@@ -51,7 +53,5 @@ def _of_other_type(
 
 
 def _owner(user: Resource, subnet: Resource) -> str | None:
-    """None for a floating IP that only leads into the subnet."""
-    if user.kind == "floating_ip":
-        return FLOATING_IP if user.values["subnet"] == subnet.id else None
-    return server_owner(user.values) if user.kind == "server" else user.values["device_owner"]
+    """None if it has no address there, as a floating IP that only leads into the subnet."""
+    return next((each.owner for each in bindings_of(user) if each.is_own and each.subnet == subnet.id), None)

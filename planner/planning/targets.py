@@ -3,14 +3,16 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 
-from topoplan.planner.engine.intervals import Intervals
+from topoplan.planner.engine.intervals import Intervals, Span
 from topoplan.planner.model.address import split_index, twin
-from topoplan.planner.model.claims import claims_of, segment_space
 from topoplan.planner.model.desired import Declaration, Desired
 from topoplan.planner.model.diagnostics import Diagnostic, error
 from topoplan.planner.model.ip import Block, ip_number
-from topoplan.planner.model.kinds import KINDS
-from topoplan.planner.model.resources import Resource, Values
+from topoplan.planner.model.kinds import KINDS, claims_of
+from topoplan.planner.model.kinds.network import NETWORK, segment_held
+from topoplan.planner.model.kinds.subnet import SUBNET
+from topoplan.planner.model.kinds.subnet_pool import SUBNET_POOL
+from topoplan.planner.model.resources import Resource
 from topoplan.planner.model.wording import nearest
 from topoplan.planner.planning.matching import names_resource
 
@@ -44,37 +46,35 @@ def unknown_address(
 def promised(
     declarations: Iterable[Declaration], ids: Mapping[str, Mapping[str, str]], pending: Iterable[Resource]
 ) -> dict[str, Intervals]:
-    """The values that declarations name or are pending. A target leaves them free for the next apply."""
+    """The values that untargeted resources name, or have pending. The targeted ones must not take them."""
     spans = defaultdict(list)
     for space, first, last in (claim for entry in pending for claim in claims_of(entry)):
         sort, _, holder = space.partition(" ")
         if sort in ("ip", "prefix4", "prefix6", "segment"):
             spans[space if sort == "segment" else holder].append((first, last))
     for each in declarations:
-        spec = each.spec
-        if "segmentation_id" in spec and "network_type" in spec:
-            space = segment_space(spec["network_type"], spec.get("physical_network"))
-            spans[space].append((spec["segmentation_id"], spec["segmentation_id"]))
-        if "cidr" in spec and (pool := ids["subnet_pool"].get(spec.get("subnet_pool", ""))):
-            block = Block.parse(spec["cidr"])
-            spans[pool].append((block.first, block.last))
-        for place, address in _named_addresses(spec):
-            network = place.get("network") or place.get("external_network", "")
-            if where := ids["network"].get(network) or ids["subnet"].get(place.get("subnet", "")):
-                spans[where].append((ip_number(address), ip_number(address)))
+        for place, span in _named_values(each, ids):
+            if place:
+                spans[place].append(span)
     return {place: Intervals(group) for place, group in spans.items()}
 
 
-def _named_addresses(spec: Values) -> Iterator[tuple[Values, str]]:
-    """Each with the mapping that says where it lies."""
-    if "floating_ip_address" in spec:
-        yield spec, spec["floating_ip_address"]
-    for item in (*spec.get("fixed_ips", ()), *spec.get("external_fixed_ips", ())):
-        if item.get("ip_address"):
-            yield spec, item["ip_address"]
-    for item in spec["networks"] if isinstance(spec.get("networks"), list) else ():
-        if item.get("fixed_ip"):
-            yield item, item["fixed_ip"]
+def _named_values(
+    declaration: Declaration, ids: Mapping[str, Mapping[str, str]]
+) -> Iterator[tuple[str | None, Span]]:
+    """Each with the segment space, or the id of the pool, network or subnet, that it lies in."""
+    spec = declaration.spec
+    if "segmentation_id" in spec:
+        space, first, last = segment_held(NETWORK.defaults | spec) or (None, 0, 0)
+        yield space, (first, last)
+    if cidr := spec.get("cidr"):
+        block = Block.parse(cidr)
+        yield ids[SUBNET_POOL.name].get(spec.get("subnet_pool", "")), (block.first, block.last)
+    for address, network, subnet in (
+        () if declaration.lifecycle.existing else KINDS[declaration.kind].named_addresses(spec)
+    ):
+        place = ids[NETWORK.name].get(network or "") or ids[SUBNET.name].get(subnet or "")
+        yield place, (ip_number(address), ip_number(address))
 
 
 class Needs:
@@ -109,15 +109,7 @@ class Needs:
 
     @staticmethod
     def _referred_to(declaration: Declaration) -> Iterator[str]:
-        for attribute in KINDS[declaration.kind].referring:
-            value = declaration.spec.get(attribute.name)
-            if value and attribute.refers:
-                yield from (f"{attribute.refers}.{key}" for key in (value if attribute.is_set else [value]))
-            elif isinstance(value, list):
-                refers = attribute.item_refers.items()
-                yield from (
-                    f"{kind}.{item[name]}" for item in value for name, kind in refers if item.get(name)
-                )
+        return (f"{kind}.{key}" for kind, key in KINDS[declaration.kind].record.references(declaration.spec))
 
     def _needs(self, declaration: Declaration) -> Iterator[str]:
         kind, spec = declaration.kind, declaration.spec
@@ -130,11 +122,11 @@ class Needs:
             yield from self._ranges_for(declaration, project)
         if kind == "router":
             yield from self._referrers["subnet", declaration.address]
-        if kind in ("router", "port", "server", "floating_ip"):
+        if KINDS[kind].bindings:
             networks = [each for each in referred if each.startswith("network.")]
             yield from (subnet for network in networks for subnet in self._referrers["subnet", network])
-        if kind == "floating_ip" and ("server" in spec or "port" in spec):
-            yield from self._referrers["router", f"network.{spec['network']}"]
+        if not declaration.lifecycle.existing and (external := KINDS[kind].routed_over(spec)):
+            yield from self._referrers["router", f"network.{external}"]
 
     def _ranges_for(self, network: Declaration, project: str) -> Iterator[str]:
         for each in self._by_kind["segment_range"] if "segmentation_id" not in network.spec else ():

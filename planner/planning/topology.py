@@ -2,25 +2,29 @@
 
 from collections import defaultdict
 from functools import cached_property
+from typing import cast
 
 from topoplan.planner.engine.draft import Wanted
 from topoplan.planner.model.address import natural
-from topoplan.planner.model.desired import AUTO
 from topoplan.planner.model.diagnostics import error, warning
+from topoplan.planner.model.interfaces import AUTO
 from topoplan.planner.model.ip import ip_version
-from topoplan.planner.model.kinds import KINDS, references
-from topoplan.planner.model.resources import AUTOMATIC, Resource, Values
+from topoplan.planner.model.kind import Kind
+from topoplan.planner.model.kinds import references
+from topoplan.planner.model.kinds.network import NETWORK, Network
+from topoplan.planner.model.kinds.router import ROUTER
+from topoplan.planner.model.kinds.server import SERVER, Server
+from topoplan.planner.model.kinds.subnet import SUBNET
+from topoplan.planner.model.kinds.subnet_pool import SUBNET_POOL, SubnetPool
+from topoplan.planner.model.resources import AUTOMATIC, Resource, V, Values
+from topoplan.planner.model.topology import AUTO_NETWORK, AUTO_ROUTER, AUTO_SUBNETS, Part
 from topoplan.planner.model.wording import listed
 from topoplan.planner.planning.matching import Matches, PassOptions
 from topoplan.planner.planning.prior_state import PriorState
 
 
-def _id(kind: str, project: str, family: str = "") -> str:
-    return f"{AUTOMATIC}/{kind}.auto{family}[{project}]"
-
-
 class Topologies:
-    """Gives each `auto` server its network, and puts the topologies that come and go on the matches."""
+    """Gives each `auto` server its network, and adds the topologies that come and go to the matches."""
 
     def __init__(self, prior: PriorState, matches: Matches, pass_options: PassOptions, project: str) -> None:
         self._prior, self._matches, self._pass_options, self._project = prior, matches, pass_options, project
@@ -28,31 +32,37 @@ class Topologies:
         self._parts: dict[str, list[Resource]] = defaultdict(list)  # of the ledger's topologies, by project
         for record in prior.records.values():
             if record.stack == AUTOMATIC:
-                self._parts[record.values["project"]].append(record)
-        self._askers: dict[str, Wanted] = {}  # by project, the first server that is to be on its topology
+                self._parts[record.project].append(record)
+        self._servers: list[Wanted[Server]] = matches.wanted[SERVER.name]
+        self._askers: dict[
+            str, Wanted[Server]
+        ] = {}  # by project, the first server that is to be on its topology
 
     def arrange(self) -> None:
-        asking = [each for each in self._matches.wanted["server"] if isinstance(each.spec["networks"], str)]
+        asking = [each for each in self._servers if isinstance(each.spec["networks"], str)]
         for server in [each for each in asking if not self._stay(each)]:
             self._pick(server)
         for project in sorted({*self._askers, *self._parts}, key=natural):
             self._arrange_project(project)
 
-    def _outlook(self, kind: str) -> dict[str, tuple[str, Values]]:
+    def _outlook(self, kind: Kind[V]) -> dict[str, tuple[str, V]]:
         """Every resource of a kind as it will be, as far as the files say: by id, a name and values."""
         prior, matches = self._prior, self._matches
         outlook = {
             each.id: (each.describe(prior.stack), each.values)
             for each in prior.actual.values()
-            if each.kind == kind and (each.id not in matches.leaving or each.id in matches.borrowed)
+            if each.kind == kind.name and (each.id not in matches.leaving or each.id in matches.borrowed)
         }
-        for each in matches.wanted[kind]:
-            outlook[each.id] = (each.address, KINDS[kind].defaults | {"project": self._project} | each.spec)
+        for each in matches.wanted[kind.name]:
+            outlook[each.id] = (
+                each.address,
+                cast(V, {**kind.defaults, "project": self._project, **each.spec}),
+            )
         return outlook
 
     @cached_property
-    def _networks(self) -> dict[str, tuple[str, Values]]:
-        return self._outlook("network")
+    def _networks(self) -> dict[str, tuple[str, Network]]:
+        return self._outlook(NETWORK)
 
     @cached_property
     def _available(self) -> dict[str | None, list[str]]:
@@ -71,12 +81,12 @@ class Topologies:
         return next(defaults, None)
 
     @cached_property
-    def _default_pools(self) -> dict[str, Values]:
+    def _default_pools(self) -> dict[str, SubnetPool]:
         return {
-            key: values for key, (_, values) in self._outlook("subnet_pool").items() if values["is_default"]
+            key: values for key, (_, values) in self._outlook(SUBNET_POOL).items() if values["is_default"]
         }
 
-    def _stay(self, server: Wanted) -> bool:
+    def _stay(self, server: Wanted[Server]) -> bool:
         """A server keeps the network that it once got."""
         interfaces = server.held["interfaces"] if server.held else []
         if len(interfaces) != 1 or interfaces[0]["port"] or interfaces[0]["network"] not in self._networks:
@@ -88,18 +98,18 @@ class Topologies:
         self._place(server, interfaces[0]["network"])
         return True
 
-    def _project_of(self, server: Wanted) -> str:
+    def _project_of(self, server: Wanted[Server]) -> str:
         return str(server.spec.get("project", self._project))
 
-    def _place(self, server: Wanted, network_id: str) -> None:
+    def _place(self, server: Wanted[Server], network_id: str) -> None:
         project = self._project_of(server)
-        if network_id == _id("network", project):
+        if network_id == AUTO_NETWORK.id(project):
             self._askers.setdefault(project, server)
         server.spec = server.spec | {"networks": [{"network": network_id}]}
 
-    def _pick(self, server: Wanted) -> None:
+    def _pick(self, server: Wanted[Server]) -> None:
         project = self._project_of(server)
-        automatic = _id("network", project)
+        automatic = AUTO_NETWORK.id(project)
         available = self._available.get(project, []) + self._available.get(None, [])
         if len(available) > 1 and automatic in available and self._is_abandoned(project):
             available.remove(automatic)
@@ -147,19 +157,15 @@ class Topologies:
         return borrowed | {target for each in others for target in references(each)}
 
     @cached_property
-    def _named(self) -> set[str]:
+    def _named(self) -> set[str | None]:
         """Networks that servers are on by id: those whose `networks` are ignored, as well as `auto`'s."""
-        listing = (
-            each.spec["networks"]
-            for each in self._matches.wanted["server"]
-            if each.id in self._matches.ignoring
-        )
+        listing = (each.spec["networks"] for each in self._servers if each.id in self._matches.ignoring)
         return {item.get("network") for items in listing if isinstance(items, list) for item in items}
 
     def _is_shared(self, project: str) -> bool:
         prior, parts = self._prior, {part.id for part in self._parts.get(project, ())}
-        router = prior.actual.get(_id("router", project))
-        if router and not parts >= set(router.values["subnets"]):
+        router = prior.actual.get(AUTO_ROUTER.id(project))
+        if ROUTER.owns(router) and not parts >= set(router.values["subnets"]):
             return True  # somebody has attached a subnet of their own
         return any(
             key in self._used_by_others or key in self._named or prior.world.other_stacks.users(key, 1)
@@ -182,7 +188,7 @@ class Topologies:
             self._matches.leaving.update((part.id, part) for part in parts)
         elif project not in self._askers:
             return
-        elif _id("network", project) not in prior.actual:
+        elif AUTO_NETWORK.id(project) not in prior.actual:
             self._build(project)
         elif not self._remote and not self._is_shared(project):
             self._review(project, parts)
@@ -196,8 +202,8 @@ class Topologies:
         self._want(project, pools, self._default_external)
         self._matches.leaving.update(
             (part.id, part)
-            for part in self._parts.get(project, ())
-            if part.kind == "subnet" and part.values["ip_version"] not in pools
+            for part in SUBNET.among(self._parts.get(project, ()))
+            if part.values["ip_version"] not in pools
         )
         missing = {
             "a default external network": (
@@ -218,30 +224,28 @@ class Topologies:
             self._matches.diagnostics.append(
                 error("topology-impossible", message, hint, address=address, path=("networks",))
             )
-            self._matches.refused.add(_id("network", project))
+            self._matches.refused.add(AUTO_NETWORK.id(project))
 
     def _review(self, project: str, parts: list[Resource]) -> None:
         """Its only user works it out again, so that it follows a replaced pool or external network."""
-        pools = {
-            part.values["ip_version"]: part.values["subnet_pool"] for part in parts if part.kind == "subnet"
-        }
-        external = next((part.values["external_network"] for part in parts if part.kind == "router"), None)
+        pools = {part.values["ip_version"]: part.values["subnet_pool"] or "" for part in SUBNET.among(parts)}
+        external = next((part.values["external_network"] for part in ROUTER.among(parts)), None)
         if not any(each in self._matches.leaving for each in (external, *pools.values())):
             self._want(project, pools, external)
 
     def _want(self, project: str, pools: dict[int, str], external: str | None) -> None:
-        network = self._part(project, "network", "", {})
+        network = self._part(project, AUTO_NETWORK, {})
         subnets = [
-            self._part(project, "subnet", f"_v{version}", {"network": network, "subnet_pool": pool})
+            self._part(project, AUTO_SUBNETS[version], {"network": network, "subnet_pool": pool})
             for version, pool in sorted(pools.items())
         ]
         if external:
-            self._part(project, "router", "", {"external_network": external, "subnets": subnets})
+            self._part(project, AUTO_ROUTER, {"external_network": external, "subnets": subnets})
 
-    def _part(self, project: str, kind: str, family: str, spec: Values) -> str:
-        prior, part_id = self._prior, _id(kind, project, family)
-        key, record = f"auto{family}[{project}]", None if self._remote else prior.records.get(part_id)
-        spec |= {"name": f"auto_allocated_{kind}{family}", "project": project}
+    def _part(self, project: str, part: Part, spec: Values) -> str:
+        prior, kind, part_id = self._prior, part.kind, part.id(project)
+        key, record = part.key(project), None if self._remote else prior.records.get(part_id)
+        spec |= {"name": part.name, "project": project}
         held = self._pass_options.reviewed.get((kind, part_id), record.values if record else None)
         asker = self._askers[project].address
         self._matches.wanted[kind].append(

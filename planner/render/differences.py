@@ -3,9 +3,11 @@
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+import orjson
+
 from topoplan.planner.model.kinds import KINDS
 from topoplan.planner.model.resources import Values
-from topoplan.planner.render.values import inline, repeats
+from topoplan.planner.render.values import inline
 
 ABSENT: Any = object()
 
@@ -17,9 +19,9 @@ class Difference(NamedTuple):
 
 
 def differences(kind: str, before: Values, after: Values) -> Iterator[Difference]:
-    attributes, repeated = KINDS[kind].by_name, repeats(kind)
-    for name, new in after.items():
-        old = before.get(name)
+    attributes, repeated = KINDS[kind].attributes, KINDS[kind].repeats
+    for name in after | before:
+        old, new = before.get(name), after.get(name)
         if old == new or name in repeated:
             continue
         if isinstance(old, dict) and isinstance(new, dict):
@@ -27,10 +29,18 @@ def differences(kind: str, before: Values, after: Values) -> Iterator[Difference
         elif not (isinstance(old, list) and isinstance(new, list)):
             yield Difference(name, old, new)
         elif name in attributes and attributes[name].is_set:
-            yield from (Difference(name, item, ABSENT) for item in old if item not in new)
-            yield from (Difference(name, ABSENT, item) for item in new if item not in old)
+            yield from (Difference(name, item, ABSENT) for item in _only_in(old, new))
+            yield from (Difference(name, ABSENT, item) for item in _only_in(new, old))
         else:
-            yield from _in_order(name, old, new)
+            record = attributes[name].record if name in attributes else None
+            yield from _in_order(
+                name, old, new, [each.name for each in record.referring if each.ref] if record else []
+            )
+
+
+def _only_in(items: list[Any], others: list[Any]) -> Iterator[Any]:
+    present = {orjson.dumps(item, option=orjson.OPT_SORT_KEYS) for item in others}
+    return (item for item in items if orjson.dumps(item, option=orjson.OPT_SORT_KEYS) not in present)
 
 
 def _by_key(name: str, old: Values, new: Values) -> Iterator[Difference]:
@@ -40,10 +50,14 @@ def _by_key(name: str, old: Values, new: Values) -> Iterator[Difference]:
             yield Difference(f"{name}.{key}", *pair)
 
 
-def _in_order(name: str, old: list[Any], new: list[Any]) -> Iterator[Difference]:
+def _in_order(name: str, old: list[Any], new: list[Any], naming: list[str]) -> Iterator[Difference]:
+    """`naming` has the keys of an item that say which one it is."""
     from deepdiff import DeepDiff
 
-    if list(map(_place, old)) != list(map(_place, new)):
+    def identity(item: Any) -> Any:
+        return [item.get(key) for key in naming] if isinstance(item, dict) else item
+
+    if list(map(identity, old)) != list(map(identity, new)):
         # As text, items are lined up, so that one put in front doesn't seem to change all the rest.
         old, new = list(map(inline, old)), list(map(inline, new))
     found = DeepDiff(old, new, view="tree", ignore_private_variables=False, threshold_to_diff_deeper=0)
@@ -57,7 +71,3 @@ def _in_order(name: str, old: list[Any], new: list[Any]) -> Iterator[Difference]
         yield Difference(
             path, ABSENT if "added" in report else level.t1, ABSENT if "removed" in report else level.t2
         )
-
-
-def _place(item: Any) -> Any:
-    return (item.get("network"), item.get("port")) if isinstance(item, dict) else item

@@ -1,18 +1,18 @@
 """A plan's topology as nodes and edges, from the external networks down to the servers."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from topoplan.planner.model.address import natural, split_index
 from topoplan.planner.model.ip import ip_order
-from topoplan.planner.model.kinds import RANK
+from topoplan.planner.model.kind import Wire
+from topoplan.planner.model.kinds import KINDS, RANK
 from topoplan.planner.model.plan import Action, Plan
 from topoplan.planner.model.presenting import Presenter
-from topoplan.planner.model.resources import AUTOMATIC, Resource, Values
+from topoplan.planner.model.resources import AUTOMATIC, Resource
 
-_DRAWN = ("network", "subnet", "router", "port", "server", "floating_ip")
 _MOST_INSTANCES = 4  # more of one `count`, all faring alike, are drawn as one node
 
 _Wire = tuple[str, str]  # the ids at the upper and the lower end
@@ -58,7 +58,7 @@ def graph_of(plan: Plan) -> Graph:
 
     own = {key for key, each in resources.items() if each.stack == plan.stack or key in changed}
     drawn = [resources[key] for key in _upstream(own, old | new) if key in resources]
-    groups = _fold((each for each in drawn if each.kind in _DRAWN), actions)
+    groups = _fold((each for each in drawn if KINDS[each.kind].drawing), actions)
     nodes = [_node(f"n{n}", group, actions.get(group[0].id), plan.stack) for n, group in enumerate(groups)]
     position = {each.id: n for n, group in enumerate(groups) for each in group}
     return Graph(nodes, _edges(_between_nodes(old, position), _between_nodes(new, position)))
@@ -68,27 +68,9 @@ def _wires(resources: Iterable[Resource]) -> set[_Wire]:
     return {(upper, lower) for each in resources for upper, lower in _wires_of(each) if upper and lower}
 
 
-def _wires_of(resource: Resource) -> Iterator[tuple[str | None, str | None]]:
-    values, me = resource.values, resource.id
-    match resource.kind:
-        case "subnet":
-            yield from ((values["network"], me), (values["router"], me))
-        case "router":
-            uppers = _plugged_into(values["external_network"], values["external_fixed_ips"])
-            yield from ((upper, me) for upper in uppers)
-            yield from ((me, subnet) for subnet in values["subnets"])
-        case "port":
-            yield from ((upper, me) for upper in _plugged_into(values["network"], values["fixed_ips"]))
-        case "server":
-            for each in values["interfaces"]:
-                uppers = [each["port"]] if each["port"] else _plugged_into(each["network"], each["fixed_ips"])
-                yield from ((upper, me) for upper in uppers)
-        case "floating_ip":
-            yield from ((values["subnet"] or values["network"], me), (me, values["port"] or values["server"]))
-
-
-def _plugged_into(network: str | None, fixed_ips: list[Values]) -> list[str | None]:
-    return [each["subnet"] for each in fixed_ips if each["subnet"]] or [network]
+def _wires_of(resource: Resource) -> Iterable[Wire]:
+    drawing = KINDS[resource.kind].drawing
+    return drawing.wires(resource) if drawing else ()
 
 
 def _upstream(start: set[str], wires: set[_Wire]) -> set[str]:
@@ -122,17 +104,10 @@ def _node(node_id: str, group: list[Resource], action: Action | None, stack: str
 
 
 def _details(group: list[Resource]) -> list[str]:
-    kind, values = group[0].kind, group[0].values
-    if kind == "network":
-        place = values["physical_network"] and f"on {values['physical_network']}"
-        segment = " ".join(
-            str(part) for part in (values["network_type"], values["segmentation_id"], place) if part
-        )
-        return [text for text in (segment, values["external"] and "external") if text]
-    if kind == "subnet":
-        return [values["cidr"]] if values["cidr"] else []
+    if (drawing := KINDS[group[0].kind].drawing) and drawing.details:
+        return drawing.details(group[0].values)
     present = Presenter((), {})
-    addresses = [text for each in group for text in present(each)["addresses"]]
+    addresses = [text for each in group for text in present(each).get("addresses", ())]
     if len(addresses) <= _MOST_INSTANCES:
         return addresses
     return [f"{min(addresses, key=ip_order)} … {max(addresses, key=ip_order)}"]

@@ -4,6 +4,8 @@ import re
 from typing import NamedTuple
 
 from topoplan.planner.model.diagnostics import Diagnostic, warning
+from topoplan.planner.model.kind import Outline
+from topoplan.planner.model.kinds import KINDS
 from topoplan.planner.render.graph import Graph, Node
 from topoplan.planner.render.safe import printable
 
@@ -30,22 +32,20 @@ _LOOKS = {
 # With its usual spacing, a slanting edge runs through the nodes beside it.
 _MERMAID_SETTINGS = "---\nconfig:\n  flowchart: {nodeSpacing: 25, rankSpacing: 90}\n---"
 _MERMAID_MOST_EDGES, _MERMAID_LONGEST = 500, 50_000  # its default limits, which a diagram cannot raise
-_MERMAID_SHAPES = {
-    "network": "[[{}]]",
-    "subnet": "({})",
-    "router": "{{{{{}}}}}",
-    "port": "[/{}/]",
-    "server": "[{}]",
-    "floating_ip": "([{}])",
+_SHAPES: dict[Outline, tuple[str, str]] = {  # in Mermaid, and in DOT
+    "double": ("[[{}]]", "box3d"),
+    "rounded": ("({})", "box"),
+    "polygon": ("{{{{{}}}}}", "octagon"),
+    "slanted": ("[/{}/]", "component"),
+    "box": ("[{}]", "box"),
+    "oval": ("([{}])", "ellipse"),
 }
-_DOT_SHAPES = {
-    "network": "box3d",
-    "subnet": "box",
-    "router": "octagon",
-    "port": "component",
-    "server": "box",
-    "floating_ip": "ellipse",
-}
+
+
+def _outline(node: Node) -> Outline:
+    drawing = KINDS[node.kind].drawing
+    assert drawing
+    return drawing.outline
 
 
 def _look_name(node: Node) -> str:
@@ -62,7 +62,7 @@ def render_mermaid(graph: Graph) -> str:
     lines = []
     for node in graph.nodes:
         label = "<br>".join(map(_mermaid_text, _lines(node)))
-        shape = _MERMAID_SHAPES[node.kind].format(f'"{label}"')
+        shape = _SHAPES[_outline(node)][0].format(f'"{label}"')
         lines.append(f"{node.id}{shape}:::{_look_name(node)}")
     lines += [f"{e.source} {'-.-' if e.action == 'delete' else '---'} {e.target}" for e in graph.edges]
     for action in ("create", "delete"):
@@ -110,9 +110,9 @@ def render_dot(graph: Graph) -> str:
 def _dot_node(node: Node) -> str:
     look = _LOOKS[_look_name(node)]
     label = r"\n".join(map(_dot_text, _lines(node)))
-    style = "filled" + ",rounded" * (node.kind == "subnet") + ",dashed" * look.is_dashed
+    style = "filled" + ",rounded" * (_outline(node) == "rounded") + ",dashed" * look.is_dashed
     return (
-        f'{node.id} [label="{label}", shape={_DOT_SHAPES[node.kind]}, style="{style}", '
+        f'{node.id} [label="{label}", shape={_SHAPES[_outline(node)][1]}, style="{style}", '
         f'fillcolor="{look.fill}", color="{look.stroke}"]'
     )
 

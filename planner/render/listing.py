@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
+from topoplan.planner.model.kinds import KINDS
 from topoplan.planner.model.resources import Values
 from topoplan.planner.model.wording import counted
 from topoplan.planner.render.safe import printable
@@ -9,17 +10,6 @@ from topoplan.planner.render.style import painter
 from topoplan.planner.render.text import table
 from topoplan.planner.render.values import inline, telling
 
-_COLUMNS = {
-    "segment_range": ("network_type", "physical_network", "minimum", "maximum", "used", "available"),
-    "subnet_pool": ("prefixes", "default_prefixlen", "shared", "is_default"),
-    "network": ("network_type", "physical_network", "segmentation_id", "mtu", "shared", "external"),
-    "subnet": ("network", "cidr", "gateway_ip", "service_types"),
-    "security_group": ("rules",),
-    "router": ("external_network", "addresses", "subnets"),
-    "port": ("network", "addresses", "mac_address", "device_owner"),
-    "server": ("image", "flavor", "addresses"),
-    "floating_ip": ("network", "floating_ip_address", "server", "port", "fixed_ip_address"),
-}
 _COUNTED = ("used", "rules")
 
 
@@ -34,9 +24,9 @@ def stack_pieces(stack: str, serial: int, resources: Mapping[str, Values], colou
 
 
 def render_list(kind: str, found: Iterable[tuple[str | None, str, Values]]) -> str:
-    names = ("project", *_COLUMNS[kind])
+    names = ("project", *KINDS[kind].columns)
     rows = [
-        [address, stack or "-", *(_cell(name, values[name]) for name in names)]
+        [address, stack or "-", *(_cell(name, values.get(name)) for name in names)]
         for stack, address, values in found
     ]
     return columns([[name.upper() for name in ("address", "stack", *names)], *rows])

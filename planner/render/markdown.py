@@ -3,8 +3,12 @@
 from collections.abc import Iterator
 
 from topoplan.planner.engine.claims.capacity import space_of
-from topoplan.planner.model.claims import Claim, claims_of, describe_claim
+from topoplan.planner.model.claims import Claim, describe_claim
 from topoplan.planner.model.diagnostics import Diagnostic
+from topoplan.planner.model.kinds import claims_of
+from topoplan.planner.model.kinds.network import NETWORK
+from topoplan.planner.model.kinds.segment_range import SEGMENT_RANGE, SegmentRange
+from topoplan.planner.model.kinds.subnet import SUBNET
 from topoplan.planner.model.plan import Change, Headroom, Plan
 from topoplan.planner.model.resources import SITE, Resource
 from topoplan.planner.model.wording import counted, listed
@@ -56,7 +60,7 @@ def _values(resource: Resource | None) -> list[Claim]:
     """The segment ids, CIDRs and addresses that it holds. MACs and DHCP's share are in the details."""
     if not resource:
         return []
-    sorts = ("cidr4 ", "cidr6 ") if resource.kind == "subnet" else ("segment ", "ip ")
+    sorts = ("cidr4 ", "cidr6 ") if SUBNET.owns(resource) else ("segment ", "ip ")
     return [claim for claim in claims_of(resource) if claim[0].startswith(sorts)]
 
 
@@ -80,7 +84,7 @@ def _drift(plan: Plan) -> Iterator[tuple[str, ...]]:
 
 
 def _allocations(plan: Plan) -> Iterator[tuple[str, ...]]:
-    ranges = [each for each in plan.outlook.values() if each.kind == "segment_range"]
+    ranges = SEGMENT_RANGE.among(plan.outlook.values())
     for change in plan.changes:
         for claim in _only_in(change.new, change.old):
             source = _source(change, claim, ranges)
@@ -89,13 +93,13 @@ def _allocations(plan: Plan) -> Iterator[tuple[str, ...]]:
             yield code(change.address), listed([code(name) for name in change.unknown]), "the cloud's choice"
 
 
-def _source(change: Change, claim: Claim, ranges: list[Resource]) -> str | None:
+def _source(change: Change, claim: Claim, ranges: list[Resource[SegmentRange]]) -> str | None:
     """The address of the subnet, pool or range that the value lies in."""
     assert change.new
-    key, values = change.views.after.key, change.new.values
-    if change.kind == "subnet":
-        return f"subnet_pool.{key(values['subnet_pool'])}" if values["subnet_pool"] else None
-    if change.kind != "network":
+    key = change.views.after.key
+    if SUBNET.owns(change.new):
+        return f"subnet_pool.{key(pool)}" if (pool := change.new.values["subnet_pool"]) else None
+    if not NETWORK.owns(change.new):
         return f"subnet.{key(claim[0].removeprefix('ip '))}"
     around = [
         each

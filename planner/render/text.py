@@ -7,11 +7,11 @@ from topoplan.planner.model.address import split_address
 from topoplan.planner.model.plan import Change, Drift, Plan
 from topoplan.planner.model.resources import Values
 from topoplan.planner.model.site import Site
-from topoplan.planner.model.wording import counted, listed
+from topoplan.planner.model.wording import UNKNOWN, counted, listed
 from topoplan.planner.render.differences import ABSENT, Difference, differences
 from topoplan.planner.render.safe import printable
 from topoplan.planner.render.style import Paint, painter
-from topoplan.planner.render.values import UNKNOWN, inline, telling
+from topoplan.planner.render.values import inline, telling
 
 _MARKS = {
     "create": ("+", "green"),

@@ -7,6 +7,9 @@ from typing import Any
 from topoplan.planner.engine.claims.usage import Holding, Usage
 from topoplan.planner.model.address import split_index
 from topoplan.planner.model.ip import BITS, Block, ip_text
+from topoplan.planner.model.kinds.segment_range import SegmentRange
+from topoplan.planner.model.kinds.subnet import SUBNET
+from topoplan.planner.model.kinds.subnet_pool import SUBNET_POOL
 from topoplan.planner.model.resources import AUTOMATIC, SITE, Resource
 from topoplan.planner.model.wording import listed
 from topoplan.planner.render.amounts import percentage, used_of
@@ -25,23 +28,27 @@ def level(usage: Usage) -> str:
 
 def extent(resource: Resource) -> str:
     """`10.0.0.0/24`, or `vlan 100-105 on physnet1`."""
-    values = resource.values
-    if resource.kind == "subnet":
-        return str(values["cidr"])
-    if resource.kind == "subnet_pool":
-        return listed(values["prefixes"], most=3)
+    if SUBNET.owns(resource):
+        return str(resource.values["cidr"])
+    if SUBNET_POOL.owns(resource):
+        return listed(resource.values["prefixes"], most=3)
+    values: SegmentRange = resource.values
     place = f" on {values['physical_network']}" if values["physical_network"] else ""
     return f"{values['network_type']} {values['minimum']}-{values['maximum']}{place}"
 
 
 def value_text(usage: Usage, number: int) -> str:
     """An address or a segment id."""
-    version = usage.resource.values.get("ip_version")
-    return ip_text(number, version) if version else str(number)
+    resource = usage.resource
+    return (
+        ip_text(number, resource.values["ip_version"])
+        if SUBNET.owns(resource) or SUBNET_POOL.owns(resource)
+        else str(number)
+    )
 
 
 def held_text(usage: Usage, holding: Holding) -> str:
-    if usage.resource.kind != "subnet_pool":
+    if not SUBNET_POOL.owns(usage.resource):
         return value_text(usage, holding.first)
     version = usage.resource.values["ip_version"]
     return str(Block(version, holding.first, BITS[version] - (holding.last - holding.first).bit_length()))
@@ -49,7 +56,7 @@ def held_text(usage: Usage, holding: Holding) -> str:
 
 def role(usage: Usage, holding: Holding) -> str:
     """The holder's kind. A subnet holds addresses of its own for DHCP, and for another stack's router."""
-    if holding.holder is not usage.resource:
+    if holding.holder is not usage.resource or not SUBNET.owns(usage.resource):
         return holding.holder.kind
     return "dhcp" if value_text(usage, holding.first) in usage.resource.values["dhcp_addresses"] else "router"
 
@@ -127,7 +134,7 @@ def usage_json(usage: Usage) -> dict[str, Any]:
     return {
         "stack": _stack_of(usage.resource),
         "address": usage.resource.address,
-        "project": usage.resource.values["project"],
+        "project": usage.resource.project,
         "unit": usage.unit,
         "capacity": usage.capacity,
         "used": usage.used,
@@ -140,7 +147,7 @@ def usage_json(usage: Usage) -> dict[str, Any]:
                 "role": role(usage, holding),
                 "stack": _stack_of(holding.holder),
                 "address": holding.holder.address,
-                "project": holding.holder.values["project"],
+                "project": holding.holder.project,
             }
             for holding in usage.holdings
         ],

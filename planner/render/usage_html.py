@@ -4,8 +4,12 @@ from collections.abc import Iterator, Sequence
 from html import escape
 from importlib.resources import files
 from itertools import groupby
+from typing import cast
 
 from topoplan.planner.engine.claims.usage import Usage
+from topoplan.planner.model.common import Described
+from topoplan.planner.model.kinds import HOSTS
+from topoplan.planner.model.kinds.router import ROUTER
 from topoplan.planner.model.wording import counted
 from topoplan.planner.render.amounts import percentage, used_of
 from topoplan.planner.render.safe import printable
@@ -32,8 +36,7 @@ _HEAD = """\
 
 _SPARE = {"free": "free", "outside": "outside the pools"}
 _LEGENDS = {
-    "subnet": {"server": "server", "port": "port", "floating_ip": "floating IP", "router": "router"}
-    | {"dhcp": "DHCP", **_SPARE},
+    "subnet": {kind.name: kind.noun for kind in (*HOSTS, ROUTER)} | {"dhcp": "DHCP", **_SPARE},
     "subnet_pool": {"subnet": "subnet", "free": "free"},
     "segment_range": {"network": "network", "free": "free"},
 }
@@ -78,7 +81,7 @@ def _card(usage: Usage) -> Iterator[str]:
     yield f'<div class="bar"><div style="width:{float(usage.percent):.1f}%"></div></div>'
     yield f"<p><code>{_text(extent(resource))}</code>"
     yield f"<span>{used_of(usage.used, usage.capacity, usage.unit)}</span></p>"
-    if description := resource.values["description"]:
+    if description := cast(Described, resource.values)["description"]:
         yield f"<p>{_text(description)}</p>"
     yield "</div><div>"
     yield from maps(usage)
@@ -92,7 +95,7 @@ def _holders(usage: Usage) -> Iterator[str]:
     yield f"<details><summary>{_text(summary)}</summary><table>"
     yield "<tr><th>Value</th><th>Holder</th><th>Project</th></tr>"
     for holding in usage.holdings[:_MOST_HOLDERS]:
-        cells = held_text(usage, holding), holder_in_full(usage, holding), holding.holder.values["project"]
+        cells = held_text(usage, holding), holder_in_full(usage, holding), holding.holder.project
         yield f"<tr>{''.join(f'<td>{_text(cell)}</td>' for cell in cells)}</tr>"
     yield "</table>"
     if (rest := len(usage.holdings) - _MOST_HOLDERS) > 0:

@@ -8,6 +8,8 @@ from typing import NamedTuple
 
 from topoplan.planner.engine.claims.usage import Usage
 from topoplan.planner.model.ip import BITS, Block
+from topoplan.planner.model.kinds.subnet import SUBNET
+from topoplan.planner.model.kinds.subnet_pool import SUBNET_POOL
 from topoplan.planner.render.amounts import amount
 from topoplan.planner.render.safe import printable
 from topoplan.planner.render.usage import held_text, holder_text, role, value_text
@@ -39,12 +41,12 @@ class Cell(NamedTuple):
 
 def maps(usage: Usage) -> Iterator[str]:
     """One figure; for a pool, one for each prefix."""
-    values = usage.resource.values
-    if usage.resource.kind == "segment_range":
-        spans = usage.spans
-    else:
-        blocks = map(Block.parse, values.get("prefixes") or [values["cidr"]])
-        spans = [(block.first, block.last) for block in blocks]
+    resource, spans = usage.resource, usage.spans
+    if SUBNET_POOL.owns(resource):
+        spans = [(block.first, block.last) for block in map(Block.parse, resource.values["prefixes"])]
+    elif SUBNET.owns(resource) and resource.values["cidr"]:
+        block = Block.parse(resource.values["cidr"])
+        spans = [(block.first, block.last)]
     for first, last in spans:
         window = _window(usage, first, last)
         yield f"<figure>{_svg(usage, window)}<figcaption>{_caption(usage, window)}</figcaption></figure>"
@@ -62,10 +64,9 @@ def _window(usage: Usage, first: int, last: int) -> Window:
 
 
 def _usual_size(usage: Usage) -> int:
-    values = usage.resource.values
-    if usage.resource.kind != "subnet_pool":
+    if not SUBNET_POOL.owns(pool := usage.resource):
         return 1
-    return 1 << int(BITS[values["ip_version"]] - values["default_prefixlen"])
+    return 1 << (BITS[pool.values["ip_version"]] - pool.values["default_prefixlen"])
 
 
 def _cell(usage: Usage, first: int, last: int) -> Cell:
@@ -106,7 +107,7 @@ def _rectangles(row: list[Cell], y: int) -> Iterator[str]:
 
 def _caption(usage: Usage, window: Window) -> str:
     parts = [f"{value_text(usage, window.first)} to {value_text(usage, window.last)}"]
-    if usage.resource.kind == "subnet_pool":
+    if SUBNET_POOL.owns(usage.resource):
         prefixlen = BITS[usage.resource.values["ip_version"]] - (window.step - 1).bit_length()
         parts.append(f"a cell is a /{prefixlen}")
     elif window.step > 1:

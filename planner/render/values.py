@@ -1,56 +1,52 @@
 """Attributes in few words: one line for each value, and none for an untouched default."""
 
 from collections.abc import Callable, Iterator
+from functools import cache
 from typing import Any
 
 from topoplan.planner.model.address import default_name, split_address
+from topoplan.planner.model.attributes import Record
+from topoplan.planner.model.kind import Kind
 from topoplan.planner.model.kinds import KINDS
 from topoplan.planner.model.resources import Values
-from topoplan.planner.model.rules import RULE_KEYS
+from topoplan.planner.model.versions import VERSIONS
+from topoplan.planner.model.wording import UNKNOWN
 
-UNKNOWN = "(the cloud chooses)"
-
-# What only repeats another attribute.
-_REPEATS = {
-    "subnet_pool": {"ip_version"},
-    "subnet": {"ip_version", "prefixlen"},
-    "router": {"addresses", "subnets"},
-    "port": {"addresses"},
-    "server": {"addresses", "networks"},
-    "floating_ip": {"addresses", "fixed_subnet"},
-}
-_USUAL = {
-    "enable_snat": (True,),
-    "default": (False,),
-    "used": ({},),
-    "min_prefixlen": (8,),
-    "max_prefixlen": (32, 128),
-}
-_ONE_ITEM_A_LINE = {"interfaces", "rules", "fixed_ips", "external_fixed_ips", "interface_ips", "host_routes"}
-
-
-def repeats(kind: str) -> set[str]:
-    return _REPEATS.get(kind, set())
+# Of the derived attributes, the values that go without saying.
+_USUAL: dict[str, tuple[Any, ...]] = {"default": (False,), "used": ({},)}
 
 
 def telling(
     address: str, attributes: Values, project: str | None, unknown: tuple[str, ...] = ()
 ) -> Iterator[tuple[str, str]]:
     """Labels and values; a list's later items have no label. `project` goes without saying."""
-    kind, key = split_address(address)
-    defaults, repeated = KINDS[kind].defaults, repeats(kind)
-    usual = _USUAL | {"name": (default_name(key),), "project": (project,)}
+    name_of_kind, key = split_address(address)
+    kind = KINDS[name_of_kind]
+    defaults = kind.defaults
+    usual = _usual(kind) | {"name": (default_name(key),), "project": (project,)}
     for name, value in attributes.items():
-        if name in repeated or (name in usual and value in usual[name]):
+        if name in kind.repeats or (name in usual and value in usual[name]):
             continue
         if value == defaults.get(name):
-            if name in unknown or name == "gateway_ip":
+            if name in unknown or (name in defaults and kind.attributes[name].declared.nullable):
                 yield name, UNKNOWN if name in unknown else "none"
-        elif name in _ONE_ITEM_A_LINE and value:
+        elif value and name in _one_item_a_line(kind):
             for position, item in enumerate(value):
                 yield "" if position else name, inline(item)
         else:
             yield name, _pairs(value) if isinstance(value, dict) else inline(value)
+
+
+@cache
+def _usual(kind: Kind) -> dict[str, tuple[Any, ...]]:
+    return _USUAL | {each.name: each.declared.usual for each in kind.record.stored if each.declared.usual}
+
+
+@cache
+def _one_item_a_line(kind: Kind) -> set[str]:
+    return {
+        each.name for each in kind.record.stored if each.is_list and each.record and not each.record.is_short
+    }
 
 
 def inline(value: Any) -> str:
@@ -71,42 +67,12 @@ def _span(ends: list[int]) -> str:
     return "-".join(dict.fromkeys(map(str, ends)))
 
 
-def _interface(interface: Values) -> str:
-    network, port = interface["network"], interface["port"]
-    # A subnet that is called as its network is goes without saying.
-    addresses = f"{inline(interface['fixed_ips'])},".replace(f" in {network},", ",")
-    place = f"{network} (port {port})" if port else network
-    return f"{place}: {addresses} MAC {interface['mac_address'] or UNKNOWN}"
+def _shown_records(record: Record) -> Iterator[tuple[frozenset[str], Callable[[Any], str]]]:
+    for inner in (each.record for each in record.stored if each.record):
+        for version in VERSIONS if inner.show else ():
+            yield frozenset(inner.as_of(version, inner.defaults)), inner.show or _pairs
+        yield from _shown_records(inner)
 
 
-def _fixed_ip(fixed_ip: Values) -> str:
-    address, subnet = fixed_ip["ip_address"] or UNKNOWN, fixed_ip["subnet"]
-    return f"{address} in {subnet}" if subnet else str(address)
-
-
-def _address_pair(pair: Values) -> str:
-    return (
-        f"{pair['ip_address']} from {pair['mac_address']}" if pair["mac_address"] else str(pair["ip_address"])
-    )
-
-
-def _rule(rule: Values) -> str:
-    bounds = [str(rule[name]) for name in ("port_range_min", "port_range_max") if rule[name] is not None]
-    ports = "/".join(bounds) if "icmp" in str(rule["protocol"]) else "-".join(dict.fromkeys(bounds))
-    remote = rule.get("remote_ip_prefix") or (
-        f"group {rule['remote_group']}" if rule.get("remote_group") else "anywhere"
-    )
-    way = "from" if rule["direction"] == "ingress" else "to"
-    words = (rule["direction"], rule["ethertype"], rule["protocol"] or "any", ports, way, remote)
-    return " ".join(str(word) for word in words if word)
-
-
-# The items of lists, known by their keys.
-_ITEMS: dict[frozenset[str], Callable[[Values], str]] = {
-    frozenset({"network", "port", "mac_address", "fixed_ips"}): _interface,
-    frozenset({"subnet", "ip_address"}): _fixed_ip,
-    frozenset({"ip_address", "mac_address"}): _address_pair,
-    frozenset({"start", "end"}): "{start}-{end}".format_map,
-    frozenset({"destination", "nexthop"}): "{destination} via {nexthop}".format_map,
-    frozenset(RULE_KEYS): _rule,
-}
+# The mappings inside values, known by their keys.
+_ITEMS = dict(pair for kind in KINDS.values() for pair in _shown_records(kind.record))

@@ -2,14 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Collection
-from concurrent.futures import ThreadPoolExecutor
 from threading import Lock
 
 from topoplan.planner.model.kinds import KINDS
 from topoplan.providers.openstack.marks import mark_on
-from topoplan.providers.openstack.services.cloud import Cloud
 from topoplan.providers.openstack.services.http import Json
-from topoplan.providers.openstack.services.neutron import COLLECTIONS
 
 ROUTER_INTERFACES = (
     "network:router_interface",
@@ -28,41 +25,12 @@ AGENTS = (
 Reference = tuple[str, str]  # a kind, and the cloud's id
 
 
-def network_of(thing: Json) -> str | None:
-    return thing.get("network_id") or thing.get("floating_network_id")
-
-
-def referred_to(thing: Json) -> list[Reference]:
-    """The objects that this one needs or is attached to."""
-    gateway, owner = thing.get("external_gateway_info") or {}, thing.get("device_owner", "")
-    addresses = (*thing.get("fixed_ips", ()), *gateway.get("external_fixed_ips", ()))
-    found = [
-        ("network", network_of(thing) or gateway.get("network_id")),
-        ("subnet_pool", thing.get("subnetpool_id")),
-        ("port", thing.get("port_id")),
-        ("server", owner.startswith("compute:") and thing["device_id"]),
-        ("router", owner in ROUTER_INTERFACES and thing["device_id"]),
-        *(("subnet", each["subnet_id"]) for each in addresses),
-        *(
-            ("security_group", uuid)
-            for uuid in (thing.get("security_groups") or () if "mac_address" in thing else ())
-        ),
-        *(("security_group", rule["remote_group_id"]) for rule in thing.get("security_group_rules", ())),
-    ]
-    return [(kind, uuid) for kind, uuid in found if uuid]
-
-
 def is_auto_address(subnet: Json) -> bool:
     return bool({subnet["ipv6_address_mode"], subnet["ipv6_ra_mode"]} & {"slaac", "dhcpv6-stateless"})
 
 
 def project_of(thing: Json) -> str:
     return str(thing.get("project_id") or thing.get("tenant_id") or "")
-
-
-def describe(kind: str, thing: Json) -> str:
-    name = f"{thing['name']} ({thing['id']})" if thing.get("name") else thing["id"]
-    return f"{kind.replace('_', ' ')} {name}"
 
 
 class Inventory:
@@ -73,18 +41,9 @@ class Inventory:
         self.listed: set[str] = set()  # the kinds of which nothing visible is missing
         self.ids: dict[str, str] = {}  # resource ids, by the cloud's
         self.uuids: dict[str, str] = {}  # the cloud's ids, by resource id
+        self.gone: set[str] = set()  # the cloud's ids, each after a 404 for that very object
         self._groups: dict[tuple[str, str, str], dict[str, Json]] = defaultdict(dict)
         self._lock = Lock()
-
-    @classmethod
-    def take(cls, cloud: Cloud) -> "Inventory":
-        """Lists all that Neutron shows this login, with one paged call for each kind."""
-        neutron, inventory = cloud.neutron, cls()
-        kinds = [k for k in COLLECTIONS if neutron.offers(k) and (cloud.login.admin or k != "segment_range")]
-        with ThreadPoolExecutor(4) as pool:
-            for kind, things in zip(kinds, pool.map(neutron.all, kinds), strict=True):
-                inventory.add_all(kind, things)
-        return inventory
 
     def add_all(self, kind: str, things: list[Json]) -> None:
         self.listed.add(kind)
@@ -115,8 +74,11 @@ class Inventory:
         self.ids[uuid] = resource_id
         self.uuids[resource_id] = uuid
 
-    def of(self, kind: str, resource_id: str) -> Json | None:
-        return self.objects[kind].get(self.uuids.get(resource_id, ""))
+    def of(self, kind: str, resource_id: str | None) -> Json | None:
+        return self.objects[kind].get(self.uuids.get(resource_id or "", ""))
+
+    def kind_of(self, uuid: str) -> str | None:
+        return next((kind for kind, things in self.objects.items() if uuid in things), None)
 
     def _group(self, *group: str) -> list[Json]:
         with self._lock:

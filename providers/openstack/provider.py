@@ -19,7 +19,6 @@ from topoplan.providers.openstack.services.nova import cell_down, is_busy
 from topoplan.providers.openstack.steps import makes_objects
 from topoplan.providers.openstack.survey import memory
 from topoplan.providers.openstack.survey.refresh import Refresh
-from topoplan.providers.openstack.unmanaged_settings import UnmanagedSettings
 
 PATIENCE_AFTER_INTERRUPTION = 30  # seconds
 
@@ -49,7 +48,7 @@ class OpenStackProvider:
             return Survey(binding)  # the planner refuses it; nothing here is the stack's
         self._marker.use_ledger(world.ledger)
         seen = Refresh(self._desired, world, self._cloud, self._marker)
-        if self._wait_for(seen.under_way.busy_servers()):
+        if self._wait_for(seen.servers.under_way.busy_servers()):
             seen = Refresh(self._desired, world, self._cloud, self._marker)
         survey = seen.survey()
         survey.memory = memory.remember(survey, world, seen)
@@ -83,8 +82,8 @@ class OpenStackProvider:
     def begin(self, plan: Plan, supervision: Supervision) -> None:
         assert self._seen
         self._cloud.login.supervision = supervision
-        self._builder = steps.Builder(self._desired, self._seen)
-        self._builder.end_resizes(plan)
+        self._builder = steps.Builder(self._seen.view)
+        self._seen.servers.end_resizes(plan)
 
     def batches(self, wave: Sequence[Step]) -> list[Sequence[Step]]:
         return steps.batches(wave)
@@ -105,13 +104,13 @@ class OpenStackProvider:
         return [error("missing-extension", message, "declare a network for the project")]
 
     def discover(self, world: World) -> Discovery:
-        seen = Refresh(self._desired, world, self._cloud, self._marker, with_servers=True)
-        if seen.stubs:
-            raise cell_down(seen.stubs[0]["id"])
-        found = Discovery(seen.survey(), {}, {}, UnmanagedSettings(seen).of)
+        seen = Refresh(self._desired, world, self._cloud, self._marker, every_kind=True)
+        if seen.servers.stubs:
+            raise cell_down(seen.servers.stubs[0]["id"])
+        found = Discovery(seen.survey(), {}, {}, seen.unmanaged_settings)
         for _, thing in seen.matching.unmanaged:
             resource_id, mark = seen.inventory.ids[thing["id"]], mark_on(thing)
-            if mark and seen.is_marked(thing):
+            if mark and self._marker.on(thing):
                 address = self._marker.address_in(mark) or ""
                 found.own[resource_id] = split_address(address)[1]
             elif mark:

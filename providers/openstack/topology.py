@@ -1,30 +1,32 @@
 """Automatic topologies, which Neutron builds and removes as a whole."""
 
 from topoplan.planner.model.diagnostics import Diagnostic, TopoplanError, error
+from topoplan.planner.model.topology import AUTO_NETWORK, AUTO_ROUTER, AUTO_SUBNETS, Part
 from topoplan.planner.model.wording import counted
-from topoplan.providers.openstack.inventory import AGENTS, ROUTER_INTERFACES, Inventory
+from topoplan.providers.openstack.inventory import AGENTS, ROUTER_INTERFACES, Inventory, project_of
+from topoplan.providers.openstack.kinds.network import Networks
+from topoplan.providers.openstack.kinds.port import Ports
+from topoplan.providers.openstack.kinds.router import Routers
+from topoplan.providers.openstack.kinds.subnet import Subnets
 from topoplan.providers.openstack.marks import mark_on
 from topoplan.providers.openstack.services.cloud import Cloud
 from topoplan.providers.openstack.services.failures import CloudError
-from topoplan.providers.openstack.services.http import Json, patiently
+from topoplan.providers.openstack.services.http import Json, insist
+from topoplan.providers.openstack.view import CloudView
 
 EXTENSION = "auto-allocated-topology"
 
 _PATH = "/auto-allocated-topology/"
 _SETTLING = 30  # seconds
-_PARTS = {
-    "auto_allocated_subnet_v4": ("subnet", "auto_v4"),
-    "auto_allocated_subnet_v6": ("subnet", "auto_v6"),
-    "auto_allocated_router": ("router", "auto"),
-}
+_NAMED = {part.name: part for part in (*AUTO_SUBNETS.values(), AUTO_ROUTER)}
 
-Parts = dict[tuple[str, str], Json]  # by kind and by the key less its project
+Parts = dict[Part, Json]
 
 
 def networks(inventory: Inventory) -> list[Json]:
     """Known by their name, since the only call that asks Neutron for a topology also builds it."""
     everything = inventory.objects["network"].copy().values()
-    return [each for each in everything if each["name"] == "auto_allocated_network" and not mark_on(each)]
+    return [each for each in everything if each["name"] == AUTO_NETWORK.name and not mark_on(each)]
 
 
 def parts(inventory: Inventory, network: Json) -> Parts:
@@ -34,8 +36,8 @@ def parts(inventory: Inventory, network: Json) -> Parts:
         for router in inventory.objects["router"].copy().values()
         if any(port["network_id"] == network["id"] for port in inventory.ports_of(router["id"]))
     ]
-    named = {_PARTS[each["name"]]: each for each in (*subnets, *routers) if each["name"] in _PARTS}
-    return {("network", "auto"): network} | named
+    named = {_NAMED[each["name"]]: each for each in (*subnets, *routers) if each["name"] in _NAMED}
+    return {AUTO_NETWORK: network} | named
 
 
 def dry_run(cloud: Cloud, project: str) -> list[Diagnostic]:
@@ -50,46 +52,38 @@ def dry_run(cloud: Cloud, project: str) -> list[Diagnostic]:
     return []
 
 
-def build(cloud: Cloud, inventory: Inventory, project_id: str) -> Parts:
+def build(view: CloudView, project_id: str) -> Parts:
     """Asking again returns the same topology, so a lost reply does no harm."""
-    neutron = cloud.neutron
-    uuid = neutron.call("GET", _PATH + project_id)["auto_allocated_topology"]["id"]
-    network = inventory.put("network", neutron.get("network", uuid))
-    for kind in ("subnet", "port"):
-        inventory.add_all(kind, neutron.all(kind, network_id=network["id"]))
-    inventory.add_all("router", neutron.all("router", project_id=project_id))
+    inventory = view.inventory
+    uuid = view.cloud.neutron.call("GET", _PATH + project_id)["auto_allocated_topology"]["id"]
+    network = view.mapper(Networks).reread(uuid)
+    inventory.add_all("subnet", view.mapper(Subnets).list_all(network_id=uuid))
+    inventory.add_all("port", view.mapper(Ports).list_all(network_id=uuid))
+    inventory.add_all("router", view.mapper(Routers).list_all(project_id=project_id))
     return parts(inventory, network)
 
 
-def _delete(cloud: Cloud, project_id: str, network_id: str) -> None:
+def _delete(view: CloudView, network: Json) -> None:
     """A repeated call can trip over the first, which is still at work. The network goes last."""
-    settling = patiently(_SETTLING)
-    next(settling)
-    while True:
+
+    def call() -> None:
         try:
-            cloud.neutron.call("DELETE", _PATH + project_id)
-            return
+            view.cloud.neutron.call("DELETE", _PATH + project_of(network))
         except CloudError as failure:
-            if failure.status != 404:
-                raise
-            if cloud.neutron.find("network", network_id) is None:
-                return
-            if next(settling, "over"):
+            if failure.status != 404 or view.mapper(Networks).find(network["id"]):
                 raise
 
+    insist(call, lambda failure: failure.status == 404, _SETTLING)
 
-def remove(cloud: Cloud, inventory: Inventory, network: Json, project_id: str) -> None:
+
+def remove(view: CloudView, network: Json) -> None:
     """Neutron deletes the router before it finds a port in the way, and never rebuilds it. So look first."""
-    neutron = cloud.neutron
+    inventory, list_ports = view.inventory, view.mapper(Ports).list_all
     found = parts(inventory, network)
-    router = found.get(("router", "auto"), {}).get("id")
-    ports = neutron.all("port", network_id=network["id"])
+    router = found.get(AUTO_ROUTER, {}).get("id")
+    ports = list_ports(network_id=network["id"])
     if router:
-        ports += [
-            port
-            for port in neutron.all("port", device_id=router)
-            if port["device_owner"] in ROUTER_INTERFACES
-        ]
+        ports += [port for port in list_ports(device_id=router) if port["device_owner"] in ROUTER_INTERFACES]
     users = {
         port["id"]
         for port in ports
@@ -101,8 +95,8 @@ def remove(cloud: Cloud, inventory: Inventory, network: Json, project_id: str) -
         raise TopoplanError(
             error("topology-in-use", message, "plan again; it stays for as long as it is used")
         )
-    _delete(cloud, project_id, network["id"])
+    _delete(view, network)
     for port in ports:
         inventory.remove("port", port["id"])
-    for (kind, _), part in found.items():
-        inventory.remove(kind, part["id"])
+    for part, thing in found.items():
+        inventory.remove(part.kind, thing["id"])

@@ -5,8 +5,9 @@ import pytest
 from tests.config.stacks import LINE, SAMPLES, network, server
 from topoplan.planner.config import read_stack
 from topoplan.planner.config.desired_json import desired_from_json, desired_to_json
-from topoplan.planner.model.desired import AUTO, IF_ANY, Lifecycle
+from topoplan.planner.model.desired import Lifecycle
 from topoplan.planner.model.diagnostics import TopoplanError, error
+from topoplan.planner.model.interfaces import AUTO, IF_ANY
 
 
 def _pair(ports, reference, floating_ips):

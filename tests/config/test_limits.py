@@ -5,8 +5,9 @@ import os
 import pytest
 
 from tests.config.stacks import LINE, server
-from topoplan.planner.config.limits import MAX_DEPTH, MAX_INPUT_BYTES, MAX_USER_DATA_BYTES
+from topoplan.planner.config.limits import MAX_DEPTH, MAX_INPUT_BYTES
 from topoplan.planner.config.report import MOST_EXPLAINED
+from topoplan.planner.model.kinds.server import MAX_USER_DATA_BYTES
 
 
 def _chain(first, link, length):

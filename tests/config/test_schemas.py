@@ -16,8 +16,9 @@ from topoplan.planner.config.addresses import Malformed, parse_address, parse_ci
 from topoplan.planner.config.files import stack_files
 from topoplan.planner.config.schema.published import resolve
 from topoplan.planner.config.specs import LIFECYCLE_KEYS
-from topoplan.planner.config.versions import MAXIMUM, MINIMUM, VERSIONS, schema_text
+from topoplan.planner.config.versions import schema_text
 from topoplan.planner.model.kinds import KINDS
+from topoplan.planner.model.versions import FIRST, NEWEST, VERSIONS
 
 ROOT = Path(__file__).parents[2]
 
@@ -94,7 +95,7 @@ def test_the_validators_agree_and_what_they_accept_is_well_formed(read, version)
     thorough, fast = _validators(version)
     verdicts, seen = [], set()
     for key, schema in _schema(version)["properties"].items():
-        if version != MAXIMUM and key != "servers":  # the versions differ in nothing else
+        if version != NEWEST and key != "servers":  # the versions differ in nothing else
             continue
         for value in _filled(resolve(schema, version), key, seen):
             document = {"version": version, key: value}
@@ -110,7 +111,7 @@ def test_the_versions_differ_only_in_servers():
     def rest(schema):
         return schema["$defs"] | {"server": None}, schema["properties"] | {"version": None}
 
-    assert rest(_schema(MINIMUM)) == rest(_schema(MAXIMUM))
+    assert rest(_schema(FIRST)) == rest(_schema(NEWEST))
 
 
 _GROUPS = st.lists(st.sampled_from(["", "0", "fD00", "12345", "g", "1.2.3.4", "01.2.3.4"]), max_size=10)
@@ -135,7 +136,7 @@ def test_the_patterns_for_editors_take_what_the_parsers_take(address, length):
             is_parsed = bool(parse(text))
         except Malformed:
             is_parsed = False
-        assert [validator.is_valid(document) for validator in _validators(MAXIMUM)] == [is_parsed] * 2
+        assert [validator.is_valid(document) for validator in _validators(NEWEST)] == [is_parsed] * 2
 
 
 def _mappings(schema):
@@ -160,7 +161,7 @@ def test_a_schema_is_strict_and_has_help_for_every_key(version):
 
 @pytest.mark.parametrize("kind", KINDS.values(), ids=KINDS)
 def test_the_schema_has_the_attributes_of_the_model_and_says_which_replace(kind):
-    keys = resolve(_schema(MAXIMUM)["$defs"][kind.name], MAXIMUM)["properties"]
+    keys = resolve(_schema(NEWEST)["$defs"][kind.name], NEWEST)["properties"]
     written = {attribute.name: attribute for attribute in kind.attributes if attribute.written}
     assert keys.keys() == {*written, *LIFECYCLE_KEYS, *["count"] * kind.countable}
     assert set(keys["ignore_changes"]["items"]["enum"]) == written.keys() - {"protect"}
@@ -179,6 +180,6 @@ _STACKS = [
 def test_every_example_is_valid_in_an_editor(directory):
     texts = (file.read_bytes() for file in stack_files(directory))
     documents = [document for text in texts for document in yaml.safe_load_all(text) if document]
-    version = next((document["version"] for document in documents if "version" in document), MINIMUM)
+    version = next((document["version"] for document in documents if "version" in document), FIRST)
     for document in documents:
         _validators(version)[0].validate(document)

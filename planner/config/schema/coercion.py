@@ -15,10 +15,11 @@ from topoplan.planner.config.files import Source
 from topoplan.planner.config.limits import Budget
 from topoplan.planner.config.quoting import Trail, quoted
 from topoplan.planner.config.report import Document, subject
-from topoplan.planner.config.schema.published import DEFINED_AS, Schema, branches
+from topoplan.planner.config.schema.published import DEFINED_AS, branches
 from topoplan.planner.config.variables import Argument
 from topoplan.planner.config.yaml.loader import NULLS, Loader, normal
 from topoplan.planner.config.yaml.syntax import BULLETS, template_in
+from topoplan.planner.model.attributes import Schema
 from topoplan.planner.model.diagnostics import Diagnostic, TopoplanError, error, warning
 
 Coercer = Callable[[Any, Trail, Document], Any]

@@ -10,12 +10,12 @@ from jsonschema import ValidationError
 from topoplan.planner.config.quoting import VARIABLE_HINT, Trail, alternatives, quoted
 from topoplan.planner.config.report import Document, subject
 from topoplan.planner.config.schema.faults import faults
-from topoplan.planner.config.schema.published import Schema
 from topoplan.planner.config.spellings import key_meant
 from topoplan.planner.config.yaml.syntax import template_in
+from topoplan.planner.model.attributes import Schema
 from topoplan.planner.model.diagnostics import Diagnostic, error
-from topoplan.planner.model.kinds import SECTIONS
-from topoplan.planner.model.wording import nearest
+from topoplan.planner.model.kinds import KINDS, SECTIONS
+from topoplan.planner.model.wording import listed, nearest
 
 _TYPE_NAMES = {
     "string": "text",
@@ -129,7 +129,7 @@ def _key_hint(key: str, value: Any, meant: str | None, allowed: Schema, trail: T
     if value is None and key.partition(":")[0] in allowed:
         return "put a space after the colon"
     if key == "count" and len(trail) == 2:
-        return "only ports, servers and floating IPs take `count`"
+        return f"only {listed([kind.noun + 's' for kind in KINDS.values() if kind.countable])} take `count`"
     if key in SECTIONS and len(trail) == 2 and isinstance(value, dict):
         return f"`{key}` is a section; start it at the left margin"
     if key == "resources" and not trail:

@@ -2,11 +2,9 @@
 
 import json
 from functools import cache
-from typing import Any
 
 from topoplan.planner.config.versions import schema_text
-
-Schema = dict[str, Any]
+from topoplan.planner.model.attributes import Schema
 
 DEFINED_AS = "x-defined-as"  # the name under `$defs` that a part came from
 _VARIABLE = {"$ref": "#/$defs/variable"}

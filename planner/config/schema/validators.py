@@ -9,7 +9,8 @@ import jsonschema_rs
 from topoplan.planner.config.quoting import Trail
 from topoplan.planner.config.report import Document
 from topoplan.planner.config.schema.coercion import coercer
-from topoplan.planner.config.schema.published import Schema, for_validation, resolve, top_level
+from topoplan.planner.config.schema.published import for_validation, resolve, top_level
+from topoplan.planner.model.attributes import Schema
 
 HEADER_KEYS = ("version", "stack", "project", "provider", "site", "forget")
 

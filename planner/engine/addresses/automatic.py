@@ -2,17 +2,20 @@
 
 from collections import defaultdict, deque
 from itertools import chain
+from typing import cast
 
 from topoplan.planner.engine.addresses.dhcp import spare_for_dhcp
 from topoplan.planner.engine.addresses.held import Needs
 from topoplan.planner.engine.addresses.macs import eui64_address, mac_candidates
 from topoplan.planner.engine.addresses.requests import Request
-from topoplan.planner.engine.addresses.service_types import ROUTER_GATEWAY, ROUTER_INTERFACES, describe_owner
+from topoplan.planner.engine.addresses.service_types import ROUTER_INTERFACES, describe_owner
 from topoplan.planner.engine.addresses.subnet_index import Candidates, IndexedSubnet
 from topoplan.planner.engine.draft import Draft
 from topoplan.planner.engine.ipam import Asker
 from topoplan.planner.model.diagnostics import TopoplanError, error
 from topoplan.planner.model.ip import ip_number, ip_text, mac_number, mac_text
+from topoplan.planner.model.kinds.router import ROUTER_GATEWAY
+from topoplan.planner.model.kinds.subnet import Subnet
 from topoplan.planner.model.wording import counted, listed
 
 
@@ -42,7 +45,7 @@ class Chooser:
         else:
             self._leave_to_cloud(request, choices)
         if 6 in request.families and (candidates.auto_address or request.held or named):
-            self._add_host_made(request, candidates, named, asker)
+            self._add_slaac(request, candidates, named, asker)
 
     def _choose_mac(self, request: Request, asker: Asker) -> None:
         book, space = self._draft.book, request.subnet_index.mac_space
@@ -57,7 +60,7 @@ class Chooser:
                 return
 
     def _may_do_without(self, needs: Needs, named: list[IndexedSubnet]) -> bool:
-        """Where no subnet serves the owner: whether that is fine, as it is on a network with none."""
+        """Whether a request that no subnet serves may go without an address. If not, it is refused."""
         request = needs.request
         subnet_index, is_new = request.subnet_index, request.held is None
         if named or request.fixed_ips or not subnet_index.subnets or not (is_new or needs.families):
@@ -74,9 +77,8 @@ class Chooser:
         hint = "add a subnet without service_types" + (
             f", or add {request.owner} to one's" if request.owner else ""
         )
-        return not self._draft.report(
-            request.wanted, error("no-matching-subnet", message, hint, path=request.path)
-        )
+        self._draft.report(request.wanted, error("no-matching-subnet", message, hint, path=request.path))
+        return False
 
     def _note_other_types(self, request: Request, candidates: Candidates) -> None:
         for subnet in request.subnet_index.subnets.values():
@@ -170,7 +172,7 @@ class Chooser:
         if subnets:
             request.wanted.note("the cloud chooses the address, since this login may not")
 
-    def _add_host_made(
+    def _add_slaac(
         self, request: Request, candidates: Candidates, named: list[IndexedSubnet], asker: Asker
     ) -> None:
         """The addresses that follow from the MAC, on each auto-address subnet."""
@@ -184,7 +186,7 @@ class Chooser:
                 continue
             if subnet.block and subnet.block.prefixlen > 64:
                 continue
-            number = self._host_made(request, subnet, held.get(subnet.id), asker)
+            number = self._slaac_address(request, subnet, held.get(subnet.id), asker)
             if number is None:
                 request.grant(subnet, None)
             elif draft.claim(request.wanted, (subnet.space, number, number), "name another mac_address"):
@@ -193,7 +195,7 @@ class Chooser:
                     f"{address} follows from the MAC, as {draft.name(subnet.resource)} is SLAAC"
                 )
 
-    def _host_made(
+    def _slaac_address(
         self, request: Request, subnet: IndexedSubnet, held: str | None, asker: Asker
     ) -> int | None:
         if subnet.block is None:
@@ -220,7 +222,7 @@ class Chooser:
             self._draft.report(waiting[0].wanted, error("subnet-full", message, hint, path=waiting[0].path))
 
     def _account_for(self, subnet: IndexedSubnet) -> str:
-        values = self._draft.resources[subnet.id].values
+        values = cast(Subnet, self._draft.resources[subnet.id].values)  # with DHCP's share, which came later
         gateway = int(bool(values["gateway_ip"] and subnet.holds(values["gateway_ip"])))
         dhcp = sum(ip_number(text) in subnet.pools for text in values["dhcp_addresses"])
         parts = {"gateway": gateway, "DHCP": dhcp, "held": subnet.pools.size - dhcp}

@@ -5,6 +5,7 @@ from topoplan.planner.engine.draft import Draft, Wanted
 from topoplan.planner.engine.intervals import Intervals
 from topoplan.planner.model.diagnostics import error, warning
 from topoplan.planner.model.ip import ip_number, ip_text
+from topoplan.planner.model.kinds.subnet import Subnet
 from topoplan.planner.model.wording import counted
 
 
@@ -15,7 +16,7 @@ def dhcp_share(draft: Draft, subnet: IndexedSubnet) -> int:
     return draft.capabilities.dhcp_addresses if stated is None else stated
 
 
-def keep_dhcp(draft: Draft, wanted: Wanted, subnet: IndexedSubnet) -> list[int]:
+def keep_dhcp(draft: Draft, wanted: Wanted[Subnet], subnet: IndexedSubnet) -> list[int]:
     """Renews those that are held. On a cloud, what is seen there wins."""
     share = dhcp_share(draft, subnet)
     held = subnet.resource.values["dhcp_addresses"]
@@ -29,8 +30,8 @@ def keep_dhcp(draft: Draft, wanted: Wanted, subnet: IndexedSubnet) -> list[int]:
     return kept
 
 
-def place_dhcp(draft: Draft, wanted: Wanted, subnet: IndexedSubnet, kept: list[int]) -> list[str]:
-    """Tops those that were kept up with the lowest free addresses of the pools."""
+def place_dhcp(draft: Draft, wanted: Wanted[Subnet], subnet: IndexedSubnet, kept: list[int]) -> list[str]:
+    """Adds the lowest free addresses of the pools to those that were kept, until DHCP has its share."""
     share = len(kept) if _seen(draft, subnet) else dhcp_share(draft, subnet)
     for free in draft.book.supply(subnet.space, subnet.pools) if len(kept) < share else ():
         while free and len(kept) < share:
@@ -58,7 +59,9 @@ def _seen(draft: Draft, subnet: IndexedSubnet) -> list[str]:
     return draft.seen_dhcp.get(subnet.id, []) if lives_on else []
 
 
-def _report_shortage(draft: Draft, wanted: Wanted, subnet: IndexedSubnet, share: int, placed: int) -> None:
+def _report_shortage(
+    draft: Draft, wanted: Wanted[Subnet], subnet: IndexedSubnet, share: int, placed: int
+) -> None:
     message = f"DHCP needs {counted(share, 'address', 'addresses')} from the pools, which have {placed} free"
     hint = "grow the pools, or set `enable_dhcp: false`"
     if subnet.pools.size < share or draft.capabilities.remote:

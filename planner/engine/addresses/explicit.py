@@ -2,11 +2,13 @@
 
 from topoplan.planner.engine.access import admin_only
 from topoplan.planner.engine.addresses.requests import Entry, Request
-from topoplan.planner.engine.addresses.service_types import ROUTER_GATEWAY, ROUTER_INTERFACES, describe_owner
+from topoplan.planner.engine.addresses.service_types import ROUTER_INTERFACES, describe_owner
 from topoplan.planner.engine.addresses.subnet_index import IndexedSubnet
 from topoplan.planner.engine.draft import Draft
 from topoplan.planner.model.diagnostics import Diagnostic, error
 from topoplan.planner.model.ip import ip_number, mac_number
+from topoplan.planner.model.kinds.router import ROUTER_GATEWAY
+from topoplan.planner.model.resources import Resource
 from topoplan.planner.model.wording import listed
 
 
@@ -39,7 +41,7 @@ def _problem(
     if not request.may_choose:
         return admin_only("an address on another project's network", *entry.path)
     if subnet is None or subnet.block is None or not subnet.holds(address):
-        place = subnet.resource if subnet else request.subnet_index.network
+        place: Resource = subnet.resource if subnet else request.subnet_index.network
         blocks = [
             str(each.block)
             for each in ([subnet] if subnet else request.subnet_index.subnets.values())

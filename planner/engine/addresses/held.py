@@ -12,7 +12,7 @@ from topoplan.planner.model.ip import ip_number, ip_version, mac_number
 
 class Needs(NamedTuple):
     request: Request
-    entries: list[Entry]  # those that nothing held answers
+    entries: list[Entry]  # those that no held address satisfies
     families: tuple[int, ...]  # that want an address from any subnet that serves
 
 
@@ -27,7 +27,7 @@ def keep(draft: Draft, request: Request) -> Needs | None:
     if request.held is None:
         families = request.families if request.entries is None else ()
         return Needs(request, request.entries or [], families)
-    _keep_mac(draft, request, request.held.get("mac_address"))
+    _keep_mac(draft, request, request.held["mac_address"])
     valid = []
     lost: set[int] = set()  # families
     for each in request.held["fixed_ips"]:
@@ -35,7 +35,7 @@ def keep(draft: Draft, request: Request) -> Needs | None:
             lost.update(request.families)
         elif held := _still_valid(draft, request, each["subnet"], each["ip_address"]):
             valid.append(held)
-        elif not _made_by_host(request, each["subnet"]):
+        elif not _is_slaac(request, each["subnet"]):
             lost.add(ip_version(each["ip_address"]))
     if request.entries is not None:
         return Needs(request, _match(draft, request, request.entries, valid), ())
@@ -55,24 +55,22 @@ def _keep_mac(draft: Draft, request: Request, mac: str | None) -> None:
             request.mac = mac
 
 
-def _made_by_host(request: Request, subnet_id: str) -> bool:
-    """Such an address is worked out from the MAC anew, so it is neither kept nor lost."""
-    subnet = request.subnet_index.subnets.get(subnet_id)
+def _is_slaac(request: Request, subnet_id: str | None) -> bool:
+    """An address on such a subnet is worked out from the MAC each time, so it is neither kept nor lost."""
+    subnet = request.subnet_index.subnets.get(subnet_id or "")
     return subnet is not None and subnet.auto_address
 
 
-def _is_own_making(request: Request, address: str) -> bool:
-    """Writing down what the host made changes nothing, though such an address can't be asked for."""
+def _is_held_slaac_address(request: Request, address: str) -> bool:
+    """A SLAAC address can't be asked for, but a file may write down the one that is held."""
     assert request.held
-    made = (
-        each["ip_address"] for each in request.held["fixed_ips"] if _made_by_host(request, each["subnet"])
-    )
-    return request.held.get("mac_address") == request.mac and address in made
+    made = (each["ip_address"] for each in request.held["fixed_ips"] if _is_slaac(request, each["subnet"]))
+    return request.held["mac_address"] == request.mac and address in made
 
 
-def _still_valid(draft: Draft, request: Request, subnet_id: str, address: str) -> _Held | None:
+def _still_valid(draft: Draft, request: Request, subnet_id: str | None, address: str) -> _Held | None:
     subnet_index, number = request.subnet_index, ip_number(address)
-    subnet = subnet_index.subnets.get(subnet_id)
+    subnet = subnet_index.subnets.get(subnet_id or "")
     if subnet is None or (subnet.is_new and not subnet.holds(address)):
         subnet = subnet_index.around(address)
         if subnet is None or subnet.id not in subnet_index.candidates(request.owner).ids:
@@ -90,7 +88,7 @@ def _match(draft: Draft, request: Request, entries: list[Entry], valid: list[_He
     """Pairs entries with held addresses, named ones first, and returns the entries left over."""
     unanswered = []
     for entry in sorted(entries, key=lambda each: each.address is None):
-        if entry.address and _is_own_making(request, entry.address):
+        if entry.address and _is_held_slaac_address(request, entry.address):
             continue
         fitting = (
             h for h in valid if entry.address in (None, h.address) and entry.subnet in (None, h.subnet)
@@ -113,11 +111,11 @@ def _renew(draft: Draft, request: Request, held: _Held) -> bool:
     if request.wanted.notes is not None:
         request.wanted.note(f"it keeps {held.address} on {draft.name(subnet.resource)}, which it holds")
     if subnet.wanted and subnet.wanted.before and subnet.wanted.before.values is not subnet.resource.values:
-        _warn_if_stranded(draft, request, held)
+        _warn_if_subnet_narrows(draft, request, held)
     return True
 
 
-def _warn_if_stranded(draft: Draft, request: Request, held: _Held) -> None:
+def _warn_if_subnet_narrows(draft: Draft, request: Request, held: _Held) -> None:
     """A subnet may shrink its pools or change its types under a holder (SUB-12)."""
     subnet = held.subnet
     assert subnet.wanted and subnet.wanted.before

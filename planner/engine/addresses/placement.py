@@ -1,4 +1,4 @@
-"""The order in which addresses are placed: held ones, DHCP's, named ones, then automatic ones."""
+"""The order in which addresses are placed: held ones, DHCP's, explicit ones, then automatic ones."""
 
 from topoplan.planner.engine.access import admin_only
 from topoplan.planner.engine.addresses.automatic import Chooser
@@ -6,16 +6,17 @@ from topoplan.planner.engine.addresses.dhcp import keep_dhcp, place_dhcp
 from topoplan.planner.engine.addresses.explicit import place_named_address, place_named_mac
 from topoplan.planner.engine.addresses.held import Needs, keep
 from topoplan.planner.engine.addresses.requests import Request
-from topoplan.planner.engine.addresses.service_types import ROUTER_GATEWAY, named_against_type
+from topoplan.planner.engine.addresses.service_types import named_against_type
 from topoplan.planner.engine.addresses.subnet_index import IndexedSubnet
 from topoplan.planner.engine.draft import Draft, Wanted
-from topoplan.planner.engine.subnets.rules import is_auto_address
 from topoplan.planner.model.diagnostics import error
+from topoplan.planner.model.kinds.router import ROUTER_GATEWAY
+from topoplan.planner.model.kinds.subnet import Subnet, is_auto_address
 from topoplan.planner.model.wording import listed
 
 
 def keep_addresses(
-    draft: Draft, subnets: list[tuple[Wanted, IndexedSubnet]], requests: list[Request]
+    draft: Draft, subnets: list[tuple[Wanted[Subnet], IndexedSubnet]], requests: list[Request]
 ) -> list[Needs]:
     """Renews every held address, gives DHCP its share, and returns what is still needed."""
     kept = [keep_dhcp(draft, wanted, subnet) for wanted, subnet in subnets]
@@ -35,7 +36,7 @@ def place_addresses(draft: Draft, unmet: list[Needs]) -> None:
     for needs in unmet:
         chooser.serve(needs)
         if needs.families and not needs.request.fixed_ips and needs.request.held:
-            _refuse_if_stripped(draft, needs.request)
+            _refuse_if_left_without(draft, needs.request)
     chooser.report_shortages()
 
 
@@ -54,10 +55,12 @@ def _place_named(draft: Draft, needs: Needs) -> None:
             draft.report(request.wanted, admin_only("external_fixed_ips", *entry.path))
 
 
-def _refuse_if_stripped(draft: Draft, request: Request) -> None:
+def _refuse_if_left_without(draft: Draft, request: Request) -> None:
     """Deleting a subnet may move a holder to another, but not leave it with nothing (SUB-13)."""
     assert request.held
-    held = [(each["ip_address"], draft.former.get(each["subnet"])) for each in request.held["fixed_ips"]]
+    held = [
+        (each["ip_address"], draft.former.get(each["subnet"] or "")) for each in request.held["fixed_ips"]
+    ]
     lost = [
         f"{text} on {old.address}" for text, old in held if text and old and not is_auto_address(old.values)
     ]

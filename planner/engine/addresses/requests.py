@@ -1,13 +1,16 @@
 """A request for addresses: what one interface, gateway or floating IP asks of one network."""
 
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import NamedTuple, TypedDict
 
 from topoplan.planner.engine.addresses.subnet_index import IndexedSubnet, SubnetIndex
 from topoplan.planner.engine.draft import Draft, Wanted
 from topoplan.planner.model.diagnostics import error
+from topoplan.planner.model.fixed_ips import FixedIp
 from topoplan.planner.model.ip import ip_order
-from topoplan.planner.model.resources import Resource, Values
+from topoplan.planner.model.kinds import KINDS
+from topoplan.planner.model.kinds.subnet import SUBNET, Subnet
+from topoplan.planner.model.resources import Resource, V
 from topoplan.planner.model.wording import nearest
 
 Path = tuple[str | int, ...]
@@ -21,6 +24,13 @@ class Entry(NamedTuple):
     path: Path
 
 
+class HeldPort(TypedDict):
+    """What an interface has been given so far. A port's values and a server's interface both fit."""
+
+    mac_address: str | None
+    fixed_ips: list[FixedIp]
+
+
 @dataclass(slots=True)
 class Request:
     wanted: Wanted
@@ -28,7 +38,7 @@ class Request:
     owner: str
     path: Path
     entries: list[Entry] | None  # None: one address of each family
-    held: Values | None = None  # its `fixed_ips` and `mac_address`, if it was on this network
+    held: HeldPort | None = None  # if it was on this network
     number: int = 0  # of the interface
     may_choose: bool = True  # False where the login must leave it to the cloud
     has_mac: bool = True
@@ -38,16 +48,16 @@ class Request:
     siblings: list["Request"] | None = None  # the same server's interfaces, whose MACs must differ
     # Writing down one held address keeps the others, where the file has no way to list them.
     keeps_unnamed: bool = False
-    is_made_anew: bool = False  # so that service types judge what it holds; only told where there are any
+    is_made_anew: bool = False  # service types then apply to what it holds; set only where there are any
 
     # Filled in by allocation.
     mac: str | None = None
-    fixed_ips: list[Values] = field(default_factory=list)
+    fixed_ips: list[FixedIp] = field(default_factory=list)
 
     def grant(self, subnet: IndexedSubnet | None, address: str | None) -> None:
-        self.fixed_ips.append({"subnet": subnet and subnet.id, "ip_address": address})
+        self.fixed_ips.append({"subnet": subnet.id if subnet else None, "ip_address": address})
 
-    def granted(self) -> list[Values]:
+    def granted(self) -> list[FixedIp]:
         if len(self.fixed_ips) > 1:
             self.fixed_ips.sort(
                 key=lambda each: ip_order(each["ip_address"]) if each["ip_address"] else (9, 0)
@@ -57,13 +67,13 @@ class Request:
 
 def find_subnet(
     draft: Draft, wanted: Wanted, reference: str, subnet_index: SubnetIndex | None, path: Path
-) -> Resource | None:
+) -> Resource[Subnet] | None:
     """A declared subnet, or one that an `existing` network brings. None means that `wanted` is refused."""
-    if found := draft.find("subnet", reference):
+    if found := draft.find(SUBNET, reference):
         return found
     if reference not in draft.ids["subnet"] and reference not in draft.refused:
         networks = {subnet_index.network.id} if subnet_index else set(draft.ids["network"].values())
-        brought = [subnet for subnet in draft.of_kind("subnet") if subnet.values["network"] in networks]
+        brought = [subnet for subnet in draft.of_kind(SUBNET) if subnet.values["network"] in networks]
         matches = [subnet for subnet in brought if reference in (subnet.key, subnet.values["name"])]
         if len(matches) == 1:
             return matches[0]
@@ -102,24 +112,25 @@ def read_entries(draft: Draft, wanted: Wanted, subnet_index: SubnetIndex, name: 
     """The entries of a list such as `fixed_ips`, less the faulty ones. None if it is left out."""
     if name not in wanted.spec:
         return None
+    written: list[FixedIp] = wanted.spec[name]
     entries = (
         read_entry(draft, wanted, subnet_index, item.get("subnet"), item.get("ip_address"), (name, index))
-        for index, item in enumerate(wanted.spec[name])
+        for index, item in enumerate(written)
     )
     return [entry for entry in entries if entry]
 
 
-def holdings(draft: Draft, wanted: Wanted, values: Values, may_choose: bool) -> Values | None:
+def holdings(draft: Draft, wanted: Wanted[V], values: V, may_choose: bool) -> V | None:
     """The values to keep. What the login can't ask for again lasts only while the object has it."""
     if may_choose:
         return wanted.held
     return wanted.before.values if wanted.before and not is_made_anew(draft, wanted, values) else None
 
 
-def is_made_anew(draft: Draft, wanted: Wanted, values: Values) -> bool:
+def is_made_anew(draft: Draft, wanted: Wanted[V], values: V) -> bool:
     """Whether it is created or replaced, as far as can be told before it has its addresses."""
     if wanted.before is None:
         return True
-    chosen = ("mac_address", "floating_ip_address", "subnet")
-    as_is = {name: wanted.before.values[name] for name in chosen if name in values and not values[name]}
-    return bool(draft.cause_to_replace(wanted, values | as_is))
+    sticky = (each.name for each in KINDS[wanted.kind].replacing if each.declared.sticky)
+    as_is = {name: wanted.before.values[name] for name in sticky if not values[name]}
+    return bool(draft.cause_to_replace(wanted, {**values, **as_is}))

@@ -4,13 +4,12 @@ from collections.abc import Iterator
 
 from topoplan.planner.engine.draft import Draft
 from topoplan.planner.model.diagnostics import Diagnostic, error, warning
-from topoplan.planner.model.resources import Resource, Values
+from topoplan.planner.model.kinds.router import ROUTER_GATEWAY, ROUTER_INTERFACE
+from topoplan.planner.model.kinds.subnet import Subnet
+from topoplan.planner.model.resources import Resource
 from topoplan.planner.model.wording import listed, nearest
 
 DHCP = "network:dhcp"
-FLOATING_IP = "network:floatingip"
-ROUTER_GATEWAY = "network:router_gateway"
-ROUTER_INTERFACE = "network:router_interface"
 ROUTER_INTERFACES = (
     ROUTER_INTERFACE,
     "network:router_interface_distributed",
@@ -19,7 +18,7 @@ ROUTER_INTERFACES = (
 )
 _NETWORK_OWNERS = (
     DHCP,
-    FLOATING_IP,
+    "network:floatingip",
     ROUTER_GATEWAY,
     *ROUTER_INTERFACES,
     "network:distributed",
@@ -31,7 +30,7 @@ _NETWORK_OWNERS = (
 _PREFIXES = ("network:", "neutron:", "compute:")
 
 
-def rank(subnet: Values, owner: str) -> int | None:
+def rank(subnet: Subnet, owner: str) -> int | None:
     """0 if the subnet is typed for the owner, 1 if it may serve it too, None if it may not."""
     types = subnet["service_types"]
     if owner in types:
@@ -39,15 +38,11 @@ def rank(subnet: Values, owner: str) -> int | None:
     return 1 if not types or (owner == DHCP and subnet["enable_dhcp"]) else None
 
 
-def server_owner(server: Values) -> str:
-    return f"compute:{server['availability_zone'] or 'nova'}"
-
-
 def describe_owner(owner: str) -> str:
     return f"the owner {owner}" if owner else "a port with no device_owner"
 
 
-def named_against_type(draft: Draft, subnet: Resource, owner: str, *path: str | int) -> Diagnostic:
+def named_against_type(draft: Draft, subnet: Resource[Subnet], owner: str, *path: str | int) -> Diagnostic:
     """For a subnet that is named although it does not serve the owner (ST-5)."""
     types = listed(subnet.values["service_types"])
     message = f"{draft.name(subnet)} is for {types}, not for {describe_owner(owner)}"
@@ -59,7 +54,7 @@ def named_against_type(draft: Draft, subnet: Resource, owner: str, *path: str | 
     )
 
 
-def service_type_problems(values: Values) -> Iterator[Diagnostic]:
+def service_type_problems(values: Subnet) -> Iterator[Diagnostic]:
     path = ("service_types",)
     for owner in values["service_types"]:
         if "," in owner:

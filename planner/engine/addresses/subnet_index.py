@@ -10,24 +10,25 @@ from topoplan.planner.engine.addresses.service_types import rank
 from topoplan.planner.engine.claims.book import Supply
 from topoplan.planner.engine.claims.capacity import capacity
 from topoplan.planner.engine.draft import Draft, Wanted
-from topoplan.planner.engine.subnets.rules import is_auto_address, usable_span
 from topoplan.planner.model.address import natural
 from topoplan.planner.model.claims import address_space, mac_space
 from topoplan.planner.model.ip import Block, ip_number, ip_order
+from topoplan.planner.model.kinds.network import NETWORK, Network
+from topoplan.planner.model.kinds.subnet import SUBNET, Subnet, is_auto_address, usable_span
 from topoplan.planner.model.resources import Resource
 
 
 class IndexedSubnet:
-    """A settled subnet, with what allocation keeps asking of it worked out once."""
+    """A settled subnet, with the numbers that allocation needs parsed once."""
 
-    def __init__(self, resource: Resource, wanted: Wanted | None, is_new: bool) -> None:
+    def __init__(self, resource: Resource[Subnet], wanted: Wanted[Subnet] | None, is_new: bool) -> None:
         values = resource.values
         self.resource = resource
         self.wanted = wanted  # None unless this plan works it out
         self.is_new = is_new  # created or replaced by this plan
         self.id = resource.id
         self.space = address_space(resource.id)
-        self.version: int = values["ip_version"]
+        self.version = values["ip_version"]
         self.block = Block.parse(values["cidr"]) if values["cidr"] else None  # None until the cloud chooses
         self.span = usable_span(self.block) if self.block else (0, -1)
         self.gateway = ip_number(values["gateway_ip"]) if values["gateway_ip"] else None
@@ -48,7 +49,7 @@ class Candidates(NamedTuple):
 
 
 class SubnetIndex:
-    def __init__(self, network: Resource, subnets: list[IndexedSubnet], incomplete: bool) -> None:
+    def __init__(self, network: Resource[Network], subnets: list[IndexedSubnet], incomplete: bool) -> None:
         self.network = network
         self.mac_space = mac_space(network.id)
         self.subnets = {s.id: s for s in sorted(subnets, key=lambda s: (natural(s.resource.key), s.id))}
@@ -87,32 +88,32 @@ class SubnetIndex:
 class SubnetIndexes:
     """Made on demand, since a stack touches few of a large ledger's networks."""
 
-    def __init__(self, draft: Draft, subnets: list[Wanted]) -> None:
+    def __init__(self, draft: Draft, subnets: list[Wanted[Subnet]]) -> None:
         self._draft = draft
         self._wanted = {wanted.id: wanted for wanted in subnets}
-        self._subnets: dict[str, list[Resource]] = defaultdict(list)
-        for subnet in draft.of_kind("subnet"):
+        self._subnets: dict[str, list[Resource[Subnet]]] = defaultdict(list)
+        for subnet in draft.of_kind(SUBNET):
             self._subnets[subnet.values["network"]].append(subnet)
         self._incomplete = {
-            draft.id_of("network", wanted.spec["network"])
+            draft.id_of(NETWORK, wanted.spec["network"])
             for wanted in subnets
             if wanted.id not in draft.resources
         }
         self._indexes: dict[str, SubnetIndex] = {}
 
-    def of(self, network: Resource) -> SubnetIndex:
+    def of(self, network: Resource[Network]) -> SubnetIndex:
         if network.id not in self._indexes:
-            subnets = [self._arrange(subnet) for subnet in self._subnets[network.id]]
+            subnets = [self._index(subnet) for subnet in self._subnets[network.id]]
             incomplete = network.id in self._incomplete or (network.id in self._draft.refused and not subnets)
             self._indexes[network.id] = SubnetIndex(network, subnets, incomplete)
         return self._indexes[network.id]
 
-    def subnet(self, resource: Resource) -> tuple[SubnetIndex, IndexedSubnet] | None:
+    def subnet(self, resource: Resource[Subnet]) -> tuple[SubnetIndex, IndexedSubnet] | None:
         """None if the subnet's network is one that a cloud hides from this login."""
-        network = self._draft.resources.get(resource.values["network"])
+        network = self._draft.get(NETWORK, resource.values["network"])
         return (self.of(network), self.of(network).subnets[resource.id]) if network else None
 
-    def _arrange(self, subnet: Resource) -> IndexedSubnet:
+    def _index(self, subnet: Resource[Subnet]) -> IndexedSubnet:
         wanted = self._wanted.get(subnet.id)
         return IndexedSubnet(
             subnet, wanted, bool(wanted and (wanted.before is None or wanted.id in self._draft.rebuilt))

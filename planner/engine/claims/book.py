@@ -5,13 +5,13 @@ from collections.abc import Collection, Iterable
 from functools import cached_property
 from typing import NamedTuple
 
-from topoplan.planner.engine.claims.index import ClaimIndex, Holder
+from topoplan.planner.engine.claims.index import ClaimIndex, Holder, index_claims
 from topoplan.planner.engine.intervals import Intervals
 from topoplan.planner.model.claims import Claim
 from topoplan.planner.model.resources import Resource
 from topoplan.planner.model.world import OtherStacks
 
-# Asking the other_stacks about one value is a query. After this many, a whole space is cheaper.
+# Asking the other stacks about one value is a query. After this many, a whole space is cheaper.
 _QUESTIONS_PER_SPACE = 64
 
 
@@ -27,17 +27,17 @@ class Book:
         self, standing: Iterable[Resource], previous: Collection[Resource], other_stacks: OtherStacks
     ) -> None:
         """`standing` is what the plan leaves alone; `previous` is what it plans, as it is now."""
-        self.standing = ClaimIndex(standing)
-        self.planned = ClaimIndex()
+        self.standing = index_claims(standing)
+        self.planned: ClaimIndex[Holder] = ClaimIndex()
         self._previous = previous
         self._other_stacks = other_stacks
         self._others_taken: dict[str, Intervals] = {}
         self._questions: Counter[str] = Counter()
 
     @cached_property
-    def previous(self) -> ClaimIndex:
+    def previous(self) -> ClaimIndex[Holder]:
         """Made on demand, since a plan that changes nothing never needs it."""
-        return ClaimIndex(self._previous)
+        return index_claims(self._previous)
 
     def keep(self, claim: Claim, holder: Holder) -> bool:
         """Renews a claim that the ledger already grants, unless somebody has since moved in."""
@@ -57,7 +57,7 @@ class Book:
         return self.planned.claim_over(claim) or self.standing.claim_over(claim) or claim
 
     def outsider(self, claim: Claim) -> Holder | None:
-        """A holder that this plan has no say over."""
+        """A holder that this plan does not change."""
         space, first, last = claim
         rival = self.standing.holder(claim)
         if rival or first != last:

@@ -3,25 +3,28 @@
 from topoplan.planner.engine.intervals import Intervals
 from topoplan.planner.model.claims import address_space, prefix_space, segment_space
 from topoplan.planner.model.ip import Block, ip_number
+from topoplan.planner.model.kind import Kind
+from topoplan.planner.model.kinds.segment_range import SEGMENT_RANGE
+from topoplan.planner.model.kinds.subnet import SUBNET
+from topoplan.planner.model.kinds.subnet_pool import SUBNET_POOL
 from topoplan.planner.model.resources import Resource
 
-SUPPLIERS = ("segment_range", "subnet_pool", "subnet")
+SUPPLIERS: tuple[Kind, ...] = (SEGMENT_RANGE, SUBNET_POOL, SUBNET)
 
 
 def capacity(resource: Resource) -> Intervals:
-    values = resource.values
-    if resource.kind == "segment_range":
-        return Intervals([(values["minimum"], values["maximum"])])
-    if resource.kind == "subnet_pool":
-        return Intervals((block.first, block.last) for block in map(Block.parse, values["prefixes"]))
-    pools = values["allocation_pools"] or ()
+    if SEGMENT_RANGE.owns(resource):
+        return Intervals([(resource.values["minimum"], resource.values["maximum"])])
+    if SUBNET_POOL.owns(resource):
+        return Intervals((block.first, block.last) for block in map(Block.parse, resource.values["prefixes"]))
+    assert SUBNET.owns(resource)
+    pools = resource.values["allocation_pools"] or ()
     return Intervals((ip_number(pool["start"]), ip_number(pool["end"])) for pool in pools)
 
 
 def space_of(resource: Resource) -> str:
-    values = resource.values
-    if resource.kind == "segment_range":
-        return segment_space(values["network_type"], values["physical_network"])
-    if resource.kind == "subnet_pool":
-        return prefix_space(resource.id, values["ip_version"])
+    if SEGMENT_RANGE.owns(resource):
+        return segment_space(resource.values["network_type"], resource.values["physical_network"])
+    if SUBNET_POOL.owns(resource):
+        return prefix_space(resource.id, resource.values["ip_version"])
     return address_space(resource.id)

@@ -2,12 +2,13 @@
 
 from bisect import bisect_left, bisect_right, insort
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from operator import itemgetter
-from typing import Protocol
+from typing import Generic, Protocol, TypeVar
 
 from topoplan.planner.engine.intervals import Intervals
-from topoplan.planner.model.claims import Claim, claims_of
+from topoplan.planner.model.claims import Claim
+from topoplan.planner.model.kinds import claims_of
 from topoplan.planner.model.resources import Resource
 
 _FIRST = itemgetter(0)
@@ -20,17 +21,21 @@ class Holder(Protocol):
     def describe(self, seen_from: str) -> str: ...
 
 
-class ClaimIndex:
+H = TypeVar("H")
+
+
+class ClaimIndex(Generic[H]):
     """Single values, which are nearly all, are hashed; wider claims are kept sorted."""
 
-    def __init__(self, resources: Iterable[Resource] = ()) -> None:
-        self._singles: dict[str, dict[int, Holder]] = defaultdict(dict)
-        self._spans: dict[str, list[tuple[int, int, Holder]]] = defaultdict(list)
-        for resource in resources:
-            for claim in claims_of(resource):
-                self.add(claim, resource)
+    def __init__(self) -> None:
+        self._singles: dict[str, dict[int, H]] = defaultdict(dict)
+        self._spans: dict[str, list[tuple[int, int, H]]] = defaultdict(list)
 
-    def add(self, claim: Claim, holder: Holder) -> None:
+    def __bool__(self) -> bool:
+        """Whether anything was ever added."""
+        return bool(self._singles or self._spans)
+
+    def add(self, claim: Claim, holder: H) -> None:
         space, first, last = claim
         if first == last:
             self._singles[space][first] = holder
@@ -45,7 +50,7 @@ class ClaimIndex:
             spans = self._spans[space]
             del spans[bisect_left(spans, first, key=_FIRST)]
 
-    def holder(self, claim: Claim) -> Holder | None:
+    def holder(self, claim: Claim) -> H | None:
         """Somebody who holds a part of the claim."""
         space, first, last = claim
         if space in self._spans:
@@ -61,6 +66,19 @@ class ClaimIndex:
         inside = [value for value in singles if first <= value <= last]
         return singles[min(inside)] if inside else None
 
+    def holders(self, claim: Claim) -> Iterator[H]:
+        """Everybody who holds a part of the claim."""
+        space, first, last = claim
+        spans = self._spans.get(space, ())
+        index = bisect_right(spans, last, key=_FIRST)
+        while index and spans[index - 1][1] >= first:
+            index -= 1
+            yield spans[index][2]
+        singles = self._singles.get(space, {})
+        for value in [first] if first == last else sorted(singles):
+            if first <= value <= last and value in singles:
+                yield singles[value]
+
     def claim_over(self, claim: Claim) -> Claim | None:
         """The claim of whoever `holder` names. It is for messages, and slow."""
         space, first, last = claim
@@ -75,3 +93,11 @@ class ClaimIndex:
         if space not in self._spans:
             return singles
         return singles | Intervals((first, last) for first, last, _ in self._spans[space])
+
+
+def index_claims(resources: Iterable[Resource]) -> ClaimIndex[Holder]:
+    index: ClaimIndex[Holder] = ClaimIndex()
+    for resource in resources:
+        for claim in claims_of(resource):
+            index.add(claim, resource)
+    return index

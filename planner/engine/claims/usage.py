@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from topoplan.planner.engine.claims.capacity import capacity, space_of
 from topoplan.planner.model.address import natural
-from topoplan.planner.model.claims import claims_of
+from topoplan.planner.model.kinds import claims_of
 from topoplan.planner.model.resources import Resource
 
 UNITS = {"subnet": "addresses", "subnet_pool": "addresses", "segment_range": "ids"}
@@ -90,7 +90,7 @@ def _holdings(holders: Iterable[Resource], spaces: set[str]) -> dict[str, list[H
 def _usage(resource: Resource, holdings: list[Holding]) -> Usage:
     spans = list(capacity(resource))
     inside = [holding for first, last in spans for holding in _overlapping(holdings, first, last)]
-    # Ranges of one type share a space, so what lies outside a range is none of its business.
+    # Ranges of one type share a space, so each shows only the ids that lie inside it.
     return Usage(resource, spans, inside if resource.kind == "segment_range" else holdings, inside)
 
 

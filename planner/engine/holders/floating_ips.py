@@ -1,23 +1,29 @@
 """Floating IPs, and the route to what they point at (RTR-4, RTR-5)."""
 
+from collections.abc import Sequence
 from functools import cached_property
 
-from topoplan.planner.engine.access import check_use
-from topoplan.planner.engine.addresses.requests import Request, holdings, is_made_anew, read_entry
-from topoplan.planner.engine.addresses.service_types import FLOATING_IP
+from topoplan.planner.engine.access import usable
+from topoplan.planner.engine.addresses.requests import HeldPort, Request, holdings, is_made_anew, read_entry
 from topoplan.planner.engine.addresses.subnet_index import SubnetIndexes
 from topoplan.planner.engine.draft import Draft, Wanted
 from topoplan.planner.engine.holders.routers import find_external
-from topoplan.planner.model.claims import association_space
 from topoplan.planner.model.diagnostics import error
-from topoplan.planner.model.ip import ip_number, ip_version
-from topoplan.planner.model.resources import Resource, Values
+from topoplan.planner.model.fixed_ips import FixedIp
+from topoplan.planner.model.ip import ip_version
+from topoplan.planner.model.kind import Kind
+from topoplan.planner.model.kinds.floating_ip import DEVICE_OWNER, FloatingIp, association_claim, target_of
+from topoplan.planner.model.kinds.port import PORT
+from topoplan.planner.model.kinds.router import ROUTER, Router
+from topoplan.planner.model.kinds.server import SERVER
+from topoplan.planner.model.kinds.subnet import SUBNET
+from topoplan.planner.model.resources import Resource
 from topoplan.planner.model.routing import routers_by_subnet
 from topoplan.planner.model.wording import listed
 
 
 class FloatingIps:
-    def __init__(self, draft: Draft, indexes: SubnetIndexes, floating_ips: list[Wanted]) -> None:
+    def __init__(self, draft: Draft, indexes: SubnetIndexes, floating_ips: list[Wanted[FloatingIp]]) -> None:
         self._draft, self._indexes = draft, indexes
         self._floating_ips = [started for wanted in floating_ips if (started := self._start(wanted))]
 
@@ -25,7 +31,7 @@ class FloatingIps:
     def requests(self) -> list[Request]:
         return [request for request, _ in self._floating_ips]
 
-    def _start(self, wanted: Wanted) -> tuple[Request, Values] | None:
+    def _start(self, wanted: Wanted[FloatingIp]) -> tuple[Request, FloatingIp] | None:
         draft, values = self._draft, self._draft.start(wanted)
         if (network := find_external(draft, wanted, "network")) is None:
             return None
@@ -44,16 +50,17 @@ class FloatingIps:
                 wanted, error("family-mismatch", "floating IPs are IPv4", "name IPv4", path=entry.path)
             )
             return None
-        values |= {"network": network.id, "subnet": entry.subnet and entry.subnet.id}
+        values |= {"network": network.id, "subnet": entry.subnet.id if entry.subnet else None}
         held = holdings(draft, wanted, values, draft.capabilities.admin)
         request = Request(
-            wanted, subnet_index, FLOATING_IP, ("network",), [entry] if subnet or address else None
+            wanted, subnet_index, DEVICE_OWNER, ("network",), [entry] if subnet or address else None
         )
         request.may_choose, request.has_mac, request.families = draft.capabilities.admin, False, (4,)
         request.is_made_anew = subnet_index.has_types and is_made_anew(draft, wanted, values)
         if held and held["network"] == network.id:
             request.held = {
-                "fixed_ips": [{"subnet": held["subnet"], "ip_address": held["floating_ip_address"]}]
+                "fixed_ips": [{"subnet": held["subnet"], "ip_address": held["floating_ip_address"]}],
+                "mac_address": None,
             }
         return request, values
 
@@ -77,43 +84,46 @@ class FloatingIps:
                 values |= {"subnet": granted["subnet"], "floating_ip_address": granted["ip_address"]}
                 draft.settle(wanted, values)
 
-    def _stays_linked(self, request: Request, values: Values) -> bool:
-        held = request.wanted.held or {}
-        return any(values[k] and self._draft.id_of(k, values[k]) == held.get(k) for k in ("server", "port"))
+    def _target(self, values: FloatingIp) -> tuple[Kind, str | None]:
+        """The kind of what it leads to, and the id."""
+        kind: Kind = PORT if values["port"] else SERVER
+        key = target_of(values)
+        return kind, key and self._draft.id_of(kind, key)
 
-    def _associate(self, wanted: Wanted, values: Values) -> None:
-        draft = self._draft
-        kind = "port" if values["port"] else "server"
-        if not values[kind]:
+    def _stays_linked(self, request: Request, values: FloatingIp) -> bool:
+        held, (_, target_id) = request.wanted.held, self._target(values)
+        return bool(held and target_id and target_of(held) == target_id)
+
+    def _associate(self, wanted: Wanted[FloatingIp], values: FloatingIp) -> None:
+        draft, (kind, target_id) = self._draft, self._target(values)
+        if not target_id:
             if values["fixed_ip_address"]:
                 message = "fixed_ip_address needs a server or a port"
                 draft.report(
                     wanted, error("no-such-fixed-ip", message, "add one", path=("fixed_ip_address",))
                 )
             return
-        target = draft.find(kind, values[kind])
-        if target is None or not check_use(draft, wanted, values["project"], target, kind):
-            draft.refused.add(wanted.id)
+        if (
+            target := usable(draft, wanted, values["project"], draft.resources.get(target_id), kind.name)
+        ) is None:
             return
-        values[kind] = target.id
+        values["port" if kind is PORT else "server"] = target.id
         if (fixed := self._fixed_ip(wanted, target)) is None:
             return
         values |= {"fixed_ip_address": fixed["ip_address"], "fixed_subnet": fixed["subnet"]}
         if fixed["subnet"]:
             values["router"] = self._router(wanted, target, values)
-        if fixed["subnet"] and fixed["ip_address"]:
-            number = ip_number(fixed["ip_address"])
-            claim = (association_space(values["network"], fixed["subnet"]), number, number)
-            draft.claim(wanted, claim, "a fixed address has one floating IP on each external network", kind)
+        if claim := association_claim(values):
+            draft.claim(
+                wanted, claim, "a fixed address has one floating IP on each external network", kind.name
+            )
 
-    def _fixed_ip(self, wanted: Wanted, target: Resource) -> Values | None:
+    def _fixed_ip(self, wanted: Wanted[FloatingIp], target: Resource) -> FixedIp | None:
         draft = self._draft
-        holders = target.values["interfaces"] if target.kind == "server" else [target.values]
-        offered: list[Values] = [
-            each for holder in holders for each in holder["fixed_ips"] if self._is_ipv4(each)
-        ]
+        holders: Sequence[HeldPort] = target.values["interfaces"] if SERVER.owns(target) else [target.values]
+        offered = [each for holder in holders for each in holder["fixed_ips"] if self._is_ipv4(each)]
         named = wanted.spec.get("fixed_ip_address")
-        held = wanted.held if wanted.held and wanted.held[target.kind] == target.id else None
+        held = wanted.held if wanted.held and target_of(wanted.held) == target.id else None
         preferred = named or (held and held["fixed_ip_address"])
         matching = [each for each in offered if preferred and each["ip_address"] == preferred]
         if not matching and held and not named:
@@ -129,25 +139,25 @@ class FloatingIps:
         draft.report(wanted, error("no-such-fixed-ip", message, hint, path=path))
         return None
 
-    def _is_ipv4(self, fixed_ip: Values) -> bool:
+    def _is_ipv4(self, fixed_ip: FixedIp) -> bool:
         if fixed_ip["ip_address"]:
             return ip_version(fixed_ip["ip_address"]) == 4
-        subnet = self._draft.resources.get(fixed_ip["subnet"])
+        subnet = self._draft.get(SUBNET, fixed_ip["subnet"])
         return subnet is None or subnet.values["ip_version"] == 4
 
     @cached_property
-    def _routers_on(self) -> dict[str, list[Resource]]:
+    def _routers_on(self) -> dict[str, list[Resource[Router]]]:
         """By subnet. The router that a subnet names is at its gateway, so it comes first."""
         draft = self._draft
-        found = routers_by_subnet(draft.of_kind("router"), draft.of_kind("subnet"))
-        for subnet in draft.of_kind("subnet"):
-            if router := draft.resources.get(subnet.values["router"]):
+        found = routers_by_subnet(draft.of_kind(ROUTER), draft.of_kind(SUBNET))
+        for subnet in draft.of_kind(SUBNET):
+            if router := draft.get(ROUTER, subnet.values["router"]):
                 found.setdefault(subnet.id, []).insert(0, router)
         return found
 
-    def _carrier(self, wanted: Wanted, values: Values) -> Resource | None:
+    def _carrier(self, wanted: Wanted[FloatingIp], values: FloatingIp) -> Resource[Router] | None:
         """Of several routers, Neutron chooses anew at every update of the floating IP, and only then."""
-        attached = self._routers_on.get(values["fixed_subnet"], ())
+        attached = self._routers_on.get(values["fixed_subnet"] or "", ())
         able = [router for router in attached if router.values["external_network"] == values["network"]]
         now, current = wanted.before, None
         # An adoption or a move rewrites the mark, which is in the description.
@@ -160,9 +170,9 @@ class FloatingIps:
     def _routing_is_in_doubt(self) -> bool:
         return any(each in self._draft.refused for each in self._draft.ids["router"].values())
 
-    def _router(self, wanted: Wanted, target: Resource, values: Values) -> str | None:
+    def _router(self, wanted: Wanted[FloatingIp], target: Resource, values: FloatingIp) -> str | None:
         draft = self._draft
-        subnet = draft.resources.get(values["fixed_subnet"])
+        subnet = draft.get(SUBNET, values["fixed_subnet"])
         if router := self._carrier(wanted, values):
             wanted.note(f"{draft.name(router)} carries it to {draft.name(target)}")
             return router.id

@@ -1,16 +1,17 @@
 """Declared ports."""
 
-from topoplan.planner.engine.access import check_use, may_choose_on
+from topoplan.planner.engine.access import may_choose_on, usable
 from topoplan.planner.engine.addresses.requests import Request, holdings, is_made_anew, read_entries
 from topoplan.planner.engine.addresses.subnet_index import SubnetIndexes
+from topoplan.planner.engine.default_resolver import resolve_references
 from topoplan.planner.engine.draft import Draft, Wanted
-from topoplan.planner.engine.security_groups import memberships
 from topoplan.planner.model.diagnostics import error
-from topoplan.planner.model.resources import Values
+from topoplan.planner.model.kinds.network import NETWORK, Network
+from topoplan.planner.model.kinds.port import Port, is_secured_by_default, pair_order
 
 
 class Ports:
-    def __init__(self, draft: Draft, indexes: SubnetIndexes, ports: list[Wanted]) -> None:
+    def __init__(self, draft: Draft, indexes: SubnetIndexes, ports: list[Wanted[Port]]) -> None:
         self._draft, self._indexes = draft, indexes
         self._ports = [port for wanted in ports if (port := self._start(wanted))]
 
@@ -18,14 +19,13 @@ class Ports:
     def requests(self) -> list[Request]:
         return [request for request, _ in self._ports]
 
-    def _start(self, wanted: Wanted) -> tuple[Request, Values] | None:
+    def _start(self, wanted: Wanted[Port]) -> tuple[Request, Port] | None:
         draft, values = self._draft, self._draft.start(wanted)
-        network = draft.find("network", values["network"])
-        if network is None or not check_use(draft, wanted, values["project"], network, "network"):
-            draft.refused.add(wanted.id)
+        network = usable(draft, wanted, values["project"], draft.find(NETWORK, values["network"]), "network")
+        if network is None:
             return None
-        values["network"] = network.id
-        self._settle_security(wanted, values, network.values["port_security_enabled"])
+        resolve_references(draft, wanted, values)
+        self._settle_security(wanted, values, network.values)
         subnet_index, may_choose = self._indexes.of(network), may_choose_on(draft, network)
         held = holdings(draft, wanted, values, may_choose)
         stays = held is not None and held["network"] == network.id
@@ -43,25 +43,22 @@ class Ports:
         )
         return request, values
 
-    def _settle_security(self, wanted: Wanted, values: Values, network_default: bool) -> None:
+    def _settle_security(self, wanted: Wanted[Port], values: Port, network: Network) -> None:
         draft, spec = self._draft, wanted.spec
-        # Neutron trusts the ports of its own services.
-        default = network_default and not values["device_owner"].startswith("network:")
-        secured = values["port_security_enabled"] = spec.get("port_security_enabled", default)
-        if groups := spec.get("security_groups"):
-            values["security_groups"] = memberships(
-                draft, wanted, values["project"], groups, "security_groups"
-            )
-        elif not secured:
+        secured = spec.get("port_security_enabled", is_secured_by_default(values, network))
+        values["port_security_enabled"] = secured
+        if not (secured or spec.get("security_groups")):
             values["security_groups"] = []
         if "allowed_address_pairs" not in spec and wanted.before:  # not managed, so left as they are
             values["allowed_address_pairs"] = wanted.before.values["allowed_address_pairs"]
         elif pairs := values["allowed_address_pairs"]:
-            values["allowed_address_pairs"] = sorted(
-                pairs, key=lambda p: (p["ip_address"], p["mac_address"] or "")
-            )
-        for name in ("security_groups", "allowed_address_pairs"):
-            if values[name] and not secured:
+            values["allowed_address_pairs"] = sorted(pairs, key=pair_order)
+        guards = {
+            "security_groups": values["security_groups"],
+            "allowed_address_pairs": values["allowed_address_pairs"],
+        }
+        for name, value in guards.items():
+            if value and not secured:
                 hint = "make it `[]`, or set `port_security_enabled: true` on the port"
                 draft.report(
                     wanted, error("port-security-off", f"{name} need port security", hint, path=(name,))

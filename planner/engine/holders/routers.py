@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 
-from topoplan.planner.engine.access import check_use, may_use
+from topoplan.planner.engine.access import may_use, not_shared
 from topoplan.planner.engine.addresses.requests import (
     Path,
     Request,
@@ -14,17 +14,15 @@ from topoplan.planner.engine.addresses.requests import (
     is_made_anew,
     read_entries,
 )
-from topoplan.planner.engine.addresses.service_types import (
-    ROUTER_GATEWAY,
-    ROUTER_INTERFACE,
-    named_against_type,
-    rank,
-)
+from topoplan.planner.engine.addresses.service_types import named_against_type, rank
 from topoplan.planner.engine.addresses.subnet_index import IndexedSubnet, SubnetIndex, SubnetIndexes
 from topoplan.planner.engine.draft import Draft, Wanted
-from topoplan.planner.model.diagnostics import Diagnostic, error
+from topoplan.planner.model.diagnostics import Diagnostic, error, has_errors
 from topoplan.planner.model.ip import Block, ip_number
-from topoplan.planner.model.resources import AUTOMATIC, Resource, Values
+from topoplan.planner.model.kinds.network import NETWORK, Network
+from topoplan.planner.model.kinds.router import ROUTER, ROUTER_GATEWAY, ROUTER_INTERFACE, Router
+from topoplan.planner.model.kinds.subnet import SUBNET, Subnet
+from topoplan.planner.model.resources import AUTOMATIC, Resource
 
 
 @dataclass(slots=True)
@@ -40,9 +38,9 @@ class _Interface:
     address: str | None = None
 
 
-def find_external(draft: Draft, wanted: Wanted, name: str) -> Resource | None:
+def find_external(draft: Draft, wanted: Wanted, name: str) -> Resource[Network] | None:
     """The external network that an attribute names. None means that `wanted` is refused."""
-    network = draft.find("network", wanted.spec[name])
+    network = draft.find(NETWORK, wanted.spec[name])
     if network and network.values["external"]:
         return network
     if network:
@@ -56,10 +54,18 @@ def find_external(draft: Draft, wanted: Wanted, name: str) -> Resource | None:
 
 class Routers:
     def __init__(
-        self, draft: Draft, indexes: SubnetIndexes, routers: list[Wanted], subnets: list[Wanted]
+        self,
+        draft: Draft,
+        indexes: SubnetIndexes,
+        routers: list[Wanted[Router]],
+        subnets: list[Wanted[Subnet]],
     ) -> None:
         self._draft, self._indexes = draft, indexes
         self._own = {wanted.id: (wanted, draft.start(wanted)) for wanted in routers}
+        # By router, then by subnet: the addresses that it has, and those that the ledger grants it.
+        self._addresses = {
+            w.id: (_by_subnet(w.before.values if w.before else None), _by_subnet(w.held)) for w in routers
+        }
         self._gateways = {
             w.id: request for w, values in self._own.values() if (request := self._gateway(w, values))
         }
@@ -68,16 +74,15 @@ class Routers:
             for reference in wanted.spec.get("subnets", ()):
                 if subnet := find_subnet(draft, wanted, reference, None, ("subnets",)):
                     self._add_interface(wanted, ("subnets",), wanted.id, subnet)
-        for wanted in subnets:
-            if "router" in wanted.spec and wanted.id in draft.resources:
-                router_id = draft.id_of("router", wanted.spec["router"])
-                self._add_interface(wanted, ("router",), router_id, draft.resources[wanted.id])
+        for author in subnets:
+            if (key := author.spec.get("router")) and (subnet := draft.get(SUBNET, author.id)):
+                self._add_interface(author, ("router",), draft.id_of(ROUTER, key), subnet)
 
     @property
     def requests(self) -> list[Request]:
         return list(self._gateways.values())
 
-    def _gateway(self, wanted: Wanted, values: Values) -> Request | None:
+    def _gateway(self, wanted: Wanted[Router], values: Router) -> Request | None:
         draft = self._draft
         if "external_network" not in wanted.spec:
             for name in ("external_fixed_ips", "enable_snat"):
@@ -102,22 +107,22 @@ class Routers:
             ROUTER_GATEWAY,
             ("external_network",),
             read_entries(draft, wanted, subnet_index, "external_fixed_ips") or None,
-            {"fixed_ips": held["external_fixed_ips"]} if held and stays else None,
+            {"fixed_ips": held["external_fixed_ips"], "mac_address": None} if held and stays else None,
             may_choose=may_choose,
             has_mac=False,
             is_made_anew=subnet_index.has_types and is_made_anew(draft, wanted, values),
         )
 
-    def _add_interface(self, author: Wanted, path: Path, router_id: str, subnet: Resource) -> None:
+    def _add_interface(self, author: Wanted, path: Path, router_id: str, subnet: Resource[Subnet]) -> None:
         draft, place, granted = self._draft, self._indexes.subnet(subnet), None
         if router_id in self._own:
-            router, values = self._own[router_id]
-            attached = router.before.values["interface_ips"] if router.before else []
-            held = _address_on(subnet, attached)
-            granted = _address_on(subnet, router.held["interface_ips"]) if router.held else None
-        elif router_id in draft.resources:
-            values, now = draft.resources[router_id].values, author.before
-            held = now.values["gateway_ip"] if now and now.values["router"] == router_id else None
+            _, values = self._own[router_id]
+            held, granted = (addresses.get(subnet.id) for addresses in self._addresses[router_id])
+        elif foreign := draft.get(ROUTER, router_id):
+            values, now = foreign.values, author.before
+            held = (
+                now.values["gateway_ip"] if SUBNET.owns(now) and now.values["router"] == router_id else None
+            )
         else:
             place = None
         if place is None:
@@ -133,24 +138,21 @@ class Routers:
         for interface in sorted(interfaces, key=lambda each: each.held is None):
             draft, subnet = self._draft, interface.subnet
             stays = interface.held is not None and not subnet.is_new
-            if not may_use(interface.project, interface.subnet_index.network):
-                check_use(
-                    draft,
-                    interface.author,
-                    interface.project,
-                    interface.subnet_index.network,
-                    *interface.path,
-                )
+            if not may_use(interface.project, network := interface.subnet_index.network):
+                draft.report(interface.author, not_shared(draft, interface.project, network, *interface.path))
             elif stays and subnet.wanted and subnet.wanted.changes(subnet.resource.values, "gateway_ip"):
                 self._move_or_refuse(interface, subnet.wanted)
             elif stays:
                 self._take(interface, interface.held)
             elif interface.usual:
                 self._take(interface, interface.usual)
-            elif not draft.report(interface.author, *self._problems(interface)):
-                self._take(interface, subnet.resource.values["gateway_ip"])
+            else:
+                problems = list(self._problems(interface))
+                draft.report(interface.author, *problems)
+                if not has_errors(problems):
+                    self._take(interface, subnet.resource.values["gateway_ip"])
 
-    def _move_or_refuse(self, interface: _Interface, subnet: Wanted) -> None:
+    def _move_or_refuse(self, interface: _Interface, subnet: Wanted[Subnet]) -> None:
         """For a subnet whose gateway changes while it is attached."""
         assert subnet.before
         if subnet.before.values["gateway_ip"] != interface.held:
@@ -166,7 +168,7 @@ class Routers:
         values, name = subnet.resource.values, self._draft.name(subnet.resource)
         if subnet.block and not values["gateway_ip"]:
             yield error("subnet-not-routable", f"{name} has no gateway", "give it a gateway_ip", path=path)
-        elif subnet.block and not subnet.holds(values["gateway_ip"]):
+        elif subnet.block and values["gateway_ip"] and not subnet.holds(values["gateway_ip"]):
             message = f"the gateway {values['gateway_ip']} of {name} is outside {subnet.block}"
             yield error("subnet-not-routable", message, "move gateway_ip inside", path=path)
         if values["ipv6_address_mode"] and not values["ipv6_ra_mode"]:
@@ -215,32 +217,31 @@ class Routers:
                 draft.settle(wanted, values)
         for router_id in [each for each in self._interfaces if each not in self._own]:
             for interface in self._interfaces[router_id].values():
-                values = draft.resources[interface.author.id].values
-                draft.settle(interface.author, values | {"router": router_id})
+                subnet: Subnet = draft.resources[interface.author.id].values
+                draft.settle(interface.author, subnet | {"router": router_id})
         self._check_overlaps()
 
     def _check_overlaps(self) -> None:
         """A router can't tell apart two subnets that overlap, its gateway's included."""
         draft = self._draft
-        guests = defaultdict(list)
-        for subnet in draft.of_kind("subnet"):
-            guests[subnet.values["router"]].append(subnet.id)
+        lent = defaultdict(list)
+        for subnet in draft.of_kind(SUBNET):
+            lent[subnet.values["router"]].append(subnet.id)
         for router_id, interfaces in self._interfaces.items():
-            if (router := draft.resources.get(router_id)) is None:
+            if (router := draft.get(ROUTER, router_id)) is None:
                 continue
-            ids = [*router.values["subnets"], *guests[router_id]]
-            ids += {each["subnet"] for each in router.values["external_fixed_ips"]}
-            known = [draft.resources[each] for each in ids if each in draft.resources]
+            ids = [*router.values["subnets"], *lent[router_id]]
+            ids += {each["subnet"] for each in router.values["external_fixed_ips"] if each["subnet"]}
+            known = [found for each in ids if (found := draft.get(SUBNET, each))]
             blocks = sorted((Block.parse(s.values["cidr"]), s.id) for s in known if s.values["cidr"])
             for (block, one), (following, other) in pairwise(blocks):
                 if block.overlaps(following):
                     self._report_overlap(router, interfaces, one, other)
 
-    def _report_overlap(self, router: Resource, interfaces: dict[str, _Interface], *ids: str) -> None:
+    def _report_overlap(self, router: Resource[Router], interfaces: dict[str, _Interface], *ids: str) -> None:
         draft = self._draft
-        one, other = (
-            f"{draft.name(draft.resources[each])} ({draft.resources[each].values['cidr']})" for each in ids
-        )
+        subnets: list[Resource[Subnet]] = [draft.resources[each] for each in ids]
+        one, other = (f"{draft.name(each)} ({each.values['cidr']})" for each in subnets)
         problem = error(
             "router-overlap",
             f"{draft.name(router)} can't serve both {one} and {other}, which overlap",
@@ -252,21 +253,21 @@ class Routers:
             draft.report(self._own[router.id][0], problem)
 
 
-def _address_on(subnet: Resource, interface_ips: list[Values]) -> str | None:
-    return next((each["ip_address"] for each in interface_ips if each["subnet"] == subnet.id), None)
+def _by_subnet(router: Router | None) -> dict[str | None, str | None]:
+    return {each["subnet"]: each["ip_address"] for each in router["interface_ips"]} if router else {}
 
 
 def _unless_gateway(address: str | None, subnet: IndexedSubnet) -> str | None:
     """An adopted router may be attached at any address. One that was at the gateway follows the gateway."""
     if not address or not subnet.holds(address):
         return None
-    versions: list[Values | None] = [subnet.resource.values]
+    versions: list[Subnet | None] = [subnet.resource.values]
     if wanted := subnet.wanted:
         versions += [wanted.held, wanted.second_choice, wanted.before.values if wanted.before else None]
     return None if any(each and each["gateway_ip"] == address for each in versions) else address
 
 
-def gateway_in_use(subnet: Resource, router: str) -> Diagnostic:
+def gateway_in_use(subnet: Resource[Subnet], router: str) -> Diagnostic:
     return error(
         "gateway-in-use",
         f"the gateway {subnet.values['gateway_ip']} can't change while {router} holds it",

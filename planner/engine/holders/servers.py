@@ -6,7 +6,7 @@ from functools import lru_cache
 from hashlib import sha256
 from typing import NamedTuple
 
-from topoplan.planner.engine.access import check_use, may_choose_on
+from topoplan.planner.engine.access import may_choose_on, usable
 from topoplan.planner.engine.addresses.requests import (
     Request,
     find_subnet,
@@ -14,25 +14,28 @@ from topoplan.planner.engine.addresses.requests import (
     is_made_anew,
     read_entry,
 )
-from topoplan.planner.engine.addresses.service_types import server_owner
 from topoplan.planner.engine.addresses.subnet_index import SubnetIndex, SubnetIndexes
+from topoplan.planner.engine.default_resolver import resolve_references
 from topoplan.planner.engine.draft import Draft, Wanted
-from topoplan.planner.engine.security_groups import memberships
 from topoplan.planner.model.claims import port_space
 from topoplan.planner.model.diagnostics import error, warning
-from topoplan.planner.model.resources import Resource, Values
+from topoplan.planner.model.interfaces import Interface, WrittenInterface
+from topoplan.planner.model.kinds.network import NETWORK
+from topoplan.planner.model.kinds.port import PORT
+from topoplan.planner.model.kinds.server import Server, device_owner
+from topoplan.planner.model.resources import Resource
 
 
 class _Server(NamedTuple):
-    wanted: Wanted
-    values: Values
+    wanted: Wanted[Server]
+    values: Server
     interfaces: list[Request | str]  # for a declared port, its key
 
 
-def user_data_digest(spec: Values) -> str | None:
+def user_data_digest(spec: Server) -> str | None:
     """All that the ledger and the output ever hold of it."""
-    if "user_data" in spec:
-        return _digest(spec["user_data"], False)
+    if (text := spec.get("user_data")) is not None:
+        return _digest(text, False)
     if "user_data_base64" in spec:
         return _digest(spec["user_data_base64"], True)
     return spec.get("user_data_digest")  # stands in for text whose changes are ignored
@@ -44,21 +47,19 @@ def _digest(user_data: str, is_base64: bool) -> str:
 
 
 class Servers:
-    def __init__(self, draft: Draft, indexes: SubnetIndexes, servers: list[Wanted]) -> None:
+    def __init__(self, draft: Draft, indexes: SubnetIndexes, servers: list[Wanted[Server]]) -> None:
         self._draft, self._indexes = draft, indexes
         self.requests: list[Request] = []
         self._servers = [self._start(wanted) for wanted in servers if wanted.id not in draft.refused]
 
-    def _start(self, wanted: Wanted) -> _Server:
+    def _start(self, wanted: Wanted[Server]) -> _Server:
         draft, values = self._draft, self._draft.start(wanted)
         items = values.pop("networks")
+        assert isinstance(items, list)
         values["user_data"] = user_data_digest(wanted.spec)
         values.pop("user_data_base64", None)
         values.pop("user_data_digest", None)
-        if groups := wanted.spec.get("security_groups"):
-            values["security_groups"] = memberships(
-                draft, wanted, values["project"], groups, "security_groups"
-            )
+        resolve_references(draft, wanted, values)
         interfaces: list[Request | str] = []
         requests: list[Request] = []
         for number, item in enumerate(items):
@@ -75,15 +76,16 @@ class Servers:
         self.requests += requests
         return _Server(wanted, values, interfaces)
 
-    def _request(self, wanted: Wanted, values: Values, number: int, item: Values) -> Request | None:
+    def _request(
+        self, wanted: Wanted[Server], values: Server, number: int, item: WrittenInterface
+    ) -> Request | None:
         draft, path = self._draft, ("networks", number)
         if "network" in item:
-            network = draft.find("network", item["network"])
+            network = draft.find(NETWORK, item["network"])
         else:
             subnet = find_subnet(draft, wanted, item["subnet"], None, path)
-            network = draft.resources.get(subnet.values["network"]) if subnet else None
-        if network is None or not check_use(draft, wanted, values["project"], network, *path):
-            draft.refused.add(wanted.id)
+            network = draft.get(NETWORK, subnet.values["network"]) if subnet else None
+        if (network := usable(draft, wanted, values["project"], network, *path)) is None:
             return None
         if not network.values["port_security_enabled"] and wanted.spec.get("security_groups"):
             message = (
@@ -91,7 +93,7 @@ class Servers:
             )
             hint = "turn port_security_enabled on there, or guard that interface in the server"
             draft.report(wanted, warning("port-security-off", message, hint, path=path))
-        subnet_index, owner = self._indexes.of(network), server_owner(values)
+        subnet_index, owner = self._indexes.of(network), device_owner(values)
         request = Request(
             wanted, subnet_index, owner, path, None, None, number, may_choose_on(draft, network)
         )
@@ -106,7 +108,7 @@ class Servers:
             request.entries, request.keeps_unnamed = [entry], entry.address is not None
         return request
 
-    def _match_held(self, wanted: Wanted, values: Values, requests: list[Request]) -> None:
+    def _match_held(self, wanted: Wanted[Server], values: Server, requests: list[Request]) -> None:
         by_network: dict[SubnetIndex, list[Request]] = {}
         for request in requests:
             by_network.setdefault(request.subnet_index, []).append(request)
@@ -134,25 +136,26 @@ class Servers:
             if isinstance(i, str)
         ]
         for wanted, number, key in sorted(claims, key=lambda each: not self._has_port(each[0], each[2])):
-            if draft.find("port", key):
-                claim = (port_space(draft.id_of("port", key)), 0, 0)
+            if draft.find(PORT, key):
+                claim = (port_space(draft.id_of(PORT, key)), 0, 0)
                 hint = f"port.{key} serves one server; give each its own, with the same count on both"
                 draft.claim(wanted, claim, hint, "networks", number)
         for wanted, values, interfaces in self._servers:
-            values["interfaces"] = [
+            settled = [
                 self._of_port(wanted, values, number, each)
                 if isinstance(each, str)
                 else self._of_request(each)
                 for number, each in enumerate(interfaces)
             ]
             if wanted.id not in draft.refused:
+                values["interfaces"] = [each for each in settled if each]
                 draft.settle(wanted, values)
 
-    def _has_port(self, wanted: Wanted, key: str) -> bool:
-        port_id = self._draft.id_of("port", key)
+    def _has_port(self, wanted: Wanted[Server], key: str) -> bool:
+        port_id = self._draft.id_of(PORT, key)
         return any(each["port"] == port_id for each in wanted.held["interfaces"]) if wanted.held else False
 
-    def _of_request(self, request: Request) -> Values:
+    def _of_request(self, request: Request) -> Interface:
         network = request.subnet_index.network
         if not request.fixed_ips:
             if request.subnet_index.incomplete:
@@ -165,23 +168,26 @@ class Servers:
             "fixed_ips": request.granted(),
         }
 
-    def _of_port(self, wanted: Wanted, values: Values, number: int, key: str) -> Values | None:
-        port = self._draft.find("port", key)
-        if port is None or not check_use(self._draft, wanted, values["project"], port, "networks", number):
-            self._draft.refused.add(wanted.id)
+    def _of_port(self, wanted: Wanted[Server], values: Server, number: int, key: str) -> Interface | None:
+        port = usable(self._draft, wanted, values["project"], self._draft.find(PORT, key), "networks", number)
+        if port is None:
             return None
         if not port.values["fixed_ips"]:
             self._refuse_unaddressed(wanted, port, "give the port an address", number)
-        mirrored = {name: port.values[name] for name in ("mac_address", "fixed_ips")}
-        return {"network": port.values["network"], "port": port.id} | mirrored
+        return {
+            "network": port.values["network"],
+            "port": port.id,
+            "mac_address": port.values["mac_address"],
+            "fixed_ips": port.values["fixed_ips"],
+        }
 
-    def _refuse_unaddressed(self, wanted: Wanted, place: Resource, hint: str, number: int) -> None:
+    def _refuse_unaddressed(self, wanted: Wanted[Server], place: Resource, hint: str, number: int) -> None:
         if wanted.id not in self._draft.refused:
             message = f"a server's interface needs an address, and {self._draft.name(place)} has none to give"
             self._draft.report(wanted, error("no-address", message, hint, path=("networks", number)))
 
 
-def _pair(requests: list[Request], interfaces: list[Values]) -> None:
+def _pair(requests: list[Request], interfaces: list[Interface]) -> None:
     """Pairs the interfaces on one network with held ones: by address, then by subnet, then in order."""
     if len(requests) == 1 == len(interfaces):
         requests[0].held = interfaces[0]
@@ -196,17 +202,17 @@ def _pair(requests: list[Request], interfaces: list[Values]) -> None:
                 request.held = unpaired.pop(place if place in fitting else fitting[0])
 
 
-def _has_address(request: Request, interface: Values) -> bool:
+def _has_address(request: Request, interface: Interface) -> bool:
     named = request.entries[0].address if request.entries else None
     return named is not None and any(each["ip_address"] == named for each in interface["fixed_ips"])
 
 
-def _has_subnet(request: Request, interface: Values) -> bool:
+def _has_subnet(request: Request, interface: Interface) -> bool:
     subnet = request.entries[0].subnet if request.entries else None
     return subnet is not None and any(each["subnet"] == subnet.id for each in interface["fixed_ips"])
 
 
-_FITS: tuple[Callable[[Request, Values], bool], ...] = (
+_FITS: tuple[Callable[[Request, Interface], bool], ...] = (
     _has_address,
     _has_subnet,
     lambda request, interface: request.entries is None,  # a new pin must not displace what is held

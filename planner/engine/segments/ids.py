@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from topoplan.planner.engine.claims.book import Supply
 from topoplan.planner.engine.claims.capacity import capacity, space_of
@@ -10,8 +10,8 @@ from topoplan.planner.engine.draft import Draft, Wanted
 from topoplan.planner.engine.intervals import Intervals
 from topoplan.planner.model.address import natural
 from topoplan.planner.model.claims import segment_space
-from topoplan.planner.model.kinds import KINDS
-from topoplan.planner.model.resources import SITE, Resource
+from topoplan.planner.model.kinds.segment_range import SEGMENT_RANGE, SegmentRange, default_range
+from topoplan.planner.model.resources import Resource
 from topoplan.planner.model.site import Site
 
 DEFAULT_TYPE_ORDER = ("vlan", "vxlan", "geneve", "gre")
@@ -23,15 +23,12 @@ class Segment(NamedTuple):
     segmentation_id: int | None = None
 
 
-def default_ranges(site: Site | None) -> list[Resource]:
-    """The site's ranges as resources. They are shared, read-only and never stored."""
-    made = []
-    for span in site.default_ranges if site else ():
-        label = ":".join(str(part) for part in span[:3] if part is not None)
-        key = f"default[{label}]"
-        values = KINDS["segment_range"].defaults | span._asdict() | {"name": key, "tags": []}
-        made.append(Resource(f"{SITE}/segment_range.{key}", SITE, "segment_range", key, values))
-    return made
+def default_ranges(site: Site | None) -> list[Resource[SegmentRange]]:
+    blank = SEGMENT_RANGE.defaults
+    return [
+        default_range(cast(SegmentRange, blank | span._asdict()))
+        for span in (site.default_ranges if site else ())
+    ]
 
 
 class Segments:
@@ -39,9 +36,9 @@ class Segments:
 
     def __init__(self, draft: Draft) -> None:
         self._draft = draft
-        self.ranges = sorted(draft.of_kind("segment_range"), key=_range_order)
-        self._by_owner: dict[tuple[str | None, str], list[Resource]] = defaultdict(list)
-        self._private: dict[str, list[Resource]] = defaultdict(list)  # by space
+        self.ranges = sorted(draft.of_kind(SEGMENT_RANGE), key=_range_order)
+        self._by_owner: dict[tuple[str | None, str], list[Resource[SegmentRange]]] = defaultdict(list)
+        self._private: dict[str, list[Resource[SegmentRange]]] = defaultdict(list)  # by space
         for each in self.ranges:
             self._by_owner[each.values["project"], each.values["network_type"]].append(each)
             if each.values["project"]:
@@ -49,7 +46,7 @@ class Segments:
         self._supplies: dict[str, Supply] = {}  # by range id
         self._free: dict[str, Supply] = {}  # by space
 
-    def foreign_range(self, project: str, segment: Segment) -> Resource | None:
+    def foreign_range(self, project: str, segment: Segment) -> Resource[SegmentRange] | None:
         """The range of another project that holds this id."""
         if segment.network_type is None or segment.segmentation_id is None:
             return None
@@ -59,21 +56,21 @@ class Segments:
                 return each
         return None
 
-    def has_private(self, ranges: list[Resource]) -> bool:
+    def has_private(self, ranges: list[Resource[SegmentRange]]) -> bool:
         """Whether a project's own range takes ids out of one of the shared ones among these."""
         shared = (each for each in ranges if not each.values["project"])
         return any(capacity(each) & capacity(own) for each in shared for own in self._private[space_of(each)])
 
     def offered(
         self, owner: str | None, types: tuple[str, ...], physical_network: str | None
-    ) -> Iterator[list[Resource]]:
+    ) -> Iterator[list[Resource[SegmentRange]]]:
         """A project's own ranges, or for None the shared ones: type by type, in order."""
         for network_type in types:
             ranges = self._by_owner.get((owner, network_type), ())
             if matching := [r for r in ranges if physical_network in (None, r.values["physical_network"])]:
                 yield matching
 
-    def draw(self, wanted: Wanted, ranges: list[Resource]) -> Segment | None:
+    def draw(self, wanted: Wanted, ranges: list[Resource[SegmentRange]]) -> Segment | None:
         """The lowest free id of the first of these ranges that has one."""
         for preference in range(len(Supply._fields)):
             for each in ranges:
@@ -89,7 +86,7 @@ class Segments:
             wanted.note(f"passed over {self._draft.name(each)}: it has no free id")
         return None
 
-    def _supply(self, each: Resource) -> Supply:
+    def _supply(self, each: Resource[SegmentRange]) -> Supply:
         if each.id not in self._supplies:
             space, ids = space_of(each), capacity(each)
             if not each.values["project"]:
@@ -101,7 +98,7 @@ class Segments:
             self._supplies[each.id] = Supply(*(ids & part for part in self._free[space]))
         return self._supplies[each.id]
 
-    def _note_choice(self, wanted: Wanted, each: Resource, number: int, released: bool) -> None:
+    def _note_choice(self, wanted: Wanted, each: Resource[SegmentRange], number: int, released: bool) -> None:
         if wanted.notes is not None:
             whose = "the project's own" if each.values["project"] else "shared"
             how = "the lowest that this plan frees" if released else "the lowest free id"
@@ -110,5 +107,5 @@ class Segments:
             )
 
 
-def _range_order(each: Resource) -> tuple[str, int, str]:
+def _range_order(each: Resource[SegmentRange]) -> tuple[str, int, str]:
     return natural(each.values["physical_network"] or ""), each.values["minimum"], each.id

@@ -2,7 +2,7 @@
 
 from topoplan.planner.engine.draft import Draft, Wanted
 from topoplan.planner.model.diagnostics import error, warning
-from topoplan.planner.model.resources import Values
+from topoplan.planner.model.kinds.network import Network
 from topoplan.planner.model.site import TUNNEL_TYPES, Site
 
 SMALLEST_MTU = {4: 68, 6: 1280}  # that a subnet of each family can live with
@@ -16,18 +16,18 @@ def largest_mtu(site: Site, network_type: str, physical_network: str | None) -> 
     return min(site.mtu, site.physical_network_mtus.get(physical_network or "") or site.mtu)
 
 
-def settle_mtu(draft: Draft, wanted: Wanted, values: Values) -> None:
+def settle_mtu(draft: Draft, wanted: Wanted[Network], values: Network) -> None:
     asked, network_type = values["mtu"], values["network_type"]
-    limit = network_type and largest_mtu(draft.site, network_type, values["physical_network"])
+    limit = largest_mtu(draft.site, network_type, values["physical_network"]) if network_type else None
     if not asked and draft.capabilities.remote:
         # Only the cloud knows its underlay, so a worked-out MTU is not sent.
         lives_on = wanted.before and not draft.cause_to_replace(wanted, values)
-        values["mtu"] = (wanted.held or {}).get("mtu") if lives_on else None
+        values["mtu"] = wanted.held["mtu"] if wanted.held and lives_on else None
     elif not asked:
         values["mtu"] = limit
         wanted.note(f"mtu {limit} is the most that a {network_type} network carries on this site")
     elif not network_type and draft.capabilities.remote:
-        _check_for_likely_type(draft, wanted, values)
+        _check_for_likely_type(draft, wanted, values, asked)
     elif limit and asked > limit:
         message = (
             f"mtu {asked} is above {limit}, the most for {network_type} on an underlay of {draft.site.mtu}"
@@ -40,12 +40,12 @@ def settle_mtu(draft: Draft, wanted: Wanted, values: Values) -> None:
             draft.report(wanted, warning("mtu-too-large", message, hint, path=("mtu",)))
 
 
-def _check_for_likely_type(draft: Draft, wanted: Wanted, values: Values) -> None:
+def _check_for_likely_type(draft: Draft, wanted: Wanted[Network], values: Network, asked: int) -> None:
     """Where Neutron chooses the type, it takes the first of the site's; most clouds put a tunnel there."""
     stated = draft.site.project_network_types
     likely = stated[0] if stated else "vxlan"
-    if values["mtu"] > (limit := largest_mtu(draft.site, likely, None)) and wanted.changes(values, "mtu"):
+    if asked > (limit := largest_mtu(draft.site, likely, None)) and wanted.changes(values, "mtu"):
         chooses = "will choose" if stated else "may choose"
-        message = f"mtu {values['mtu']} is above {limit}, the most for {likely}, which the cloud {chooses}"
+        message = f"mtu {asked} is above {limit}, the most for {likely}, which the cloud {chooses}"
         hint = "lower it, or state a larger `mtu` in the site"
         draft.report(wanted, (error if stated else warning)("mtu-too-large", message, hint, path=("mtu",)))

@@ -7,17 +7,24 @@ from topoplan.planner.engine.draft import Draft, Wanted, incumbents_first
 from topoplan.planner.engine.segments.ids import DEFAULT_TYPE_ORDER, Segment, Segments
 from topoplan.planner.engine.segments.mtu import settle_mtu
 from topoplan.planner.engine.segments.ranges import id_problems, tunnel_with_physical_network
-from topoplan.planner.model.claims import Claim, default_space, describe_claim, segment_space
+from topoplan.planner.model.claims import describe_claim
 from topoplan.planner.model.diagnostics import Diagnostic, error, warning
-from topoplan.planner.model.resources import AUTOMATIC, Resource, Values
+from topoplan.planner.model.kinds.network import DEFAULT_EXTERNAL, Network, segment_claim
+from topoplan.planner.model.kinds.segment_range import SegmentRange
+from topoplan.planner.model.resources import AUTOMATIC, Resource
 from topoplan.planner.model.wording import counted, listed, nearest
 
 
-def resolve_networks(draft: Draft, networks: list[Wanted], in_doubt: set[str]) -> None:
+def resolve_networks(draft: Draft, networks: list[Wanted[Network]], in_doubt: set[str]) -> None:
     """`in_doubt` has the types of the ranges that were refused."""
     placer = _Placer(draft, in_doubt)
     values = {wanted.id: draft.start(wanted) for wanted in networks}
-    sound = [w for w in networks if not draft.report(w, *placer.problems(w, values[w.id]))]
+    sound = []
+    for wanted in networks:
+        if problems := list(placer.problems(wanted, values[wanted.id])):
+            draft.report(wanted, *problems)
+        else:
+            sound.append(wanted)
     unheld = [w for w in sound if not placer.keep(w, values[w.id])]
     for wanted in [w for w in unheld if not placer.name(w, values[w.id])]:
         placer.choose(wanted, values[wanted.id])
@@ -29,18 +36,15 @@ def resolve_networks(draft: Draft, networks: list[Wanted], in_doubt: set[str]) -
         draft.settle(wanted, values[wanted.id])
 
 
-def _segment_of(values: Values) -> Segment:
+def _segment_of(values: Network) -> Segment:
     return Segment(values["network_type"], values["physical_network"], values["segmentation_id"])
 
 
-def _claim_of(segment: Segment) -> Claim | None:
-    if not segment.network_type or (segment.segmentation_id is None and segment.network_type != "flat"):
-        return None
-    number = segment.segmentation_id or 0
-    return segment_space(segment.network_type, segment.physical_network), number, number
+def _put_on(values: Network, segment: Segment) -> None:
+    values["network_type"], values["physical_network"], values["segmentation_id"] = segment
 
 
-def _settle_default(draft: Draft, wanted: Wanted, values: Values) -> None:
+def _settle_default(draft: Draft, wanted: Wanted[Network], values: Network) -> None:
     if values["is_default"] and not values["external"]:
         values["is_default"] = False
         message = "is_default means nothing on a network that is not external"
@@ -48,8 +52,7 @@ def _settle_default(draft: Draft, wanted: Wanted, values: Values) -> None:
             wanted, warning("default-not-external", message, "add `external: true`", path=("is_default",))
         )
     elif values["is_default"]:
-        claim = (default_space("external network"), 0, 0)
-        draft.claim(wanted, claim, "keep `is_default: true` on one of them", "is_default")
+        draft.claim(wanted, DEFAULT_EXTERNAL, "keep `is_default: true` on one of them", "is_default")
 
 
 class _Placer:
@@ -59,9 +62,9 @@ class _Placer:
         self._draft = draft
         self._segments = Segments(draft)
         self._in_doubt = in_doubt
-        self._shortages: dict[tuple[str, str], list[Wanted]] = defaultdict(list)
+        self._shortages: dict[tuple[str, str], list[Wanted[Network]]] = defaultdict(list)
 
-    def problems(self, wanted: Wanted, values: Values) -> Iterator[Diagnostic]:
+    def problems(self, wanted: Wanted[Network], values: Network) -> Iterator[Diagnostic]:
         network_type, physical_network, number = _segment_of(values)
         if network_type is None:
             if physical_network or number is not None:
@@ -72,7 +75,7 @@ class _Placer:
             message = f"a {network_type} network has no segmentation_id"
             yield error("provider-fields", message, "remove it", path=("segmentation_id",))
         elif number is not None:
-            yield from id_problems(network_type, values, "segmentation_id")
+            yield from id_problems(network_type, segmentation_id=number)
         if physical_network and network_type not in ("flat", "vlan"):
             yield tunnel_with_physical_network(network_type)
         elif physical_network:
@@ -90,7 +93,7 @@ class _Placer:
             stated = site.flat_networks
         if stated is None or "*" in stated or name in stated:
             return
-        known = {*stated, *(each.values["physical_network"] for each in self._segments.ranges)} - {None}
+        known = {*stated, *filter(None, (each.values["physical_network"] for each in self._segments.ranges))}
         if name not in known:
             message = f"the site has no physical network {name} for {network_type} networks"
             close = nearest(name, known)
@@ -98,30 +101,30 @@ class _Placer:
             yield error("unknown-physical-network", message, hint, path=("physical_network",))
 
     @staticmethod
-    def _fits(wanted: Wanted, values: Values) -> bool:
+    def _fits(wanted: Wanted[Network], values: Network) -> bool:
         """Whether the held segment is all that the file asks for."""
         if wanted.held is None:
             return False
         pairs = zip(_segment_of(values), _segment_of(wanted.held), strict=True)
         return all(asked is None or asked == held for asked, held in pairs)
 
-    def keep(self, wanted: Wanted, values: Values) -> bool:
+    def keep(self, wanted: Wanted[Network], values: Network) -> bool:
         if wanted.held is None or not self._fits(wanted, values):
             return False
         segment = _segment_of(wanted.held)
-        changes_hands = wanted.held["project"] != values["project"]
-        if changes_hands and self._segments.foreign_range(values["project"], segment):
+        changes_project = wanted.held["project"] != values["project"]
+        if changes_project and self._segments.foreign_range(values["project"], segment):
             return False
-        claim = _claim_of(segment)
+        claim = segment_claim(*segment)
         if claim and not self._draft.book.keep(claim, wanted):
             return False
-        values.update(segment._asdict())
+        _put_on(values, segment)
         wanted.note(f"it keeps the segment that it holds: {describe_claim(claim) if claim else segment[0]}")
         return True
 
-    def name(self, wanted: Wanted, values: Values) -> bool:
+    def name(self, wanted: Wanted[Network], values: Network) -> bool:
         segment = _segment_of(values)
-        if (claim := _claim_of(segment)) is None:
+        if (claim := segment_claim(*segment)) is None:
             return segment.network_type == "local"
         wanted.note(f"{describe_claim(claim)} is named in the file")
         if segment.network_type == "flat":
@@ -141,7 +144,7 @@ class _Placer:
             self._draft.report(wanted, warning("foreign-range", message, hint, path=("segmentation_id",)))
         return True
 
-    def choose(self, wanted: Wanted, values: Values) -> None:
+    def choose(self, wanted: Wanted[Network], values: Network) -> None:
         draft, segments = self._draft, self._segments
         remote, stated = draft.capabilities.remote, draft.site.project_network_types
         typed = values["network_type"]
@@ -157,13 +160,13 @@ class _Placer:
         shared = list(segments.offered(None, types, values["physical_network"]))
         self._note_unusable(wanted, own + shared, values["project"])
         if segment := self._draw(wanted, own):
-            values.update(segment._asdict())
+            _put_on(values, segment)
         elif remote and not (typed or stated):
             message = "no API shows the cloud's order of network types, so Neutron chooses the segment"
             hint = "to pin it, set network_type here, or project_network_types in the site"
             draft.report(wanted, warning("segment-left-to-cloud", message, hint))
         elif segment := self._draw(wanted, shared):
-            values.update(segment._asdict())
+            _put_on(values, segment)
             if own:
                 message = f"{self._full(own)}, so it falls back to a shared range"
                 draft.report(wanted, warning("own-range-full", message, "grow the project's own range"))
@@ -171,13 +174,15 @@ class _Placer:
             values["network_type"] = "local"
         else:
             draft.refused.add(wanted.id)
-            if self._in_doubt.isdisjoint(types):  # else the refused range may well have had room
+            if self._in_doubt.isdisjoint(types):  # a refused range might have had room
                 self._shortages[self._shortage(values, types, own + shared)].append(wanted)
 
-    def _draw(self, wanted: Wanted, tiers: list[list[Resource]]) -> Segment | None:
+    def _draw(self, wanted: Wanted[Network], tiers: list[list[Resource[SegmentRange]]]) -> Segment | None:
         return next(filter(None, (self._segments.draw(wanted, ranges) for ranges in tiers)), None)
 
-    def _note_unusable(self, wanted: Wanted, tiers: list[list[Resource]], project: str) -> None:
+    def _note_unusable(
+        self, wanted: Wanted[Network], tiers: list[list[Resource[SegmentRange]]], project: str
+    ) -> None:
         if wanted.notes is None:
             return
         offered = {each.id for ranges in tiers for each in ranges}
@@ -189,7 +194,7 @@ class _Placer:
                     f"passed over {self._draft.name(each)}: not of the type or physical network wanted"
                 )
 
-    def _full(self, tiers: list[list[Resource]]) -> str:
+    def _full(self, tiers: list[list[Resource[SegmentRange]]]) -> str:
         ranges = [each for ranges in tiers for each in ranges]
         size = sum(each.values["maximum"] - each.values["minimum"] + 1 for each in ranges)
         names = listed([self._draft.name(each) for each in ranges])
@@ -197,7 +202,7 @@ class _Placer:
         return f"{names} {'has' if len(ranges) == 1 else 'have'} {counted(size, 'id')}, all in use{kept}"
 
     def _shortage(
-        self, values: Values, types: tuple[str, ...], tiers: list[list[Resource]]
+        self, values: Network, types: tuple[str, ...], tiers: list[list[Resource[SegmentRange]]]
     ) -> tuple[str, str]:
         if tiers:
             return self._full(tiers), "raise a range's maximum, add a range, or delete a network"

@@ -5,15 +5,16 @@ from collections.abc import Iterator
 from topoplan.planner.engine.draft import Draft, Wanted, incumbents_first
 from topoplan.planner.model.claims import describe_claim, range_space
 from topoplan.planner.model.diagnostics import Diagnostic, error
-from topoplan.planner.model.resources import Values
+from topoplan.planner.model.kinds.segment_range import SegmentRange
 from topoplan.planner.model.site import SEGMENT_LIMITS
 
 
-def resolve_ranges(draft: Draft, ranges: list[Wanted]) -> None:
+def resolve_ranges(draft: Draft, ranges: list[Wanted[SegmentRange]]) -> None:
     for wanted in incumbents_first(ranges, "network_type", "physical_network", "minimum", "maximum"):
         values = draft.start(wanted)
         values["shared"] = wanted.spec.get("shared", "project" not in wanted.spec)
-        if draft.report(wanted, *_problems(wanted.spec, values)):
+        if problems := list(_problems(wanted.spec, values)):
+            draft.report(wanted, *problems)
             continue
         if values["shared"]:
             values["project"] = None
@@ -28,11 +29,11 @@ def resolve_ranges(draft: Draft, ranges: list[Wanted]) -> None:
             draft.settle(wanted, values)
 
 
-def id_problems(network_type: str, values: Values, *names: str) -> Iterator[Diagnostic]:
+def id_problems(network_type: str, **ids: int) -> Iterator[Diagnostic]:
     limit = SEGMENT_LIMITS[network_type]
-    for name in names:
-        if not 1 <= values[name] <= limit:
-            message = f"{name} {values[name]} is no {network_type} id"
+    for name, number in ids.items():
+        if not 1 <= number <= limit:
+            message = f"{name} {number} is no {network_type} id"
             yield error("segment-id-limit", message, f"use an id from 1 to {limit}", path=(name,))
 
 
@@ -41,9 +42,9 @@ def tunnel_with_physical_network(network_type: str) -> Diagnostic:
     return error("provider-fields", message, "remove physical_network", path=("physical_network",))
 
 
-def _problems(spec: Values, values: Values) -> Iterator[Diagnostic]:
+def _problems(spec: SegmentRange, values: SegmentRange) -> Iterator[Diagnostic]:
     network_type = values["network_type"]
-    yield from id_problems(network_type, values, "minimum", "maximum")
+    yield from id_problems(network_type, minimum=values["minimum"], maximum=values["maximum"])
     if values["minimum"] > values["maximum"]:
         message = f"minimum {values['minimum']} is above maximum {values['maximum']}"
         yield error("range-backward", message, "swap them", path=("minimum",))

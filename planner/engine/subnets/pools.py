@@ -3,16 +3,12 @@
 from topoplan.planner.engine.draft import Draft, Wanted, incumbents_first
 from topoplan.planner.engine.intervals import Intervals
 from topoplan.planner.engine.subnets.blocks import aligned_blocks
-from topoplan.planner.model.claims import default_space
 from topoplan.planner.model.diagnostics import Diagnostic, error
 from topoplan.planner.model.ip import BITS, Block
-from topoplan.planner.model.resources import Values
-
-_SHORTEST_PREFIX = {4: 8, 6: 64}
-_LENGTHS = ("min_prefixlen", "default_prefixlen", "max_prefixlen")
+from topoplan.planner.model.kinds.subnet_pool import SHORTEST_PREFIX, SubnetPool, default_pool_claim
 
 
-def resolve_pools(draft: Draft, pools: list[Wanted]) -> None:
+def resolve_pools(draft: Draft, pools: list[Wanted[SubnetPool]]) -> None:
     for wanted in incumbents_first(pools, "is_default"):
         values = draft.start(wanted)
         if problem := _settle_prefixes(values) or _settle_lengths(wanted.spec, values):
@@ -20,12 +16,12 @@ def resolve_pools(draft: Draft, pools: list[Wanted]) -> None:
             continue
         values["default_quota"] = values["default_quota"] or None
         if values["is_default"]:
-            claim = (default_space(f"IPv{values['ip_version']} pool"), 0, 0)
+            claim = default_pool_claim(values["ip_version"])
             draft.claim(wanted, claim, "keep `is_default: true` on one pool of each family", "is_default")
         draft.settle(wanted, values)
 
 
-def _settle_prefixes(values: Values) -> Diagnostic | None:
+def _settle_prefixes(values: SubnetPool) -> Diagnostic | None:
     blocks = [Block.parse(prefix) for prefix in values["prefixes"]]
     versions = {block.version for block in blocks}
     if len(versions) != 1:
@@ -40,19 +36,20 @@ def _settle_prefixes(values: Values) -> Diagnostic | None:
     return None
 
 
-def _settle_lengths(spec: Values, values: Values) -> Diagnostic | None:
+def _settle_lengths(spec: SubnetPool, values: SubnetPool) -> Diagnostic | None:
     bits = BITS[values["ip_version"]]
-    shortest = spec.get("min_prefixlen", _SHORTEST_PREFIX[values["ip_version"]])
+    shortest = spec.get("min_prefixlen", SHORTEST_PREFIX[values["ip_version"]])
     usual, longest = spec.get("default_prefixlen", shortest), spec.get("max_prefixlen", bits)
-    values.update(zip(_LENGTHS, (shortest, usual, longest), strict=True))
+    values |= {"min_prefixlen": shortest, "default_prefixlen": usual, "max_prefixlen": longest}
     if 0 <= shortest <= usual <= longest <= bits:
         return None
+    lengths = {"min_prefixlen": shortest, "default_prefixlen": usual, "max_prefixlen": longest}
     stated = ", ".join(
-        f"{name} {values[name]}{'' if name in spec else ' (the default)'}" for name in _LENGTHS
+        f"{name} {length}{'' if name in spec else ' (the default)'}" for name, length in lengths.items()
     )
     return error(
         "pool-bounds",
         f"the prefix lengths are out of order: {stated}",
         f"they must rise in that order, to {bits} at most",
-        path=tuple(name for name in _LENGTHS if name in spec)[:1],
+        path=tuple(name for name in lengths if name in spec)[:1],
     )

@@ -3,32 +3,23 @@
 from collections.abc import Iterator
 
 from topoplan.planner.engine.draft import Draft, Wanted
-from topoplan.planner.engine.intervals import Span
 from topoplan.planner.engine.segments.mtu import SMALLEST_MTU
 from topoplan.planner.model.diagnostics import Diagnostic, error, warning
 from topoplan.planner.model.ip import BITS, Block, ip_number, ip_text, ip_version
-from topoplan.planner.model.resources import Resource, Values
+from topoplan.planner.model.kinds.network import Network
+from topoplan.planner.model.kinds.subnet import AllocationPool, Subnet, is_auto_address, usable_span
+from topoplan.planner.model.resources import Resource
 
-_MODES = ("ipv6_address_mode", "ipv6_ra_mode")
-_MOST = {"dns_nameservers": 5, "host_routes": 20}
+_MOST_NAMESERVERS, _MOST_ROUTES = 5, 20
 _NO_DHCP = {
     "multicast": (Block.parse("224.0.0.0/4"), Block.parse("ff00::/8")),
     "loopback": (Block.parse("127.0.0.0/8"), Block.parse("::1/128")),
 }
 
 
-def usable_span(block: Block) -> Span:
-    if block.size == 1 or (block.version == 4 and block.size == 2):
-        return block.first, block.last
-    return block.first + 1, block.last - (block.version == 4)
-
-
-def is_auto_address(values: Values) -> bool:
-    """Whether hosts make their own addresses, from their MACs."""
-    return any(values[name] in ("slaac", "dhcpv6-stateless") for name in _MODES)
-
-
-def block_problems(wanted: Wanted, values: Values, block: Block, carved: bool) -> Iterator[Diagnostic]:
+def block_problems(
+    wanted: Wanted[Subnet], values: Subnet, block: Block, carved: bool
+) -> Iterator[Diagnostic]:
     """`carved` says that a pool chose the block, which spares it the checks of length (POOL-4)."""
     if block.prefixlen == 0 or (block.version == 6 and block.first == 0):
         yield error(
@@ -51,7 +42,7 @@ def block_problems(wanted: Wanted, values: Values, block: Block, carved: bool) -
         yield problem
     if "allocation_pools" in wanted.spec:
         yield from _pool_problems(
-            values["allocation_pools"], None if problem else values["gateway_ip"], block
+            values["allocation_pools"] or [], None if problem else values["gateway_ip"], block
         )
 
 
@@ -80,7 +71,7 @@ def _gateway_problem(gateway: str | None, block: Block, written: bool) -> Diagno
     return error("bad-gateway", message, hint, path=("gateway_ip",))
 
 
-def _pool_problems(pools: list[Values], gateway: str | None, block: Block) -> Iterator[Diagnostic]:
+def _pool_problems(pools: list[AllocationPool], gateway: str | None, block: Block) -> Iterator[Diagnostic]:
     low, high = usable_span(block)
     sound = []
     for index, pool in enumerate(pools):
@@ -108,23 +99,31 @@ def _pool_problems(pools: list[Values], gateway: str | None, block: Block) -> It
         reach, farthest = max((reach, farthest), (last, label))
 
 
-def option_problems(values: Values) -> Iterator[Diagnostic]:
+def option_problems(values: Subnet) -> Iterator[Diagnostic]:
     version = values["ip_version"]
     yield from _mode_problems(values)
-    for name, most in _MOST.items():
-        if len(values[name]) > most:
-            message = f"{name} has {len(values[name])} items, and Neutron takes {most}"
+    for name, count, most in (
+        ("dns_nameservers", len(values["dns_nameservers"]), _MOST_NAMESERVERS),
+        ("host_routes", len(values["host_routes"]), _MOST_ROUTES),
+    ):
+        if count > most:
+            message = f"{name} has {count} items, and Neutron takes {most}"
             yield error("too-many-items", message, f"keep {most} at most", path=(name,))
     stated = [("dns_nameservers", text) for text in values["dns_nameservers"]]
-    stated += [("host_routes", text) for route in values["host_routes"] for text in route.values()]
+    stated += [
+        ("host_routes", text)
+        for route in values["host_routes"]
+        for text in (route["destination"], route["nexthop"])
+    ]
     for name, text in stated:
         if ip_version(text) != version:
             message = f"{text} in {name} is not IPv{version}, as the subnet is"
             yield error("family-mismatch", message, "put it on a subnet of its own family", path=(name,))
 
 
-def _mode_problems(values: Values) -> Iterator[Diagnostic]:
-    modes = {name: values[name] for name in _MODES if values[name]}
+def _mode_problems(values: Subnet) -> Iterator[Diagnostic]:
+    both = {"ipv6_address_mode": values["ipv6_address_mode"], "ipv6_ra_mode": values["ipv6_ra_mode"]}
+    modes = {name: mode for name, mode in both.items() if mode}
     path = tuple(modes)[:1]
     if modes and values["ip_version"] == 4:
         yield error("ipv6-modes", f"{path[0]} is for IPv6 subnets", "remove it", path=path)
@@ -135,7 +134,7 @@ def _mode_problems(values: Values) -> Iterator[Diagnostic]:
         yield error("ipv6-modes", f"{path[0]} needs DHCP", "remove it, or turn DHCP on", path=path)
 
 
-def mtu_problems(draft: Draft, subnet: Values, network: Resource) -> Iterator[Diagnostic]:
+def mtu_problems(draft: Draft, subnet: Subnet, network: Resource[Network]) -> Iterator[Diagnostic]:
     mtu, smallest = network.values["mtu"], SMALLEST_MTU[subnet["ip_version"]]
     if mtu and mtu < smallest:
         message = f"IPv{subnet['ip_version']} needs an MTU of {smallest}, and {draft.name(network)} has {mtu}"

@@ -4,8 +4,9 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from topoplan.planner.ledger.exports.resource_shape import parse_resource
 from topoplan.planner.ledger.invariants import violations
-from topoplan.planner.ledger.kind_shapes import SEGMENT_ID, parse_resource
+from topoplan.planner.model.kinds.segment_range import SEGMENT_ID
 from topoplan.planner.model.plan import ACTIONS
 from topoplan.planner.model.resources import Resource, Values
 from topoplan.planner.model.shapes import (
@@ -42,8 +43,8 @@ SITE_SHAPE = record(
         record(
             network_type=one_of(*SEGMENT_LIMITS),
             physical_network=optional(NAME),
-            minimum=SEGMENT_ID,
-            maximum=SEGMENT_ID,
+            minimum=SEGMENT_ID.shape,
+            maximum=SEGMENT_ID.shape,
         )
     ),
     mtu=integer(),

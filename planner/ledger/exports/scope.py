@@ -7,7 +7,7 @@ from topoplan.planner.model.resources import Resource
 
 
 def resources_for(stack: str, everything: Sequence[Resource]) -> list[Resource]:
-    """All that its world loads; of the crowd, whoever uses anything within its reach; and what those need."""
+    """All that its world loads, others' resources that use anything within its reach, and what those need."""
     known = {resource.id for resource in everything}
     targets = {resource.id: references(resource) & known for resource in everything}
     reach = _within_reach(stack, everything)
@@ -24,9 +24,6 @@ def resources_for(stack: str, everything: Sequence[Resource]) -> list[Resource]:
 def _within_reach(stack: str, everything: Sequence[Resource]) -> set[str]:
     """Its own resources, and the networks that an edit to its files could put an address on."""
     own = [resource for resource in everything if resource.stack == stack]
-    projects = {resource.values["project"] for resource in own}
-    networks = (resource for resource in everything if resource.kind == "network")
-    usable = (
-        n for n in networks if n.values["shared"] or n.values["external"] or n.values["project"] in projects
-    )
+    projects = {resource.project for resource in own}
+    usable = (each for each in everything if KINDS[each.kind].is_open_to(each.values, projects))
     return {resource.id for resource in (*own, *usable)}

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 from typing import Any
 
 import orjson
@@ -11,9 +10,11 @@ from sqlalchemy import select
 from topoplan.planner.ledger import tables
 from topoplan.planner.ledger.backends.database import from_json
 from topoplan.planner.ledger.exports.contents import FORMAT, FORMAT_VERSION
+from topoplan.planner.ledger.exports.resource_shape import resource_json
 from topoplan.planner.ledger.exports.scope import resources_for
 from topoplan.planner.ledger.history import all_applies, all_changes, all_holdings
 from topoplan.planner.ledger.snapshot import StoredSnapshot
+from topoplan.planner.model.kinds import KINDS
 from topoplan.planner.model.resources import Resource, Values
 
 
@@ -21,7 +22,7 @@ def whole_ledger(snapshot: StoredSnapshot) -> Values:
     """Its lists are iterators, which read from the snapshot as they go."""
     return _header(snapshot, None) | {
         "stacks": _stacks(snapshot),
-        "resources": map(Resource.as_json, snapshot.resources()),
+        "resources": map(resource_json, snapshot.resources()),
         "pending": _stored_pending(snapshot),
         "applies": all_applies(snapshot.database),
         "changes": all_changes(snapshot.database),
@@ -32,14 +33,17 @@ def whole_ledger(snapshot: StoredSnapshot) -> Values:
 def one_stack(snapshot: StoredSnapshot, stack: str) -> Values:
     """What planning the stack takes: no history, and not other stacks' metadata or view of the cloud."""
 
-    def discreet(resource: Resource) -> Resource:
-        is_private = resource.stack != stack and resource.kind == "server"
-        return replace(resource, values=resource.values | {"metadata": {}}) if is_private else resource
+    def without_private(resource: Resource) -> Resource:
+        stored = KINDS[resource.kind].record.stored if resource.stack != stack else ()
+        hidden = {each.name: each.declared.default for each in stored if each.declared.private}
+        return resource.with_values(resource.values | hidden) if hidden else resource
 
     return _header(snapshot, stack) | {
         "stacks": (each if each["name"] == stack else each | {"memory": None} for each in _stacks(snapshot)),
-        "resources": (discreet(each).as_json() for each in resources_for(stack, snapshot.resources())),
-        "pending": _pending((name, map(discreet, each)) for name, each in snapshot.pending().items()),
+        "resources": (
+            resource_json(without_private(each)) for each in resources_for(stack, snapshot.resources())
+        ),
+        "pending": _pending((name, map(without_private, each)) for name, each in snapshot.pending().items()),
         "applies": iter(()),
         "changes": iter(()),
         "holdings": iter(()),
@@ -86,6 +90,4 @@ def _stored_pending(snapshot: StoredSnapshot) -> Iterator[Values]:
 
 
 def _pending(entries: Iterable[tuple[str, Iterable[Resource]]]) -> Iterator[Values]:
-    return (
-        {"stack": stack, "resources": [*map(Resource.as_json, resources)]} for stack, resources in entries
-    )
+    return ({"stack": stack, "resources": [*map(resource_json, resources)]} for stack, resources in entries)

@@ -5,6 +5,8 @@ from collections import defaultdict
 from functools import lru_cache
 
 from topoplan.planner.model.address import split_index
+from topoplan.planner.model.kinds.floating_ip import FLOATING_IP, target_of
+from topoplan.planner.model.kinds.server import SERVER, Server
 from topoplan.planner.model.resources import Resource, Values
 from topoplan.planner.render.exports.inventory import Export, Inventory
 from topoplan.planner.render.exports.names import dns_name
@@ -17,35 +19,40 @@ def ansible(inventory: Inventory) -> Export:
     floating = _floating_addresses(inventory)
     hosts = {}
     groups: dict[str, Values] = defaultdict(dict)
-    for name, server in inventory.hosts("server"):
+    for name, server in inventory.hosts(SERVER):
         host = inventory.qualified(name)
         hosts[host] = _variables(server, inventory, floating)
         for group in _groups(server, inventory):
             groups[group][host] = {}
     children = {group: {"hosts": groups[group]} for group in sorted(groups)}
-    return Export(yaml_text({"all": {"hosts": hosts, "children": children}}), inventory.renamings("server"))
+    return Export(yaml_text({"all": {"hosts": hosts, "children": children}}), inventory.renamings(SERVER))
 
 
 def _floating_addresses(inventory: Inventory) -> dict[str, list[str]]:
     """By the id of the server or port that they lead to. Any stack's count."""
     found = defaultdict(list)
-    for resource in inventory.by_id.values():
-        if resource.kind == "floating_ip" and (address := resource.values["floating_ip_address"]):
-            found[resource.values["port"] or resource.values["server"]].append(address)
+    for resource in FLOATING_IP.among(inventory.by_id.values()):
+        if (address := resource.values["floating_ip_address"]) and (target := target_of(resource.values)):
+            found[target].append(address)
     return found
 
 
-def _variables(server: Resource, inventory: Inventory, floating: dict[str, list[str]]) -> Values:
+def _variables(server: Resource[Server], inventory: Inventory, floating: dict[str, list[str]]) -> Values:
     targets = [server.id, *(each["port"] for each in server.values["interfaces"] if each["port"])]
     outside = [address for target in targets for address in floating.get(target, ())]
-    inside = [binding.ip_address for binding in inventory.bindings(server)]
-    facts = {"stack": server.stack, "address": server.address, "addresses": inside, "floating_ips": outside}
-    facts |= {name: server.values[name] for name in _COPIED}
+    inside = [held.ip_address for held in inventory.addresses(server)]
+    facts: Values = {
+        "stack": server.stack,
+        "address": server.address,
+        "addresses": inside,
+        "floating_ips": outside,
+    }
+    facts |= {name: server.values.get(name) for name in _COPIED}
     reached_at = inside[0] if inventory.network or not outside else outside[0]
     return {"ansible_host": reached_at} | {f"topoplan_{name}": value for name, value in facts.items()}
 
 
-def _groups(server: Resource, inventory: Inventory) -> list[str]:
+def _groups(server: Resource[Server], inventory: Inventory) -> list[str]:
     return [
         _group("stack", server.stack),
         _group("project", server.values["project"]),

@@ -1,7 +1,11 @@
 """One server's network configuration, in cloud-init's version 2. Every address is static."""
 
 from topoplan.planner.model.diagnostics import TopoplanError, error
+from topoplan.planner.model.interfaces import Interface
 from topoplan.planner.model.ip import BITS, Block, ip_version
+from topoplan.planner.model.kinds.network import NETWORK
+from topoplan.planner.model.kinds.server import Server
+from topoplan.planner.model.kinds.subnet import SUBNET, Subnet
 from topoplan.planner.model.resources import Resource, Values
 from topoplan.planner.render.exports.inventory import Export, Inventory
 from topoplan.planner.render.exports.yaml_text import yaml_text
@@ -11,7 +15,7 @@ _NO_HOP = {4: "0.0.0.0", 6: "::"}
 _LINK_LOCAL = Block.parse("fe80::/10")
 
 
-def cloud_init(inventory: Inventory, server: Resource) -> Export:
+def cloud_init(inventory: Inventory, server: Resource[Server]) -> Export:
     if not server.values["interfaces"]:
         message = f"{server.address} has no interface, so there is no network to configure"
         raise TopoplanError(error("export-no-interface", message, "give it `networks`, and apply"))
@@ -23,28 +27,30 @@ def cloud_init(inventory: Inventory, server: Resource) -> Export:
     return Export(yaml_text({"network": {"version": 2, "ethernets": ethernets}}))
 
 
-def _ethernet(name: str, interface: Values, inventory: Inventory, routed: set[str]) -> Values:
+def _ethernet(name: str, interface: Interface, inventory: Inventory, routed: set[str]) -> Values:
     """`routed` has the destinations that earlier interfaces reach: the first route to each wins."""
-    pairs = [(each["ip_address"], inventory.values(each["subnet"])) for each in interface["fixed_ips"]]
+    pairs = [(each["ip_address"], inventory.find(SUBNET, each["subnet"])) for each in interface["fixed_ips"]]
     known = [(address, subnet) for address, subnet in pairs if address and subnet]
     subnets = [subnet for _, subnet in known]
     servers = list(dict.fromkeys(server for subnet in subnets for server in subnet["dns_nameservers"]))
     # Of a subnet that only a cloud knows, the ledger lacks the prefix and the gateway.
     asked = {ip_version(address) for address, subnet in pairs if address and not subnet}
+    network = inventory.find(NETWORK, interface["network"])
     settings = {
         "match": {"macaddress": interface["mac_address"]},
         "set-name": name,
-        "mtu": inventory.values(interface["network"]).get("mtu"),
+        "mtu": network and network["mtu"],
         "dhcp4": 4 in asked,
         "dhcp6": 6 in asked,
-        "addresses": [f"{address}/{Block.parse(subnet['cidr']).prefixlen}" for address, subnet in known],
+        "addresses": [f"{address}/{subnet['prefixlen']}" for address, subnet in known],
         "routes": [route for subnet in subnets for route in _routes(subnet, routed)],
         "nameservers": servers and {"addresses": servers},
     }
     return {key: value for key, value in settings.items() if value}
 
 
-def _routes(subnet: Values, routed: set[str]) -> list[Values]:
+def _routes(subnet: Subnet, routed: set[str]) -> list[Values]:
+    assert subnet["cidr"], "it holds an address"
     block = Block.parse(subnet["cidr"])
     hops = [(route["destination"], route["nexthop"]) for route in subnet["host_routes"]]
     routes = []

@@ -4,39 +4,44 @@ from collections import defaultdict
 
 from topoplan.planner.model.diagnostics import TopoplanError, error
 from topoplan.planner.model.ip import ip_version
-from topoplan.planner.model.resources import Resource, Values
+from topoplan.planner.model.kinds import HOSTS
+from topoplan.planner.model.kinds.port import PORT
+from topoplan.planner.model.kinds.server import SERVER
+from topoplan.planner.model.kinds.subnet import SUBNET, Subnet
+from topoplan.planner.model.resources import Resource
 from topoplan.planner.render.exports.inventory import Export, Inventory
 
 
 def hosts(inventory: Inventory) -> Export:
-    kinds = "server", "port", "floating_ip"
+    kinds = HOSTS
     lines = [
-        f"{binding.ip_address}\t{' '.join(dict.fromkeys([inventory.qualified(name), name]))}\n"
+        f"{held.ip_address}\t{' '.join(dict.fromkeys([inventory.qualified(name), name]))}\n"
         for name, host in inventory.hosts(*kinds)
-        for binding in inventory.bindings(host)
+        for held in inventory.addresses(host)
     ]
     return Export("".join(lines), inventory.renamings(*kinds))
 
 
 def dnsmasq(inventory: Inventory) -> Export:
-    kinds = "server", "port"
+    kinds = SERVER, PORT
     lines = []
     holders: dict[str, Resource] = {}
     for name, host in inventory.hosts(*kinds):
         by_mac = defaultdict(list)
-        for binding in inventory.bindings(host):
-            if binding.mac_address and _is_leased(inventory.values(binding.subnet)):
-                _refuse_repeat(binding.ip_address, host, holders)
-                by_mac[binding.mac_address].append(binding.ip_address)
+        for held in inventory.addresses(host):
+            if held.mac_address and _is_leased(inventory.find(SUBNET, held.subnet)):
+                _refuse_repeat(held.ip_address, host, holders)
+                by_mac[held.mac_address].append(held.ip_address)
         lines += [
             f"dhcp-host={mac},{lease},{name}\n" for mac, ips in by_mac.items() for lease in _leases(ips)
         ]
     return Export("".join(lines), inventory.renamings(*kinds))
 
 
-def _is_leased(subnet: Values) -> bool:
-    is_self_made = subnet.get("ipv6_address_mode") in ("slaac", "dhcpv6-stateless")
-    return bool(subnet.get("enable_dhcp", True)) and not is_self_made
+def _is_leased(subnet: Subnet | None) -> bool:
+    return subnet is None or (
+        subnet["enable_dhcp"] and subnet["ipv6_address_mode"] not in ("slaac", "dhcpv6-stateless")
+    )
 
 
 def _leases(addresses: list[str]) -> list[str]:

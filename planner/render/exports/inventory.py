@@ -1,26 +1,28 @@
 """What every export reads: the chosen resources, their addresses and their host names."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
 from topoplan.planner.model.diagnostics import Diagnostic, warning
-from topoplan.planner.model.resources import Resource, Values
+from topoplan.planner.model.fixed_ips import Binding
+from topoplan.planner.model.kind import Kind
+from topoplan.planner.model.kinds import HOSTS, KINDS, bindings_of
+from topoplan.planner.model.kinds.server import SERVER
+from topoplan.planner.model.kinds.subnet import SUBNET
+from topoplan.planner.model.resources import Resource, V
+from topoplan.planner.model.versions import FIRST
 from topoplan.planner.model.wording import listed
 from topoplan.planner.model.world import StackRecord
 from topoplan.planner.render.exports.names import host_names, plain_name
 
-_HOST_KINDS = ("server", "port", "floating_ip")  # in the order that they get the name they want
 
-
-class Binding(NamedTuple):
-    """An address, and where it is."""
-
+class HeldAddress(NamedTuple):
     ip_address: str
     mac_address: str | None
-    network: str
-    subnet: str
+    network: str | None
+    subnet: str | None
 
 
 @dataclass
@@ -32,60 +34,55 @@ class Inventory:
     network: str | None = None  # an id: only addresses on it count
     domain: str | None = None
 
-    def values(self, resource_id: str) -> Values:
-        """Empty for what only a cloud knows."""
-        return self.by_id[resource_id].values if resource_id in self.by_id else {}
+    def find(self, kind: Kind[V], resource_id: str | None) -> V | None:
+        """None for what only a cloud knows."""
+        return found.values if kind.owns(found := self.by_id.get(resource_id or "")) else None
 
     def name_of(self, resource_id: str) -> str:
-        return str(self.values(resource_id).get("name", resource_id))
+        return self.by_id[resource_id].name if resource_id in self.by_id else resource_id
 
     def aliases(self, stack: str) -> dict[str, str]:
         return self.stacks[stack].aliases if stack in self.stacks else {}
 
-    def bindings(self, resource: Resource) -> list[Binding]:
-        """A port's addresses are its server's while it has one, so that each address comes up once."""
-        if resource.id in self._attached:
-            return []
-        found = self._bindings(resource)
-        return [each for each in found if each.ip_address and self.network in (None, each.network)]
+    def version(self, stack: str) -> str:
+        return self.stacks[stack].version if stack in self.stacks else FIRST
 
-    def _bindings(self, resource: Resource) -> Iterator[Binding]:
-        values = resource.values
-        match resource.kind:
-            case "server" | "port":
-                for interface in values.get("interfaces", [values]):
-                    mac, network = interface["mac_address"], interface["network"]
-                    yield from (
-                        Binding(ip["ip_address"], mac, network, ip["subnet"]) for ip in interface["fixed_ips"]
-                    )
-            case "router":
-                for ip in values["external_fixed_ips"] + values["interface_ips"]:
-                    network = self.values(ip["subnet"]).get("network") or values["external_network"]
-                    yield Binding(ip["ip_address"], None, network, ip["subnet"])
-            case "floating_ip":
-                yield Binding(values["floating_ip_address"], None, values["network"], values["subnet"])
+    def addresses(self, resource: Resource) -> list[HeldAddress]:
+        """A port's addresses are its server's while it has one, so that each address comes up once."""
+        bindings = () if resource.id in self._attached else bindings_of(resource)
+        found = (
+            HeldAddress(each.ip_address, each.mac_address, self._network_of(each), each.subnet)
+            for each in bindings
+            if each.ip_address
+        )
+        return [each for each in found if self.network in (None, each.network)]
+
+    def _network_of(self, binding: Binding) -> str | None:
+        return binding.network or (
+            subnet["network"] if (subnet := self.find(SUBNET, binding.subnet)) else None
+        )
 
     @cached_property
     def _attached(self) -> set[str | None]:
-        servers = (each for each in self.chosen if each.kind == "server")
+        servers = SERVER.among(self.chosen)
         return {interface["port"] for server in servers for interface in server.values["interfaces"]}
 
-    def hosts(self, *kinds: str) -> list[tuple[str, Resource]]:
+    def hosts(self, *kinds: Kind) -> list[tuple[str, Resource]]:
         """By host name, those of these kinds that have an address."""
-        return [(self._names[each.id], each) for each in self._hosts if each.kind in kinds]
+        return [(self._names[each.id], each) for each in self._hosts if KINDS[each.kind] in kinds]
 
     def qualified(self, name: str) -> str:
         return f"{name}.{self.domain}" if self.domain and "." not in name else name
 
     @cached_property
     def _hosts(self) -> list[Resource]:
-        return [r for kind in _HOST_KINDS for r in self.chosen if r.kind == kind and self.bindings(r)]
+        return [each for kind in HOSTS for each in kind.among(self.chosen) if self.addresses(each)]
 
     @cached_property
     def _names(self) -> dict[str, str]:
         return host_names(self._hosts)
 
-    def renamings(self, *kinds: str) -> list[Diagnostic]:
+    def renamings(self, *kinds: Kind) -> list[Diagnostic]:
         """Says which of these hosts could not have the name that they wanted."""
         renamed = [f"{r.describe('')} is {name}" for name, r in self.hosts(*kinds) if name != plain_name(r)]
         if not renamed:

@@ -27,7 +27,7 @@ def _label(text: str) -> str:
 
 
 def plain_name(resource: Resource) -> str:
-    name = dns_name(resource.values["name"])
+    name = dns_name(resource.name)
     return name if name and not _MISREAD.fullmatch(name) else dns_name(f"{resource.kind} {name}")
 
 

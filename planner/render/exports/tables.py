@@ -3,13 +3,15 @@
 import csv
 import io
 import json
-from collections import defaultdict
 from collections.abc import Iterator
 from functools import cache
 
 from topoplan.planner.model.kinds import KINDS
+from topoplan.planner.model.kinds.network import NETWORK
+from topoplan.planner.model.kinds.subnet import SUBNET
 from topoplan.planner.model.presenting import Presenter
 from topoplan.planner.model.resources import Resource, Values
+from topoplan.planner.model.versions import is_before
 from topoplan.planner.render.exports.inventory import Export, Inventory
 from topoplan.planner.render.safe import printable
 
@@ -34,25 +36,26 @@ def spreadsheet(inventory: Inventory) -> Export:
 def _rows(resource: Resource, inventory: Inventory) -> Iterator[Values]:
     """One for each address that it holds, or else one for itself."""
     values = resource.values
-    own = {name: values[name] for name in ("name", "project", "description")}
-    own |= {"stack": resource.stack, "address": resource.address, "tags": ", ".join(values["tags"])}
-    bindings = inventory.bindings(resource)
-    for binding in bindings:
-        yield binding._asdict() | _place(inventory, binding.network, binding.subnet) | own
-    network = resource.id if resource.kind == "network" else values.get("network")
-    if not bindings and inventory.network in (None, network):
-        subnet = resource.id if resource.kind == "subnet" else None
+    own = {name: values.get(name) for name in ("name", "project", "description")}
+    own |= {"stack": resource.stack, "address": resource.address, "tags": ", ".join(values.get("tags", ()))}
+    addresses = inventory.addresses(resource)
+    for held in addresses:
+        yield held._asdict() | _place(inventory, held.network, held.subnet) | own
+    network = resource.id if NETWORK.owns(resource) else values.get("network")
+    if not addresses and inventory.network in (None, network):
+        subnet = resource.id if SUBNET.owns(resource) else None
         unplaced = {name: values.get(name) for name in _SEGMENT} | {
             "cidr": " ".join(values.get("prefixes", ()))
         }
         yield (_place(inventory, network, subnet) if network else unplaced) | own
 
 
-def _place(inventory: Inventory, network: str, subnet: str | None) -> Values:
-    return {name: inventory.values(network).get(name) for name in _SEGMENT} | {
-        "network": inventory.name_of(network),
-        "subnet": subnet and inventory.name_of(subnet),
-        "cidr": subnet and inventory.values(subnet).get("cidr"),
+def _place(inventory: Inventory, network_id: str | None, subnet_id: str | None) -> Values:
+    network, subnet = inventory.find(NETWORK, network_id), inventory.find(SUBNET, subnet_id)
+    return {name: network and network.get(name) for name in _SEGMENT} | {
+        "network": network_id and inventory.name_of(network_id),
+        "subnet": subnet_id and inventory.name_of(subnet_id),
+        "cidr": subnet and subnet["cidr"],
     }
 
 
@@ -64,9 +67,12 @@ def _cell(value: object) -> str:
 
 def tfvars(inventory: Inventory) -> Export:
     shared = Presenter(inventory.by_id.values(), {})
-    presenter = cache(lambda stack: shared.with_aliases(inventory.aliases(stack)))
-    stacks: dict[str, Values] = defaultdict(lambda: {kind.section: {} for kind in KINDS.values()})
+    presenter = cache(lambda stack: shared.for_stack(inventory.aliases(stack), inventory.version(stack)))
+    stacks: dict[str, Values] = {}
     for resource in inventory.chosen:
-        section = stacks[inventory.stack or resource.stack][KINDS[resource.kind].section]
+        if (name := inventory.stack or resource.stack) not in stacks:
+            known = (kind for kind in KINDS.values() if not is_before(inventory.version(name), kind.since))
+            stacks[name] = {kind.section: {} for kind in known}
+        section = stacks[name].setdefault(KINDS[resource.kind].section, {})
         section[resource.key] = presenter(resource.stack)(resource)
     return Export(json.dumps({"topoplan": stacks}, indent=2) + "\n")

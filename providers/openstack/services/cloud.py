@@ -107,3 +107,15 @@ class Cloud:
         if len(text) == 32 and set(text) <= set("0123456789abcdef") and not self.projects.get(text):
             return text
         return str(self.projects[text]["id"])
+
+    def enter_nova(self, project: str) -> None:
+        """Raises `TopoplanError` unless the login may build in the project. An unknown one passes."""
+        if not self.projects.get(project):
+            return
+        try:
+            self.nova.within(self.project_id(project))
+        except CloudError as failure:
+            if failure.status not in (401, 403):
+                raise
+            message = f"Nova builds a server only for a user with a role in its project, here {project}"
+            raise TopoplanError(error("no-role", message, f"give the user a role in {project}")) from None

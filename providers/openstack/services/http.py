@@ -73,6 +73,19 @@ def patiently(seconds: float, sleep: Callable[[float], object] = time.sleep) -> 
         yield
 
 
+def insist(call: Callable[[], object], may_pass: Callable[[CloudError], bool], seconds: float) -> None:
+    """Repeats a call for as long as it is refused in a way that may pass, until the time is up."""
+    waiting = patiently(seconds)
+    next(waiting)
+    while True:
+        try:
+            call()
+            return
+        except CloudError as failure:
+            if not may_pass(failure) or next(waiting, "over"):
+                raise
+
+
 @dataclass
 class Service:
     name: str

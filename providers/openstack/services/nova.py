@@ -9,7 +9,7 @@ from typing import NamedTuple
 from topoplan.planner.model.diagnostics import TopoplanError, error
 from topoplan.planner.model.wording import counted
 from topoplan.providers.openstack.services.failures import unless_forbidden
-from topoplan.providers.openstack.services.http import PAGE, Json, Service
+from topoplan.providers.openstack.services.http import Json, Service
 from topoplan.providers.openstack.services.login import Login
 
 
@@ -83,6 +83,7 @@ class Nova:
         self._service = self._versioned(service)
         self.call = self._service.call
         self.polling = self._service.polling
+        self.find = self._service.find
 
     def _versioned(self, service: Service, version: Microversion | None = None) -> Service:
         headers = {
@@ -105,13 +106,13 @@ class Nova:
 
     def server(self, uuid: str) -> Json | None:
         """None if it is gone."""
-        reply = self._service.find("/servers", uuid)
+        reply = self.find("/servers", uuid)
         if reply and _is_stub(reply["server"]):
             raise cell_down(uuid)
         return reply["server"] if reply and reply["server"]["status"] not in _GONE else None
 
-    def delete(self, uuid: str) -> None:
-        self._service.delete("/servers", uuid)
+    def delete(self, collection: str, uuid: str) -> None:
+        self._service.delete(collection, uuid)
 
     def wait(
         self,
@@ -139,20 +140,6 @@ class Nova:
         with unless_forbidden():
             return dict(self.call("GET", "/limits")["limits"]["absolute"])
         return {}
-
-    def server_groups(self) -> list[Json]:
-        """Nova pages them by offset, and gives no link."""
-        found: list[Json] = []
-        scope = {"all_projects": True} if self._login.admin else {}
-        with unless_forbidden():
-            while True:
-                page = self.call("GET", "/os-server-groups", query=scope | {"offset": len(found)})[
-                    "server_groups"
-                ]
-                found += page
-                if len(page) < PAGE:
-                    break
-        return found
 
     @cached_property
     def key_pairs(self) -> list[str]:

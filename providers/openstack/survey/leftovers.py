@@ -11,9 +11,11 @@ from topoplan.planner.model.address import default_name, split_address
 from topoplan.planner.model.kinds import KINDS
 from topoplan.planner.model.pending import marks_of
 from topoplan.planner.model.world import World
-from topoplan.providers.openstack.inventory import AGENTS, Inventory, describe, referred_to
+from topoplan.providers.openstack.inventory import AGENTS
 from topoplan.providers.openstack.marks import Marker, released_token
 from topoplan.providers.openstack.services.http import Json
+from topoplan.providers.openstack.view import CloudView
+from topoplan.providers.openstack.wording import describe
 
 _MOST_REMEMBERED = 1000
 
@@ -73,23 +75,25 @@ class Proof:
         return list(dict.fromkeys([*earlier, *latest, *sorted(self._marker.sent_twice)]))[-_MOST_REMEMBERED:]
 
 
-def in_use(
-    leftovers: list[LeftoverObject], inventory: Inventory, movable: set[str]
+def used(
+    leftovers: list[LeftoverObject], view: CloudView, movable: set[str]
 ) -> Iterator[tuple[LeftoverObject, str]]:
     """Those that something has come to depend on, each with its user. The plan can move the `movable`."""
     free = {each.thing["id"]: each for each in leftovers}
     users = [
         (kind, thing)
         for kind in KINDS
-        for thing in (inventory.objects[kind].values() if free else ())
+        for thing in (view.inventory.objects[kind].values() if free else ())
         if thing["id"] not in free and thing["id"] not in movable and thing.get("device_owner") not in AGENTS
         if not (thing.get("device_owner") == "network:floatingip" and thing["device_id"] in free)
     ]
-    for found in [each for each in leftovers if each.kind == "floating_ip" and each.thing["port_id"]]:
+    for found in [
+        each for each in leftovers if each.thing.get("port_id")
+    ]:  # a floating IP that is associated
         users.append((found.kind, free.pop(found.thing["id"]).thing))
         yield found, f"port {found.thing['port_id']}"
     for kind, thing in users:  # it grows: what a leftover in use needs is in use too
-        for _, uuid in referred_to(thing):
+        for _, uuid in view.referred_to(kind, thing):
             if uuid in free:
                 users.append((free[uuid].kind, free[uuid].thing))
                 yield free.pop(uuid), describe(kind, thing)

@@ -4,15 +4,13 @@ A list is no proof of absence: Nova skips a cell that is down and still answers 
 go between two list calls. So what the stack has, and what that refers to, is asked for by its id.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 
 from topoplan.planner.model.resources import AUTOMATIC
-from topoplan.planner.model.world import World
-from topoplan.providers.openstack.inventory import Inventory, Reference, network_of, referred_to
-from topoplan.providers.openstack.services.cloud import Cloud
+from topoplan.providers.openstack.inventory import Reference
 from topoplan.providers.openstack.services.failures import CloudError
-from topoplan.providers.openstack.services.http import Json
+from topoplan.providers.openstack.view import CloudView
 
 _AT_ONCE = 8
 
@@ -20,13 +18,13 @@ _AT_ONCE = 8
 class Lookups:
     """Adds what it finds to the inventory."""
 
-    def __init__(self, cloud: Cloud, inventory: Inventory) -> None:
-        self._cloud, self._inventory = cloud, inventory
-        self.gone: set[str] = set()  # the cloud's ids, each after a 404 for that very object
+    def __init__(self, view: CloudView) -> None:
+        self._view, self._inventory = view, view.inventory
         self._asked: set[Reference] = set()
 
-    def complete(self, world: World, is_marked: Callable[[Json], bool]) -> None:
-        stack, objects = world.stack, self._inventory.objects
+    def complete(self) -> None:
+        world, objects, is_marked = self._view.world, self._inventory.objects, self._view.marker.on
+        stack = world.stack
         wanted = {
             (kind, uuid) for kind in objects for uuid, thing in objects[kind].items() if is_marked(thing)
         }
@@ -38,10 +36,10 @@ class Lookups:
         while wanted := wanted - followed:
             self._fetch(each for each in wanted if each[1] not in objects[each[0]])
             followed |= wanted
-            things = [thing for kind, uuid in wanted if (thing := objects[kind].get(uuid))]
-            wanted = {each for thing in things for each in referred_to(thing)}
+            found = [(kind, thing) for kind, uuid in wanted if (thing := objects[kind].get(uuid))]
+            wanted = {each for kind, thing in found for each in self._view.referred_to(kind, thing)}
             # Deleting a network would take its subnets along.
-            wanted.update(("subnet", uuid) for thing in things for uuid in thing.get("subnets", ()))
+            wanted.update(("subnet", uuid) for _, thing in found for uuid in thing.get("subnets", ()))
         self._drop_those_without_network(followed)
 
     def _drop_those_without_network(self, ours: set[Reference]) -> None:
@@ -49,9 +47,9 @@ class Lookups:
         objects = self._inventory.objects
         homeless = {
             (kind, uuid)
-            for kind in objects
+            for kind, mapper in self._view.mappers.items()
             for uuid, thing in objects[kind].items()
-            if (network := network_of(thing)) and network not in objects["network"]
+            if mapper.network_field and thing[mapper.network_field] not in objects["network"]
         }
         self._fetch(homeless & ours)
         for kind, uuid in homeless:
@@ -68,9 +66,7 @@ class Lookups:
     def _fetch_one(self, reference: Reference) -> None:
         kind, uuid = reference
         try:
-            thing = (
-                self._cloud.nova.server(uuid) if kind == "server" else self._cloud.neutron.find(kind, uuid)
-            )
+            thing = self._view.mappers[kind].find(uuid)
         except CloudError as failure:
             if failure.status not in (403, 404):
                 raise
@@ -78,4 +74,4 @@ class Lookups:
         if thing:
             self._inventory.put(kind, thing)
         else:
-            self.gone.add(uuid)
+            self._inventory.gone.add(uuid)

@@ -1,19 +1,18 @@
 """Which cloud object is which resource: by the id in the ledger, else by a pending mark, else nobody's."""
 
-from collections.abc import Callable
 from dataclasses import replace
 
-from topoplan.planner.model.desired import Desired
 from topoplan.planner.model.kinds import KINDS
-from topoplan.planner.model.pending import is_former, marks_of
-from topoplan.planner.model.resources import AUTOMATIC, LEFTOVER, Resource, unmanaged_id
-from topoplan.planner.model.world import World
+from topoplan.planner.model.pending import marks_of
+from topoplan.planner.model.resources import LEFTOVER, Resource, unmanaged_id
+from topoplan.planner.model.topology import AUTO_NETWORK
 from topoplan.providers.openstack import topology
-from topoplan.providers.openstack.inventory import AGENTS, Inventory, project_of
-from topoplan.providers.openstack.marks import Mark, Marker, released_token
-from topoplan.providers.openstack.services.cloud import Cloud
+from topoplan.providers.openstack.inventory import project_of
+from topoplan.providers.openstack.kinds.port import Ports
+from topoplan.providers.openstack.marks import Mark, released_token
 from topoplan.providers.openstack.services.http import Json
 from topoplan.providers.openstack.survey import leftovers
+from topoplan.providers.openstack.view import CloudView
 
 Found = tuple[str, Json]  # a kind, and an object of it
 
@@ -21,13 +20,10 @@ Found = tuple[str, Json]  # a kind, and an object of it
 class Matching:
     """Sorts every object of the inventory, and gives those that are resources their ids."""
 
-    def __init__(
-        self, desired: Desired, world: World, cloud: Cloud, inventory: Inventory, marker: Marker
-    ) -> None:
-        self._world, self._cloud, self._inventory, self._marker = world, cloud, inventory, marker
-        self._named = {each.lifecycle.adopt or each.lifecycle.id for each in desired.declarations}
+    def __init__(self, view: CloudView) -> None:
+        world, marker = view.world, view.marker
+        self._view, self._world, self._inventory, self._marker = view, world, view.inventory, marker
         self._stack = world.stack.name
-        self.pending = [entry for entry in world.pending.get(self._stack, ()) if not is_former(entry)]
         self.proof = leftovers.Proof(world, marker)
         self.records: dict[str, Resource] = {}  # by id: what is known of each object that was found
         self.topologies: list[tuple[str, Found]] = []  # parts that the ledger lacks, with their keys
@@ -70,7 +66,7 @@ class Matching:
         """Later entries and marks are those of later attempts, so they choose first."""
         resources = self._world.resources
         keyed = {each.address: each.id for each in resources.values() if each.stack == self._stack}
-        for entry in reversed(self.pending):
+        for entry in reversed(self._view.pending):
             if entry.id in self.records or (entry.id not in resources and entry.address in keyed):
                 continue
             adopted = self._inventory.objects[entry.kind].get(
@@ -97,7 +93,9 @@ class Matching:
 
     def _account_for_ports(self, server: Json, noted: set[str]) -> None:
         for port in self._unsorted(self._inventory.ports_of(server["id"])):
-            if port["id"] in noted or (self._marker.on(port) and not self._is_declared(port)):
+            if port["id"] in noted or (
+                self._marker.on(port) and not self._view.mapper(Ports).is_declared(port)
+            ):
                 self._accounted.add(port["id"])
         self._accounted.update(port["id"] for port in self._inventory.unbound_ports(server, noted))
 
@@ -105,7 +103,7 @@ class Matching:
         found = []
         for kind in reversed(KINDS):  # servers come before ports, some of which are theirs
             for thing in self._unsorted(list(self._inventory.objects[kind].values())):
-                if thing["id"] not in self._named and (leftover := self.proof.leftover(kind, thing)):
+                if thing["id"] not in self._view.named and (leftover := self.proof.leftover(kind, thing)):
                     found.append(leftover)
                     if kind == "server":
                         self._account_for_ports(thing, set())
@@ -118,7 +116,7 @@ class Matching:
             for port in self._inventory.ports_of(each.thing["id"])
             if port["id"] in self._accounted
         }
-        self.leftovers_in_use = list(leftovers.in_use(found, self._inventory, movable))
+        self.leftovers_in_use = list(leftovers.used(found, self._view, movable))
         staying = {each.thing["id"] for each, _ in self.leftovers_in_use}
         self.leftovers = [each for each in found if each.thing["id"] not in staying]
         for kind, thing, *_ in self.leftovers:
@@ -126,29 +124,23 @@ class Matching:
 
     def _match_topologies(self) -> None:
         for network in topology.networks(self._inventory):
-            project = self._cloud.projects.name(project_of(network))
-            first = f"{AUTOMATIC}/network.auto[{project}]"
+            project = self._view.cloud.projects.name(project_of(network))
+            first = AUTO_NETWORK.id(project)
             if self._inventory.uuids.get(first, network["id"]) != network["id"] or (
                 self._inventory.ids.get(network["id"], first) != first
             ):
                 continue
-            for (kind, stem), thing in topology.parts(self._inventory, network).items():
-                key = f"{stem}[{project}]"
-                resource_id = f"{AUTOMATIC}/{kind}.{key}"
+            for part, thing in topology.parts(self._inventory, network).items():
+                resource_id = part.id(project)
                 if not self._is_sorted(thing) and resource_id not in self._inventory.uuids:
                     self._inventory.identify(thing["id"], resource_id)
-                    self.topologies.append((key, (kind, thing)))
+                    self.topologies.append((part.key(project), (part.kind, thing)))
 
     def _match_rest(self) -> None:
         forgotten = self._forgotten()
-        parts: dict[str, Callable[[Json], bool]] = {
-            "segment_range": lambda thing: thing["default"],
-            "security_group": lambda thing: thing["name"] == "default",
-            "port": self._is_part_of_another,
-        }
         for kind in KINDS:
             for thing in self._unsorted(list(self._inventory.objects[kind].values())):
-                if not (kind in parts and parts[kind](thing)):
+                if self._view.mappers[kind].is_resource(thing):
                     uuid = thing["id"]
                     self._inventory.identify(uuid, forgotten.get(uuid) or unmanaged_id(kind, uuid))
                     self.unmanaged.append((kind, thing))
@@ -161,14 +153,3 @@ class Matching:
             for resource_id, uuid in (record.cloud or {}).get("refers", {}).items()
             if resource_id not in self._world.resources and resource_id not in self._inventory.uuids
         }
-
-    def _is_part_of_another(self, port: Json) -> bool:
-        objects, device = self._inventory.objects, port["device_id"]
-        if port["device_owner"] in AGENTS or device in objects["router"] or device in objects["floating_ip"]:
-            return True
-        unmanaged_server = device in objects["server"] and device not in self._inventory.ids
-        return unmanaged_server and not self._is_declared(port)
-
-    def _is_declared(self, port: Json) -> bool:
-        """The ports that Nova and topoplan make for a server have no name."""
-        return bool(port["name"]) or port["id"] in self._named

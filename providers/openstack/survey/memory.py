@@ -4,6 +4,7 @@ from dataclasses import asdict
 
 from topoplan.planner.model.desired import Desired
 from topoplan.planner.model.diagnostics import warning
+from topoplan.planner.model.kinds import upgrade
 from topoplan.planner.model.resources import AUTOMATIC, Resource, Values
 from topoplan.planner.model.world import Capabilities, Survey, World
 from topoplan.providers.openstack.survey.refresh import DHCP_ADDRESSES, Refresh
@@ -12,7 +13,7 @@ from topoplan.providers.openstack.survey.refresh import DHCP_ADDRESSES, Refresh
 def remember(survey: Survey, world: World, seen: Refresh) -> Values:
     """It also keeps what a later plan needs to tell this ledger's own work from anybody else's."""
     matching = seen.matching
-    marks = filter(None, map(seen.marker.on, matching.own_objects()))
+    marks = filter(None, map(seen.view.marker.on, matching.own_objects()))
     leftovers = (*matching.leftovers, *(each for each, _ in matching.leftovers_in_use))
     found = [
         r for r in survey.observed.values() if r and r.stack == AUTOMATIC and r.id not in world.resources
@@ -23,7 +24,7 @@ def remember(survey: Survey, world: World, seen: Refresh) -> Values:
         "default_ranges": None if ranges is None else [asdict(resource) for resource in ranges],
         "dhcp": survey.dhcp,
         "unanswered_marks": matching.proof.unanswered({mark.token for mark in marks}),
-        "resizes_of_others": seen.under_way.resizes_of_others(),
+        "resizes_of_others": seen.servers.under_way.resizes_of_others(),
         "leftovers": sorted(each.thing["id"] for each in leftovers),
     }
 
@@ -43,7 +44,7 @@ def recall(desired: Desired, world: World) -> Survey:
         )
     # Another stack may have adopted some of them since.
     recorded = {resource.cloud["id"] for resource in world.resources.values() if resource.cloud}
-    others = [Resource(**each) for each in memory["unrecorded"] if each["cloud"]["id"] not in recorded]
+    others = [_recalled(each) for each in memory["unrecorded"] if each["cloud"]["id"] not in recorded]
     ranges = memory["default_ranges"]
     return Survey(
         binding,
@@ -55,7 +56,12 @@ def recall(desired: Desired, world: World) -> Survey:
             for record in world.resources.values()
             if record.stack == stack.name and record.cloud and record.cloud.get("image")
         },
-        default_ranges=None if ranges is None else [Resource(**each) for each in ranges],
+        default_ranges=None if ranges is None else [_recalled(each) for each in ranges],
         dhcp=memory["dhcp"],
         memory=memory,
     )
+
+
+def _recalled(stored: Values) -> Resource:
+    resource: Resource = Resource(**stored)
+    return resource.with_values(upgrade(resource.kind, resource.values))

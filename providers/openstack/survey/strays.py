@@ -4,20 +4,23 @@ from collections.abc import Container
 
 from topoplan.planner.model.diagnostics import Diagnostic, error, warning
 from topoplan.planner.model.wording import counted, listed
-from topoplan.providers.openstack.inventory import describe
-from topoplan.providers.openstack.marks import Marker
 from topoplan.providers.openstack.services.http import Json
+from topoplan.providers.openstack.view import CloudView
+from topoplan.providers.openstack.wording import describe
 
 
 class Strays:
-    def __init__(self, stack: str, marker: Marker, found: list[tuple[str, Json]], has_objects: bool) -> None:
+    def __init__(self, view: CloudView, found: list[tuple[str, Json]], has_objects: bool) -> None:
         """`has_objects` says whether the ledger knows any object of the stack, and so is no new ledger."""
-        self._stack, self._marker = stack, marker
+        self._stack, marker = view.world.stack.name, view.marker
         marks = ((each, mark) for each in found if (mark := marker.on(each[1])))
         self._of_others: list[tuple[tuple[str, Json], str | None]] = []
         self._unexplained: list[tuple[str, Json]] = []
+        self._let_go: list[tuple[tuple[str, Json], str | None]] = []  # perhaps; their marks can't be removed
         for each, mark in marks:
-            if has_objects and marker.is_of_another_ledger(mark):
+            if view.mappers[each[0]].keeps_mark:
+                self._let_go.append((each, marker.address_in(mark)))
+            elif has_objects and marker.is_of_another_ledger(mark):
                 self._of_others.append((each, marker.address_in(mark)))
             else:
                 self._unexplained.append(each)
@@ -28,7 +31,7 @@ class Strays:
 
     def review(self, created: Container[str]) -> list[Diagnostic]:
         """Another ledger's objects stop only a plan that would build them a second time."""
-        if twins := [each for each, address in self._of_others if address in created]:
+        if twins := [each for each, address in self._of_others + self._let_go if address in created]:
             return [self._unknown(twins)]
         if not self._of_others:
             return []

@@ -4,14 +4,22 @@ import re
 from collections.abc import Iterator
 
 from topoplan.planner.model.diagnostics import Diagnostic, error, warning
+from topoplan.planner.model.interfaces import Interface
+from topoplan.planner.model.kinds.network import NETWORK
+from topoplan.planner.model.kinds.server import Server
 from topoplan.planner.model.plan import Step
-from topoplan.planner.model.resources import UNMANAGED, Values
+from topoplan.planner.model.resources import UNMANAGED
 from topoplan.planner.model.wording import listed
-from topoplan.providers.openstack.blockers import ports, sizing
-from topoplan.providers.openstack.blockers.context import Context, in_use, sent_values
+from topoplan.providers.openstack.kinds.port_blockers import of_deletion, of_new_addresses
+from topoplan.providers.openstack.kinds.security_group import SecurityGroups
+from topoplan.providers.openstack.kinds.server import sizing
+from topoplan.providers.openstack.kinds.server.reading import ServerReader
+from topoplan.providers.openstack.kinds.server.under_way import UnderWay
 from topoplan.providers.openstack.marks import METADATA_KEY
+from topoplan.providers.openstack.plan_context import PlanContext, sent_values
 from topoplan.providers.openstack.services import nova
 from topoplan.providers.openstack.services.http import Json
+from topoplan.providers.openstack.wording import in_use
 
 # For each of Nova's writes: the states that allow it, whether a running task or a lock stops it.
 _SETTLED = ("active", "stopped", "paused", "suspended")
@@ -34,11 +42,13 @@ _WAYS_OUT = {
 }
 
 
-def of_server(context: Context, step: Step, server: Json | None) -> Iterator[Diagnostic]:
-    before, after = step.before, step.after
-    writes = list(_writes(context, step, server)) if server else []
+def of_server(
+    context: PlanContext, under_way: UnderWay, step: Step[Server], server: Json | None
+) -> Iterator[Diagnostic]:
+    before, after = step.start, step.end
+    writes = list(_writes(context, under_way, step, server)) if server else []
     if server:
-        yield from _of_state(context, step, server, writes)
+        yield from _of_state(context, under_way, step, server, writes)
     if server and before and step.op in ("detach", "delete"):
         yield from _of_own_ports(context, step, server)
         yield from _of_ports_that_nova_may_delete(context, step, server)
@@ -53,12 +63,14 @@ def of_server(context: Context, step: Step, server: Json | None) -> Iterator[Dia
     if sent.get("metadata"):
         yield from _of_metadata(context, now["metadata"])
     if "security_groups" in sent:
-        yield from ports.of_groups(context, now)
+        yield from context.view.mapper(SecurityGroups).of_member(
+            context, now["project"], now["security_groups"]
+        )
     if step.op in ("create", "attach"):
         yield from _of_new_interfaces(context, before.values["interfaces"] if before else [], now, server)
 
 
-def _of_microversion(context: Context, step: Step, sent: Values) -> Iterator[Diagnostic]:
+def _of_microversion(context: PlanContext, step: Step[Server], sent: Server) -> Iterator[Diagnostic]:
     version, values = context.cloud.nova.version, step.subject.values
     needs = {name: since for name, since in _MICROVERSIONS.items() if name in sent}
     is_alone = step.op == "create" and not values["interfaces"]
@@ -74,33 +86,38 @@ def _of_microversion(context: Context, step: Step, sent: Values) -> Iterator[Dia
         yield error("reserved-name", message, "use another key", path=("metadata",))
 
 
-def _has_a_network(context: Context, project: str) -> bool:
+def _has_a_network(context: PlanContext, project: str) -> bool:
     """If so, an older Nova gives it to a server that names none."""
-    networks = (each.values for each in context.plan.outlook.values() if each.kind == "network")
+    networks = (each.values for each in NETWORK.among(context.plan.outlook.values()))
     return any(network["shared"] or network["project"] == project for network in networks)
 
 
-def _writes(context: Context, step: Step, server: Json) -> Iterator[str]:
+def _writes(context: PlanContext, under_way: UnderWay, step: Step[Server], server: Json) -> Iterator[str]:
     """Addresses and groups are Neutron's, and Nova renames a server in any state."""
     if step.op == "delete":
         yield "delete it"
     is_marked_anew = step.op in ("move", "adopt", "forget") and context.cloud.nova.version < nova.DESCRIPTIONS
     if is_marked_anew:
         yield "change its metadata"
-    if step.before and step.after:
-        was, now = step.before.values, step.after.values
-        yield from (f"change its {name}" for name in ("tags", "metadata") if was[name] != now[name])
+    if step.start and step.end:
+        was, now = step.start.values, step.end.values
+        if was["tags"] != now["tags"]:
+            yield "change its tags"
+        if was["metadata"] != now["metadata"]:
+            yield "change its metadata"
         if len(was["interfaces"]) != len(now["interfaces"]):
             yield "change its interfaces"
-        is_there = context.seen.servers.has_flavor(server, now["flavor"])
-        if was["flavor"] != now["flavor"] and not (is_there or context.seen.under_way.is_undone(step.after)):
+        is_there = ServerReader(context.view).has_flavor(server, now["flavor"])
+        if was["flavor"] != now["flavor"] and not (is_there or under_way.is_undone(step.end)):
             yield "resize it"
 
 
-def _of_state(context: Context, step: Step, server: Json, writes: list[str]) -> Iterator[Diagnostic]:
+def _of_state(
+    context: PlanContext, under_way: UnderWay, step: Step[Server], server: Json, writes: list[str]
+) -> Iterator[Diagnostic]:
     status, task = server["status"], server.get("OS-EXT-STS:task_state")
     state = server.get("OS-EXT-STS:vm_state") or _STATES.get(status)
-    if status == "VERIFY_RESIZE" and step.subject.id in context.seen.under_way.own_resizes:
+    if status == "VERIFY_RESIZE" and step.subject.id in under_way.own_resizes:
         state = "active"  # the apply confirms or reverts it first
     for write in writes:
         states, needs_idle, obeys_lock = _WRITES[write]
@@ -120,7 +137,7 @@ def _of_state(context: Context, step: Step, server: Json, writes: list[str]) -> 
             )
 
 
-def _locked(context: Context, server: Json, write: str) -> Diagnostic:
+def _locked(context: PlanContext, server: Json, write: str) -> Diagnostic:
     locked = "it is locked" + (f" ({reason})" if (reason := server.get("locked_reason")) else "")
     if context.admin:
         message = f"{locked}, which does not stop an admin, and this plan would {write}"
@@ -129,35 +146,32 @@ def _locked(context: Context, server: Json, write: str) -> Diagnostic:
     return error("server-locked", f"{locked}, so Nova won't {write}", hint)
 
 
-def _of_own_ports(context: Context, step: Step, server: Json) -> Iterator[Diagnostic]:
-    assert step.before
+def _of_own_ports(context: PlanContext, step: Step[Server], server: Json) -> Iterator[Diagnostic]:
+    assert step.start
     kept = (
-        {each["mac_address"]: each["fixed_ips"] for each in step.after.values["interfaces"]}
-        if step.after
-        else {}
+        {each["mac_address"]: each["fixed_ips"] for each in step.end.values["interfaces"]} if step.end else {}
     )
-    had = {each["mac_address"] for each in step.before.values["interfaces"] if not each["port"]}
-    for port in context.seen.servers.ports(server, step.before):
+    had = {each["mac_address"] for each in step.start.values["interfaces"] if not each["port"]}
+    for port in ServerReader(context.view).ports(server, step.start):
         if port["mac_address"] in kept:
-            yield from ports.of_lost_addresses(context, port, kept[port["mac_address"]])
+            yield from context.forwardings.to_lost_addresses(port, kept[port["mac_address"]])
         elif port["mac_address"] in had:
-            yield from ports.of_deletion(context, port, f"its port {port['id']} can't be deleted")
+            yield from of_deletion(context, port, f"its port {port['id']} can't be deleted")
 
 
-def _of_ports_that_nova_may_delete(context: Context, step: Step, server: Json) -> Iterator[Diagnostic]:
+def _of_ports_that_nova_may_delete(
+    context: PlanContext, step: Step[Server], server: Json
+) -> Iterator[Diagnostic]:
     """Such a port can be kept from a server's deletion, but not from being detached."""
-    if not (step.before and step.after):
+    if not (step.start and step.end):
         return
-    had, kept = ({each["port"] for each in side.values["interfaces"]} for side in (step.before, step.after))
-    for key in sorted(had - kept - {None}):
+    had, kept = ({each["port"] for each in side.values["interfaces"]} for side in (step.start, step.end))
+    for key in sorted(filter(None, had - kept)):
         port, staying = context.lasting("port", key), context.plan.outlook.get(key)
-        if not (port and staying and context.seen.servers.may_be_novas(server, port)):
+        if not (port and staying and ServerReader(context.view).may_be_novas(server, port)):
             continue
         message = f"detaching {context.name(staying)} deletes it if Nova made it, which no API tells"
-        floating_ips = context.inventory.objects["floating_ip"].values()
-        is_used = any(each["port_id"] == port["id"] for each in floating_ips) or any(
-            ports.of_deletion(context, port, "")
-        )
+        is_used = context.forwardings.lead_to(port) or any(of_deletion(context, port, ""))
         hint = f"detach it yourself first: `openstack server remove port {server['id']} {port['id']}`"
         if staying.stack != UNMANAGED or is_used:
             yield error("port-at-risk", message, hint, path=("networks",))
@@ -165,7 +179,7 @@ def _of_ports_that_nova_may_delete(context: Context, step: Step, server: Json) -
             yield warning("port-at-risk", message, "to keep the interface, declare it", path=("networks",))
 
 
-def _of_metadata(context: Context, metadata: dict[str, str]) -> Iterator[Diagnostic]:
+def _of_metadata(context: PlanContext, metadata: dict[str, str]) -> Iterator[Diagnostic]:
     items = len(metadata) + (context.cloud.nova.version < nova.DESCRIPTIONS)  # the mark
     if 0 <= (most := context.cloud.nova.limits.get("maxServerMeta", -1)) < items:
         message = f"it would have {items} items of metadata, and the project's quota is {most}"
@@ -173,13 +187,13 @@ def _of_metadata(context: Context, metadata: dict[str, str]) -> Iterator[Diagnos
 
 
 def _of_new_interfaces(
-    context: Context, had: list[Values], now: Values, server: Json | None
+    context: PlanContext, had: list[Interface], now: Server, server: Json | None
 ) -> Iterator[Diagnostic]:
     own = [
         [ip for each in side if not each["port"] for ip in each["fixed_ips"]]
         for side in (had, now["interfaces"])
     ]
-    yield from ports.of_new_addresses(context, *own)
+    yield from of_new_addresses(context, *own)
     if len(had) == len(now["interfaces"]):
         return
     hostname = (server or {}).get("OS-EXT-SRV-ATTR:hostname") or _hostname(now["name"])
@@ -187,16 +201,16 @@ def _of_new_interfaces(
         message = f"Nova would give its ports the DNS name {hostname}, which Neutron refuses"
         yield error("not-storable", message, "use no accented letter in a server's name", path=("name",))
     for interface in (each for each in now["interfaces"] if each not in had):
-        network = context.plan.outlook.get(interface["network"])
+        network = context.planned(NETWORK, interface["network"])
         if network and network.values["external"] and not (network.values["shared"] or context.admin):
             message = f"only an admin may put a server on {context.name(network)}, which is external"
             yield error("admin-only", message, "use an inner network and a floating IP", path=("networks",))
-        if port := context.lasting("port", interface["port"]):
+        if interface["port"] and (port := context.lasting("port", interface["port"])):
             name = context.name(context.plan.outlook[interface["port"]])
             yield from _of_given_port(context, port, name, hostname if server else None)
 
 
-def _of_given_port(context: Context, port: Json, name: str, hostname: str | None) -> Iterator[Diagnostic]:
+def _of_given_port(context: PlanContext, port: Json, name: str, hostname: str | None) -> Iterator[Diagnostic]:
     """Nova clears a port's DNS name when it lets go of the port, and overwrites it in a build."""
     device, trunk = port["device_id"], context.trunks.get(port["id"])
     users = (

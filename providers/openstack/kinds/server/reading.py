@@ -1,51 +1,61 @@
 """Reading servers, whose state is spread over Nova and Neutron."""
 
-from topoplan.planner.model.desired import Declaration
-from topoplan.planner.model.resources import BUILT_IN_GROUP, UNMANAGED, Resource, Values
+from typing import cast
+
+from topoplan.planner.model.interfaces import Interface
+from topoplan.planner.model.kinds.server import Server
+from topoplan.planner.model.resources import LEFTOVER, UNMANAGED, Resource
+from topoplan.providers.openstack.addresses import read_fixed_ips
+from topoplan.providers.openstack.kinds.security_group import SecurityGroups
 from topoplan.providers.openstack.marks import metadata_of
-from topoplan.providers.openstack.reading import Reader
 from topoplan.providers.openstack.services.http import Json
+from topoplan.providers.openstack.view import CloudView
 
 
 class ServerReader:
     """A port of a server that is no resource in its own right is the server's own."""
 
-    def __init__(self, reader: Reader) -> None:
-        self._reader = reader
-        self._cloud = reader.cloud
-        self._inventory = reader.inventory
+    def __init__(self, view: CloudView) -> None:
+        self._view, self._cloud, self._inventory = view, view.cloud, view.inventory
 
-    def resource(self, server: Json, known: Resource) -> Resource:
+    def known(self, server: Json, known: Resource[Server], common: Server) -> Resource[Server]:
+        """`common` has the attributes that are read as any kind's are."""
         values, notes = known.values, known.cloud or {}
         ports = self.ports(server, known)
         # No API shows the order of interfaces, so the known ones keep theirs.
         paired = [port for port in self.pair(values["interfaces"], ports) if port]
         ports = paired + [port for port in ports if port not in paired]
-        read = {name: values[name] for name in ("image", "user_data", "availability_zone")}
+        image = values["image"]
         if notes.get("image", _image_id(server)) != _image_id(server):  # somebody has rebuilt it
-            read["image"] = self._image(server, values["image"]) or _image_id(server)
+            image = cast(str, self._image(server, image) or _image_id(server))
         # A flavor may be written by its id and deleted later, so the pairing is noted.
         same_flavor = notes.get("flavor") == [values["flavor"], _flavor_token(server)]
-        read["flavor"] = values["flavor"] if same_flavor else self._flavor(server, values["flavor"])
-        return self._assembled(server, known, ports, read)
-
-    def unmanaged(self, server: Json, adopter: Declaration | None) -> Resource:
-        """Where the files adopt it, it is spelt as they spell it."""
-        written = adopter.spec if adopter else {}
-        zone = server.get("OS-EXT-AZ:availability_zone") or None
-        read = {
-            "image": self._image(server, written.get("image")),
-            "flavor": self._flavor(server, written.get("flavor")),
-            "availability_zone": zone if "availability_zone" in written else None,
+        read: Server = common | {
+            "image": image,
+            "flavor": values["flavor"] if same_flavor else self._flavor(server, values["flavor"]),
+            "user_data": values["user_data"],
+            "availability_zone": values["availability_zone"],
+            "security_groups": values["security_groups"],
         }
-        blank = Resource(self._inventory.ids[server["id"]], UNMANAGED, "server", server["name"], {})
-        ports = self._inventory.ports_of(server["id"])
-        if blank.is_leftover:
-            ports += self._inventory.unbound_ports(server, ())
-            read["image"] = read["image"] or _image_id(server) or "unknown"
-        return self._assembled(server, blank, ports, read)
+        return self._completed(server, known.with_values(read), ports)
 
-    def synonyms(self, server: Json, known: Resource, written: str | None) -> dict[str, set[str]]:
+    def unmanaged(self, server: Json, written: Server, common: Server) -> Resource[Server]:
+        """Where the files adopt it, it is spelt as it is `written` there."""
+        resource_id, zone = self._inventory.ids[server["id"]], server.get("OS-EXT-AZ:availability_zone")
+        image, ports = self._image(server, written.get("image")), self._inventory.ports_of(server["id"])
+        if resource_id.startswith(LEFTOVER):
+            ports += self._inventory.unbound_ports(server, ())
+            image = image or _image_id(server) or "unknown"
+        read: Server = common | {
+            "image": cast(str, image),  # None stands for any image, until it is adopted
+            "flavor": self._flavor(server, written.get("flavor")),
+            "availability_zone": zone if zone and "availability_zone" in written else None,
+        }
+        return self._completed(
+            server, Resource(resource_id, UNMANAGED, "server", server["name"], read), ports
+        )
+
+    def synonyms(self, server: Json, known: Resource[Server], written: str | None) -> dict[str, set[str]]:
         """Other ways to write its image and zone. Glance is asked only if `written` names another image."""
         found = {}
         if uuid := _image_id(server):
@@ -55,25 +65,24 @@ class ServerReader:
             found["availability_zone"] = {zone}
         return found
 
-    def _assembled(self, server: Json, known: Resource, ports: list[Json], read: Values) -> Resource:
+    def _completed(self, server: Json, read: Resource[Server], ports: list[Json]) -> Resource[Server]:
         own = [port for port in ports if self.is_own(port)]
-        values = (
-            self._reader.common("server", server, known.values)
-            | read
-            | {
-                "interfaces": [self._interface(port) for port in ports],
-                "key_name": server["key_name"],
-                "metadata": metadata_of(server),
-                "security_groups": self._groups(own, known.values.get("security_groups")),
-            }
-        )
-        return self._reader.noted(
+        values: Server = read.values | {
+            "interfaces": [self._interface(port) for port in ports],
+            "key_name": server["key_name"],
+            "metadata": metadata_of(server),
+            "security_groups": self._groups(own, read.values["security_groups"]),
+        }
+        return self._view.noted(
             server,
-            known.with_values(values),
+            read.with_values(values),
             ports=[port["id"] for port in own],
             image=_image_id(server),
             flavor=[values["flavor"], _flavor_token(server)],
         )
+
+    def own_ports(self, server: Json) -> list[Json]:
+        return list(filter(self.is_own, self._inventory.ports_of(server["id"])))
 
     def is_own(self, port: Json) -> bool:
         return port["id"] not in self._inventory.ids
@@ -87,7 +96,7 @@ class ServerReader:
             and port.get("created_at", "~") >= server["created"]
         )
 
-    def ports(self, server: Json, known: Resource) -> list[Json]:
+    def ports(self, server: Json, known: Resource[Server]) -> list[Json]:
         """Those attached, and those that Nova was given but has not bound, or never will."""
         ports = self._inventory.ports_of(server["id"])
         if server["status"] in ("BUILD", "ERROR"):
@@ -95,7 +104,7 @@ class ServerReader:
             ports += [port for port in given if port and not port["device_id"]]
         return ports + self._inventory.unbound_ports(server, (known.cloud or {}).get("ports", ()))
 
-    def pair(self, interfaces: list[Values], ports: list[Json]) -> list[Json | None]:
+    def pair(self, interfaces: list[Interface], ports: list[Json]) -> list[Json | None]:
         """The port of each interface, if it has one. Those whose MAC is known choose first."""
         free = list(ports)
         paired: list[Json | None] = [None] * len(interfaces)
@@ -105,29 +114,29 @@ class ServerReader:
                 free.remove(port)
         return paired
 
-    def _fits(self, interface: Values, port: Json) -> bool:
+    def _fits(self, interface: Interface, port: Json) -> bool:
         if interface["port"] or not self.is_own(port):
-            return bool(interface["port"] == self._reader.id_of(port["id"]))
+            return interface["port"] == self._view.id_of(port["id"])
         subnets = {each["subnet"] for each in interface["fixed_ips"]} - {None}
-        held = {each["subnet"] for each in self._reader.fixed_ips(port["fixed_ips"])}
-        if interface["network"] != self._reader.id_of(port["network_id"]):
+        held = {each["subnet"] for each in read_fixed_ips(self._view, port["fixed_ips"])}
+        if interface["network"] != self._view.id_of(port["network_id"]):
             return False
         if interface["mac_address"]:
             return bool(interface["mac_address"] == port["mac_address"])
         return subnets <= held
 
-    def _interface(self, port: Json) -> Values:
+    def _interface(self, port: Json) -> Interface:
         return {
-            "network": self._reader.id_of(port["network_id"]),
-            "port": self._reader.id_of(port["id"]),
+            "network": self._view.network_of(port["network_id"]),
+            "port": self._view.id_of(port["id"]),
             "mac_address": port["mac_address"],
-            "fixed_ips": self._reader.fixed_ips(port["fixed_ips"]),
+            "fixed_ips": read_fixed_ips(self._view, port["fixed_ips"]),
         }
 
-    def _groups(self, own: list[Json], known: list[str] | None) -> list[str]:
+    def _groups(self, own: list[Json], expected: list[str]) -> list[str]:
         """A server's groups are those of its own ports. If one port differs, that is what shows."""
-        found = [self._reader.groups_of(port) for port in own if port.get("port_security_enabled", True)]
-        expected = [BUILT_IN_GROUP] if known is None else known
+        of_port = self._view.mapper(SecurityGroups).of_port
+        found = [of_port(port) for port in own if port.get("port_security_enabled", True)]
         return next((groups for groups in found if groups != expected), expected)
 
     def _image(self, server: Json, written: str | None) -> str | None:

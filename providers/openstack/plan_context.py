@@ -1,21 +1,29 @@
-"""What the blockers look things up in."""
+"""A plan beside the cloud that it is for: what the mappers look things up in while they review it."""
 
 from collections import defaultdict
 from functools import cached_property
+from typing import cast
 
-from topoplan.planner.model.diagnostics import Diagnostic, error
+from topoplan.planner.model.kind import Kind
 from topoplan.planner.model.kinds import KINDS
+from topoplan.planner.model.kinds.subnet import SUBNET, Subnet
 from topoplan.planner.model.plan import Plan, Step
-from topoplan.planner.model.resources import Resource, Values
+from topoplan.planner.model.resources import Resource, V
+from topoplan.providers.openstack.forwardings import Forwardings
 from topoplan.providers.openstack.services.http import Json
-from topoplan.providers.openstack.survey.refresh import Refresh
+from topoplan.providers.openstack.view import CloudView
 
 
-class Context:
-    def __init__(self, seen: Refresh, plan: Plan) -> None:
-        self.seen, self.plan = seen, plan
-        self.cloud, self.inventory = seen.reader.cloud, seen.inventory
+class PlanContext:
+    def __init__(self, view: CloudView, plan: Plan) -> None:
+        self.view, self.plan = view, plan
+        self.cloud, self.inventory = view.cloud, view.inventory
         self.admin = self.cloud.login.admin
+
+    def planned(self, kind: Kind[V], resource_id: str | None) -> Resource[V] | None:
+        """As the plan leaves it."""
+        found = self.plan.outlook.get(resource_id or "")
+        return found if kind.owns(found) else None
 
     @cached_property
     def made(self) -> set[str]:
@@ -38,7 +46,7 @@ class Context:
 
     def is_changed(self, port: Json) -> bool:
         """Whether the plan has a step for a port, or for the resource that it is a part of."""
-        ids, mark = self.inventory.ids, self.seen.marker.on(port)
+        ids, mark = self.inventory.ids, self.view.marker.on(port)
         if not (port["id"] in ids or port["device_id"]):
             return mark is not None  # it is the own port of a server that was never built
         return (ids.get(port["id"]) or ids.get(port["device_id"])) in self.stepped
@@ -47,13 +55,18 @@ class Context:
         return resource.describe(self.plan.stack)
 
     @cached_property
-    def subnets_on(self) -> dict[str, list[Resource]]:
+    def subnets_on(self) -> dict[str | None, list[Resource[Subnet]]]:
         """By the network's id, as the plan leaves them."""
-        found = defaultdict(list)
-        for each in self.plan.outlook.values():
-            if each.kind == "subnet":
-                found[each.values["network"]].append(each)
+        found: dict[str | None, list[Resource[Subnet]]] = defaultdict(list)
+        for each in SUBNET.among(self.plan.outlook.values()):
+            found[each.values["network"]].append(each)
         return found
+
+    @cached_property
+    def routed_networks(self) -> set[str]:
+        """The ids of those that keep a subnet which lies on a segment."""
+        kept = ((each, self.lasting("subnet", each.id)) for each in SUBNET.among(self.plan.outlook.values()))
+        return {each.values["network"] for each, subnet in kept if subnet and subnet.get("segment_id")}
 
     @cached_property
     def members_of(self) -> dict[str, list[Json]]:
@@ -75,22 +88,11 @@ class Context:
         return found
 
     @cached_property
-    def forwardings(self) -> list[tuple[Json, Json]]:
-        """Each port forwarding, after its floating IP."""
-        floating_ips = self.inventory.objects["floating_ip"].values()
-        return [(each, rule) for each in floating_ips for rule in each.get("port_forwardings") or ()]
+    def forwardings(self) -> Forwardings:
+        return Forwardings(self.inventory)
 
 
-def sent_values(before: Resource | None, after: Resource) -> Values:
-    """The values that the cloud has yet to accept."""
+def sent_values(before: Resource[V] | None, after: Resource[V]) -> V:
+    """Only the values that the cloud has yet to accept."""
     was = before.values if before else KINDS[after.kind].defaults
-    return {name: value for name, value in after.values.items() if value != was[name]}
-
-
-def in_use(what: str, user: str, hint: str) -> Diagnostic:
-    return error("in-use", f"{what}: it is used by {user}, which topoplan does not manage", hint)
-
-
-def forwarding_in_the_way(what: str, floating_ip: Json) -> Diagnostic:
-    hint = f"delete it first: `openstack floating ip port forwarding list {floating_ip['id']}` shows it"
-    return in_use(what, f"a port forwarding of {floating_ip['floating_ip_address']}", hint)
+    return cast(V, {name: value for name, value in after.values.items() if value != was[name]})

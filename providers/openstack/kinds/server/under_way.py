@@ -1,10 +1,11 @@
 """What Nova is still doing for an interrupted apply."""
 
+from topoplan.planner.model.kinds.server import SERVER, Server
 from topoplan.planner.model.pending import is_former, unfinished
 from topoplan.planner.model.resources import Resource
 from topoplan.planner.model.world import World
 from topoplan.providers.openstack.inventory import Inventory
-from topoplan.providers.openstack.server_reading import ServerReader
+from topoplan.providers.openstack.kinds.server.reading import ServerReader
 from topoplan.providers.openstack.services.http import Json
 from topoplan.providers.openstack.services.nova import is_busy
 
@@ -14,7 +15,7 @@ _RESIZING = ("RESIZE", "VERIFY_RESIZE")
 class UnderWay:
     def __init__(self, world: World, inventory: Inventory, servers: ServerReader) -> None:
         self._world, self._inventory, self._servers = world, inventory, servers
-        self._entries = world.pending.get(world.stack.name, [])
+        self._entries = SERVER.among(world.pending.get(world.stack.name, ()))
         self._unfinished = unfinished(self._entries)
         found = ((key, inventory.of("server", key)) for key in self._unfinished)
         self._pending = {key: server for key, server in found if server}
@@ -26,15 +27,17 @@ class UnderWay:
     def busy_servers(self) -> list[Json]:
         return list(filter(is_busy, self._pending.values()))
 
-    def as_unconfirmed(self, seen: Resource) -> Resource:
+    def as_unconfirmed(self, seen: Resource[Server]) -> Resource[Server]:
         """An unconfirmed resize reads as neither flavor, so that the plan has a step for it."""
         if self.own_resizes.get(seen.id, {}).get("status") != "VERIFY_RESIZE":
             return seen
         return seen.with_values(seen.values | {"flavor": f"{seen.values['flavor']} (not confirmed)"})
 
-    def is_undone(self, planned: Resource) -> bool:
+    def is_undone(self, planned: Resource[Server]) -> bool:
         """Whether the files have gone back to the flavor from before the resize."""
-        former = self._unfinished[planned.id].former if planned.id in self.own_resizes else None
+        former: Resource[Server] | None = (
+            self._unfinished[planned.id].former if planned.id in self.own_resizes else None
+        )
         return former is not None and former.values["flavor"] == planned.values["flavor"]
 
     def resizes_of_others(self) -> list[str]:
@@ -44,7 +47,7 @@ class UnderWay:
         return sorted({each["id"] for each in servers if each["status"] in _RESIZING} - own)
 
     def _is_own_resize(self, resource_id: str, server: Json) -> bool:
-        former = self._unfinished[resource_id].former
+        former: Resource[Server] | None = self._unfinished[resource_id].former
         began_earlier = server["id"] in (self._world.stack.memory or {}).get("resizes_of_others", ())
         if not former or server["status"] not in _RESIZING or began_earlier:
             return False

@@ -6,32 +6,33 @@ Their ports are made here and not by Nova, which could not give them the planned
 from base64 import b64encode
 
 from topoplan.planner.model.diagnostics import TopoplanError, error
-from topoplan.planner.model.kinds import KINDS
-from topoplan.planner.model.resources import Resource, Values
+from topoplan.planner.model.interfaces import Interface
+from topoplan.planner.model.kinds.port import PORT, Port
+from topoplan.planner.model.kinds.server import Server, device_owner
+from topoplan.planner.model.resources import Resource
+from topoplan.providers.openstack.kinds.port import Ports
+from topoplan.providers.openstack.kinds.server.reading import ServerReader
 from topoplan.providers.openstack.marks import METADATA_KEY, Mark, description_of, mark_on, metadata_of
+from topoplan.providers.openstack.neutron_mapper import marked_as
 from topoplan.providers.openstack.services import nova
 from topoplan.providers.openstack.services.failures import CloudError
 from topoplan.providers.openstack.services.http import Json
-from topoplan.providers.openstack.survey.refresh import Refresh
-from topoplan.providers.openstack.writing import Writer, marked_as
+from topoplan.providers.openstack.view import CloudView
 
 _DETACHING = 300  # seconds for Nova to let go of a port
 
 
 class ServerWriter:
-    def __init__(self, refresh: Refresh, writer: Writer) -> None:
-        self._writer = writer
-        self._reader = refresh.reader
-        self._servers = refresh.servers
-        self._inventory = refresh.inventory
-        self._cloud = refresh.reader.cloud
-        self._unreachable = [stub["id"] for stub in refresh.stubs]
+    def __init__(self, view: CloudView, reader: ServerReader) -> None:
+        self._view, self._cloud, self._inventory = view, view.cloud, view.inventory
+        self._servers, self._ports, self._marker = reader, view.mapper(Ports), view.marker
 
-    def create(self, wanted: Resource) -> None:
-        values, mark = wanted.values, self._writer.marker.for_new(wanted)
+    def create(self, wanted: Resource[Server], hints: Json, unreachable: list[str]) -> None:
+        """`hints` are for the scheduler, and `unreachable` are the ids of servers in cells that are down."""
+        values, mark = wanted.values, self._marker.for_new(wanted)
         ports = self._ports_for(wanted, values["interfaces"])
         body = self._new_server(wanted, mark) | self._networks(ports)
-        known = {*self._inventory.objects["server"].copy(), *self._unreachable}
+        known = {*self._inventory.objects["server"].copy(), *unreachable}
 
         def landed() -> Json | None:
             servers, stubs = self._cloud.nova.servers()
@@ -40,24 +41,25 @@ class ServerWriter:
                     return {"server": server}
             if new := [stub["id"] for stub in stubs if stub["id"] not in known]:
                 raise nova.cell_down(new[0])  # it may be this one
-            self._writer.marker.sent_twice.add(mark.token)
+            self._marker.sent_twice.add(mark.token)
             return None
 
         service = self._cloud.nova.within(self._cloud.project_id(values["project"]))
-        uuid = service.call("POST", "/servers", {"server": body}, landed=landed)["server"]["id"]
+        request = {"server": body} | ({"os:scheduler_hints": hints} if hints else {})
+        uuid = service.call("POST", "/servers", request, landed=landed)["server"]["id"]
         self._inventory.identify(uuid, wanted.id)
         self.wait(uuid)
         for port in ports:
-            self._writer.reread("port", port)
+            self._ports.reread(port["id"])
         self.settle(wanted)
 
-    def _new_server(self, wanted: Resource, mark: Mark) -> Json:
-        values, written = wanted.values, self._writer.written(wanted)
+    def _new_server(self, wanted: Resource[Server], mark: Mark) -> Json:
+        values, written = wanted.values, self._view.written(wanted)
         description, metadata = self._labels(wanted, mark)
         user_data = (
-            written.get("user_data_base64") or b64encode(written.get("user_data", "").encode()).decode()
+            written.get("user_data_base64") or b64encode((written.get("user_data") or "").encode()).decode()
         )
-        optional = {name: values[name] for name in ("key_name", "availability_zone")}
+        optional: Json = {"key_name": values["key_name"], "availability_zone": values["availability_zone"]}
         optional |= {"description": description, "metadata": metadata, "user_data": user_data}
         optional["tags"] = self._cloud.nova.version >= nova.TAGS_AT_CREATE and values["tags"]
         return {name: value for name, value in optional.items() if value} | {
@@ -71,41 +73,40 @@ class ServerWriter:
             return {"networks": [{"port": port["id"]} for port in ports]}
         return {"networks": "none"} if self._cloud.nova.version >= nova.NO_NETWORK else {}
 
-    def _labels(self, wanted: Resource, mark: Mark) -> tuple[str | None, dict[str, str]]:
+    def _labels(self, wanted: Resource[Server], mark: Mark) -> tuple[str | None, dict[str, str]]:
         """The description and the metadata, one of which holds the mark."""
         values = wanted.values
         if self._cloud.nova.version >= nova.DESCRIPTIONS:
             return mark.after(values["description"]), values["metadata"]
         return None, values["metadata"] | {METADATA_KEY: mark.after("")}
 
-    def _ports_for(self, server: Resource, interfaces: list[Values]) -> list[Json]:
+    def _ports_for(self, server: Resource[Server], interfaces: list[Interface]) -> list[Json]:
         """The declared ports as they are, and the server's own made with one call."""
-        description = {"description": self._writer.marker.for_new(server).after("")}
+        description = {"description": self._marker.for_new(server).after("")}
         bodies = [
-            self._writer.bodies.to_create("port", self._own_port(server, interface), {}) | description
+            self._ports.new_body(self._own_port(server, interface), PORT.defaults) | description
             for interface in interfaces
             if not interface["port"]
         ]
-        made = iter(self._writer.post("port", bodies) if bodies else ())
+        made = iter(self._ports.post(bodies) if bodies else ())
         declared = self._inventory.objects["port"]
-        return [
-            declared[self._writer.bodies.uuid(i["port"])] if i["port"] else next(made) for i in interfaces
-        ]
+        return [declared[self._view.uuid(i["port"])] if i["port"] else next(made) for i in interfaces]
 
-    def _own_port(self, server: Resource, interface: Values, port: Json | None = None) -> Values:
+    def _own_port(self, server: Resource[Server], interface: Interface, port: Json | None = None) -> Port:
         """The interface as a port's values. Whether it has port security is its network's choice."""
         values = server.values
-        network = self._inventory.objects["network"][self._writer.bodies.uuid(interface["network"])]
+        network = self._inventory.objects["network"][self._view.uuid(interface["network"])]
         secured = (port or network).get("port_security_enabled", True)
-        return KINDS["port"].defaults | {
-            **{name: interface[name] for name in ("network", "mac_address", "fixed_ips")},
+        own: Port = PORT.defaults | {
+            "network": interface["network"],
+            "mac_address": interface["mac_address"],
+            "fixed_ips": interface["fixed_ips"],
             "project": values["project"],
-            "device_owner": port["device_owner"]
-            if port
-            else f"compute:{values['availability_zone'] or 'nova'}",
+            "device_owner": port["device_owner"] if port else device_owner(values),
             "security_groups": values["security_groups"] if secured else [],
             "port_security_enabled": secured,
         }
+        return own
 
     def wait(self, uuid: str) -> Json:
         server = self._cloud.nova.wait(uuid)
@@ -134,15 +135,15 @@ class ServerWriter:
             server = self.wait(uuid)
         return server
 
-    def settle(self, wanted: Resource, resize: bool = False) -> None:
-        server = self._writer.thing(wanted)
+    def settle(self, wanted: Resource[Server], resize: bool = False) -> None:
+        server = self._inventory.objects["server"][self._view.uuid(wanted.id)]
         self._settle_interfaces(wanted, server)
-        labels = self._labels(wanted, self._writer.marker.for_existing(wanted, server))
+        labels = self._labels(wanted, self._marker.for_existing(wanted, server))
         self._relabel(server, wanted.values["name"], *labels, wanted.values["tags"])
         if resize and not self._servers.has_flavor(server, wanted.values["flavor"]):
             self._resize(server, wanted.values["flavor"])
 
-    def _settle_interfaces(self, wanted: Resource, server: Json) -> None:
+    def _settle_interfaces(self, wanted: Resource[Server], server: Json) -> None:
         interfaces, ports = wanted.values["interfaces"], self._inventory.ports_of(server["id"])
         paired = self._servers.pair(interfaces, ports)
         for unwanted in (port for port in ports if port not in paired):
@@ -153,23 +154,22 @@ class ServerWriter:
             elif not interface["port"]:
                 self._settle_own_port(wanted, interface, port)
 
-    def _settle_own_port(self, server: Resource, interface: Values, port: Json) -> None:
+    def _settle_own_port(self, server: Resource[Server], interface: Interface, port: Json) -> None:
         values = self._own_port(server, interface, port)
 
         def changes(thing: Json) -> Json:
-            seen = self._reader.values("port", thing, values)
-            body = self._writer.bodies.to_update("port", thing, seen, values)
-            return body | marked_as(self._writer.marker.for_existing(server, thing), thing)
+            body = self._ports.changes(thing, self._ports.values(thing, values), values)
+            return body | marked_as(self._marker.for_existing(server, thing), thing)
 
-        self._writer.update("port", port, changes)
+        self._ports.update(port, changes)
 
     def _attach(self, server: Json, port: Json) -> None:
         def landed() -> Json | None:
-            return {} if self._writer.reread("port", port)["device_id"] == server["id"] else None
+            return {} if self._ports.reread(port["id"])["device_id"] == server["id"] else None
 
         body = {"interfaceAttachment": {"port_id": port["id"]}}
         self._cloud.nova.call("POST", f"/servers/{server['id']}/os-interface", body, landed=landed)
-        self._writer.reread("port", port)
+        self._ports.reread(port["id"])
 
     def _detach(self, server: Json, port: Json) -> None:
         try:
@@ -183,7 +183,7 @@ class ServerWriter:
         """Waits until Nova has let go of a port. An own port is then deleted; a declared one stays."""
         for _ in self._cloud.nova.polling(_DETACHING, f"port {port['id']} to come off"):
             try:
-                freed = self._writer.reread("port", port)
+                freed = self._ports.reread(port["id"])
             except CloudError as failure:
                 if not failure.says_gone(port["id"]):
                     raise
@@ -191,10 +191,10 @@ class ServerWriter:
                 return
             if freed["device_id"] != server["id"]:
                 if self._servers.is_own(port):
-                    self._writer.delete("port", port)
-                elif owner := self._writer.owners.get(port["id"]):  # Nova has cleared it
-                    self._writer.update(
-                        "port", freed, lambda seen: {} if seen["device_owner"] else {"device_owner": owner}
+                    self._ports.remove(port)
+                elif owner := self._ports.owners.get(port["id"]):  # Nova has cleared it
+                    self._ports.update(
+                        freed, lambda seen: {} if seen["device_owner"] else {"device_owner": owner}
                     )
                 return
         message = f"Nova has not detached port {port['id']} after {_DETACHING // 60} minutes"
@@ -231,12 +231,12 @@ class ServerWriter:
                 error("server-failed", message, "the server's events say why, such as no room")
             )
 
-    def delete(self, server: Json, known: Resource) -> None:
+    def delete(self, server: Json, known: Resource[Server]) -> None:
         ports = self._servers.ports(server, known)
         for port in ports:
             if self._servers.may_be_novas(server, port):
-                self._writer.update("port", port, _out_of_novas_reach)
-        self._cloud.nova.delete(server["id"])
+                self._ports.update(port, _out_of_novas_reach)
+        self._cloud.nova.delete("/servers", server["id"])
         since = server["updated"]
         minutes = 1 if nova.is_being_deleted(server) else nova.PATIENCE  # an earlier apply has waited
         left = self._cloud.nova.wait(server["id"], lambda seen: _failed_anew(seen, since), minutes)
@@ -245,14 +245,14 @@ class ServerWriter:
             raise TopoplanError(error("server-failed", message, "remove the cause, then apply again"))
         for port in ports:
             if self._servers.is_own(port):
-                self._writer.delete("port", port)
+                self._ports.remove(port)
             else:
                 self._release(server, port)
         self._inventory.remove("server", server["id"])
 
     def unmark(self, server: Json) -> None:
-        for port in filter(self._servers.is_own, self._inventory.ports_of(server["id"])):
-            self._writer.unmark("port", port)
+        for port in self._servers.own_ports(server):
+            self._ports.unmark(port)
         description = description_of(server) if "description" in server else None
         self._relabel(
             server, server["name"], description, metadata_of(server), sorted(server.get("tags", ()))

@@ -6,8 +6,8 @@ from contextlib import suppress
 import orjson
 
 from topoplan.planner.model.diagnostics import Diagnostic, error
-from topoplan.planner.model.resources import Values
-from topoplan.providers.openstack.blockers.context import Context
+from topoplan.planner.model.kinds.server import Server
+from topoplan.providers.openstack.plan_context import PlanContext
 from topoplan.providers.openstack.services.http import Json
 
 _GIB = 2**30
@@ -26,7 +26,7 @@ _KNOWN_VALUES = {
 }
 
 
-def of_build(context: Context, values: Values) -> Iterator[Diagnostic]:
+def of_build(context: PlanContext, values: Server) -> Iterator[Diagnostic]:
     image, flavor = context.cloud.find_image(values["image"]), context.cloud.flavors.get(values["flavor"])
     if not (image and flavor):
         return  # the review reports it
@@ -40,7 +40,7 @@ def of_build(context: Context, values: Values) -> Iterator[Diagnostic]:
     yield from _of_flavor(context, flavor, image, _boots_from_volume(image))
 
 
-def of_resize(context: Context, server: Json, written: str) -> Iterator[Diagnostic]:
+def of_resize(context: PlanContext, server: Json, written: str) -> Iterator[Diagnostic]:
     if not (flavor := context.cloud.flavors.get(written)):
         return
     image = context.cloud.find_image(server["image"]["id"]) if server["image"] else None
@@ -81,7 +81,7 @@ def _misfit(message: str, hint: str = "choose another flavor, or another image")
     return error("flavor-misfit", message, hint, path=("flavor",))
 
 
-def _of_flavor(context: Context, flavor: Json, image: Json, on_volume: bool) -> Iterator[Diagnostic]:
+def _of_flavor(context: PlanContext, flavor: Json, image: Json, on_volume: bool) -> Iterator[Diagnostic]:
     name, needs = flavor["name"], f"the image {image.get('name') or image.get('id')} needs"
     if flavor.get("OS-FLV-DISABLED:disabled"):
         yield _misfit(f"the flavor {name} is disabled", "choose another flavor")

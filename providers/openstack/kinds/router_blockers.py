@@ -1,29 +1,32 @@
-"""What blocks the steps of routers and floating IPs: routes and port forwardings (RTR-7 to RTR-9)."""
+"""What blocks the steps of routers: routes, port forwardings and overlaps (RTR-7 to RTR-9)."""
 
 from collections.abc import Iterable, Iterator
 
 from topoplan.planner.model.diagnostics import Diagnostic, error, warning
 from topoplan.planner.model.ip import Block
+from topoplan.planner.model.kinds.router import Router
+from topoplan.planner.model.kinds.subnet import Subnet
 from topoplan.planner.model.plan import Step
 from topoplan.planner.model.resources import Resource
 from topoplan.planner.model.wording import listed
-from topoplan.providers.openstack.blockers.context import Context, forwarding_in_the_way, in_use
+from topoplan.providers.openstack.plan_context import PlanContext
 from topoplan.providers.openstack.services.http import Json
+from topoplan.providers.openstack.wording import in_use
 
 
-def of_router(context: Context, step: Step, router: Json | None) -> Iterator[Diagnostic]:
-    if not (step.before and step.after):
+def of_router(context: PlanContext, step: Step[Router], router: Json | None) -> Iterator[Diagnostic]:
+    if not (step.start and step.end):
         if router and step.op == "delete":
-            yield from _of_floating_ips(context, router, "it can't be deleted")
+            yield from context.forwardings.on_router(router, context.stepped, "it can't be deleted")
         return
-    was, now = step.before.values, step.after.values
+    was, now = step.start.values, step.end.values
     for subnet_id in sorted(set(was["subnets"]) - set(now["subnets"])) if step.op == "detach" else ():
         if router and (subnet := context.inventory.of("subnet", subnet_id)):
             yield from of_removed_interface(context, router, subnet)
     for subnet_id in sorted(set(now["subnets"]) - set(was["subnets"])) if step.op == "attach" else ():
-        yield from of_new_interface(context, step.after, context.plan.outlook[subnet_id])
+        yield from of_new_interface(context, step.end, context.plan.outlook[subnet_id])
     if was["external_network"] and not now["external_network"] and router:
-        yield from _of_floating_ips(context, router, "its gateway can't come off")
+        yield from context.forwardings.on_router(router, context.stepped, "its gateway can't come off")
         yield from _of_routes(
             router, _beyond(router, _attached(context, router)), "its gateway can't come off"
         )
@@ -39,15 +42,15 @@ def of_router(context: Context, step: Step, router: Json | None) -> Iterator[Dia
         yield from _of_overlaps(context, inner, now["external_network"])
 
 
-def of_removed_interface(context: Context, router: Json, subnet: Json) -> Iterator[Diagnostic]:
+def of_removed_interface(context: PlanContext, router: Json, subnet: Json) -> Iterator[Diagnostic]:
     block, what = Block.parse(subnet["cidr"]), f"the router's interface on {subnet['cidr']} can't come off"
     yield from _of_routes(router, [r for r in router.get("routes") or () if block.holds(r["nexthop"])], what)
-    for floating_ip, rule in context.forwardings:
-        if floating_ip["router_id"] == router["id"] and block.holds(rule["internal_ip_address"]):
-            yield forwarding_in_the_way(what, floating_ip)
+    yield from context.forwardings.into(router, block, what)
 
 
-def of_new_interface(context: Context, router: Resource, subnet: Resource) -> Iterator[Diagnostic]:
+def of_new_interface(
+    context: PlanContext, router: Resource[Router], subnet: Resource[Subnet]
+) -> Iterator[Diagnostic]:
     # The engine checks the gateway's own subnet, where the plan can tell which that is.
     if any(each["subnet"] is None for each in router.values["external_fixed_ips"]):
         yield from _of_overlaps(context, [subnet], router.values["external_network"])
@@ -63,7 +66,7 @@ def of_new_interface(context: Context, router: Resource, subnet: Resource) -> It
             yield warning("not-checked", message, "ask its owner; sharing with all projects is not enough")
 
 
-def _attached(context: Context, router: Json) -> list[str]:
+def _attached(context: PlanContext, router: Json) -> list[str]:
     subnets = map(context.inventory.objects["subnet"].get, context.inventory.interfaces_of(router["id"]))
     return [subnet["cidr"] for subnet in subnets if subnet]
 
@@ -84,36 +87,13 @@ def _of_routes(router: Json, routes: list[Json], what: str) -> Iterator[Diagnost
         yield in_use(what, f"the route{'s' * (len(routes) > 1)} to {names}", hint)
 
 
-def _of_floating_ips(context: Context, router: Json, what: str) -> Iterator[Diagnostic]:
-    """Those that point at no port. A floating IP stays on its router even after its last forwarding."""
-    for each in context.inventory.objects["floating_ip"].values():
-        if each["router_id"] == router["id"] and not each["port_id"]:
-            if each.get("port_forwardings"):
-                yield forwarding_in_the_way(what, each)
-            elif context.inventory.ids.get(each["id"]) not in context.stepped:
-                hint = f"free it first: `openstack floating ip unset --port {each['id']}`"
-                yield in_use(what, f"what a port forwarding has left of {each['floating_ip_address']}", hint)
-
-
-def _of_overlaps(context: Context, inner: Iterable[Resource], network_id: str) -> Iterator[Diagnostic]:
-    outer = [each for each in context.subnets_on[network_id] if each.values["cidr"]]
-    for subnet in (each for each in inner if each.values["cidr"]):
-        for other in outer:
-            if other.id != subnet.id and Block.parse(subnet.values["cidr"]).overlaps(
-                Block.parse(other.values["cidr"])
-            ):
-                message = (
-                    f"{context.name(subnet)} ({subnet.values['cidr']}) overlaps "
-                    f"{other.values['cidr']} on the router's external network"
-                )
+def _of_overlaps(
+    context: PlanContext, inner: Iterable[Resource[Subnet]], network_id: str | None
+) -> Iterator[Diagnostic]:
+    outer = [(each.id, cidr) for each in context.subnets_on[network_id] if (cidr := each.values["cidr"])]
+    for subnet in inner:
+        own = subnet.values["cidr"]
+        for other_id, other in outer:
+            if own and other_id != subnet.id and Block.parse(own).overlaps(Block.parse(other)):
+                message = f"{context.name(subnet)} ({own}) overlaps {other} on the router's external network"
                 yield error("router-overlap", message, "give the subnet another cidr")
-
-
-def of_floating_ip(context: Context, step: Step, floating_ip: Json | None) -> Iterator[Diagnostic]:
-    if floating_ip and floating_ip.get("port_forwardings") and step.op in ("attach", "delete"):
-        what = "it can't be deleted" if step.op == "delete" else "it can't be associated"
-        yield forwarding_in_the_way(what, floating_ip)
-    server = context.lasting("server", step.subject.values["server"]) if step.op == "attach" else None
-    if server and not context.inventory.ports_of(server["id"]) and server["status"] == "BUILD":
-        message = f"Nova is still building {server['name']}, and has yet to give it its ports"
-        yield error("server-state", message, "apply again once it is built, or rebuild it with --replace")

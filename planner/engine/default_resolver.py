@@ -1,0 +1,46 @@
+"""The resolver of every kind that allocates nothing: defaults, references, access and its own check."""
+
+from collections.abc import Iterable
+from typing import Any, cast
+
+from topoplan.planner.engine.access import usable
+from topoplan.planner.engine.draft import Draft, Wanted
+from topoplan.planner.model.common import Named
+from topoplan.planner.model.kind import Kind
+from topoplan.planner.model.kinds import KINDS
+
+
+def resolve_by_default(draft: Draft, resources: Iterable[Wanted]) -> None:
+    """What they refer to must be settled first."""
+    for wanted in resources:
+        kind, values = KINDS[wanted.kind], draft.start(wanted)
+        resolve_references(draft, wanted, values)
+        if wanted.id not in draft.refused:
+            lives_on = wanted.before and not draft.cause_to_replace(wanted, values)
+            draft.report(
+                wanted, *kind.check(values, wanted.before.values if wanted.before and lives_on else None)
+            )
+        if wanted.id not in draft.refused:
+            draft.settle(wanted, values)
+
+
+def resolve_references(draft: Draft, wanted: Wanted, values: Any) -> None:
+    """Turns the keys of every written reference into ids, in place, but not those inside mappings."""
+    for attribute in KINDS[wanted.kind].refs:
+        if attribute.ref and (written := wanted.spec.get(name := attribute.name)):
+            keys = written if attribute.is_list else [written]
+            ids = usable_ids(
+                draft, wanted, cast(Named, values)["project"], KINDS[attribute.ref.kind], keys, name
+            )
+            values[name] = ids if attribute.is_list else ids[0]
+
+
+def usable_ids(
+    draft: Draft, wanted: Wanted, project: str, kind: Kind, keys: Iterable[str], path: str
+) -> list[str]:
+    """Sorted. `wanted` is refused unless the project may use each of them."""
+    ids = sorted({draft.id_of(kind, key) for key in keys})
+    for each in ids:
+        if each != kind.built_in:
+            usable(draft, wanted, project, draft.resources.get(each), path)
+    return ids

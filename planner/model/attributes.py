@@ -1,0 +1,288 @@
+"""Attributes and their types. One declaration says how a value is written, stored and referred through."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from types import NoneType
+from typing import Any, Literal, NotRequired, get_args, get_origin
+
+from topoplan.planner.model import shapes
+from topoplan.planner.model.resources import Values
+from topoplan.planner.model.shapes import Shape
+from topoplan.planner.model.versions import FIRST, is_before
+
+Schema = dict[str, Any]  # a part of a JSON Schema
+Keys = Mapping[str, str]  # what a stack calls each id
+
+
+def defined(name: str) -> Schema:
+    return {"$ref": f"#/$defs/{name}"}
+
+
+def or_variable(*choices: Schema) -> Schema:
+    return {"anyOf": [*choices, defined("variable")]}
+
+
+def explained(rule: Schema, message: str, hint: str) -> Schema:
+    """A rule with its own error. `message` goes on from "the value is X, which"."""
+    return rule | {"errorMessage": message, "x-hint": hint}
+
+
+class ValueType:
+    """A plain value. `written` is its schema in a stack file, and `shape` checks it as it is stored."""
+
+    def __init__(self, written: Schema, shape: Shape) -> None:
+        self._written, self.shape = written, shape
+
+    def schema(self, version: str) -> Schema:
+        return self._written
+
+    def stored_as(self, shape: Shape) -> "ValueType":
+        return ValueType(self._written, shape)
+
+    def references(self, value: Any) -> Iterable[tuple[str, str]]:
+        """The kind and the id of each reference in a value; in what was written, the kind and the key."""
+        return ()
+
+    def with_keys(self, value: Any, keys: Keys) -> Any:
+        return value
+
+
+class Ref(ValueType):
+    """Another resource: its key in a file, and its id when stored.
+
+    A `link` is attached and detached by steps of its own, so its holder outlives its target. A `loose` link
+    changes by a plain update, and is detached only to let its target be replaced.
+    """
+
+    def __init__(self, kind: str, *, link: bool | Literal["loose"] = False, external: bool = False) -> None:
+        super().__init__(defined("reference"), shapes.NAME)
+        self.kind, self.link = kind, link
+        self.external = external  # the network that it names must be an external one
+
+    def references(self, value: str) -> Iterable[tuple[str, str]]:
+        return ((self.kind, value),)
+
+    def with_keys(self, value: str, keys: Keys) -> str:
+        return keys.get(value, value)
+
+
+class ListOf(ValueType):
+    """`rules` are further keywords for its schema, such as `minItems`."""
+
+    def __init__(self, item: ValueType, **rules: Any) -> None:
+        super().__init__(rules, shapes.list_of(item.shape))
+        self.item = item
+
+    def schema(self, version: str) -> Schema:
+        return or_variable({"type": "array", "items": self.item.schema(version)} | self._written)
+
+    def references(self, value: list[Any]) -> Iterable[tuple[str, str]]:
+        return (found for item in value for found in self.item.references(item))
+
+    def with_keys(self, value: list[Any], keys: Keys) -> list[Any]:
+        with_keys = self.item.with_keys
+        return [with_keys(item, keys) for item in value]
+
+
+class SetOf(ListOf):
+    """A list whose order means nothing."""
+
+
+@dataclass(frozen=True)
+class Attr:
+    """Stands in `Annotated`, beside a TypedDict's type for the value. `NotRequired` means never stored."""
+
+    help: str  # for editors
+    type: ValueType | None = None  # left out for one word, a whole number or a boolean
+    default: Any = None
+    required: bool = False
+    replaces: bool = False  # a change replaces the resource; so does replacing what a reference names
+    since: str = FIRST  # the format version that added it
+    earlier: Mapping[str, "Attr"] = field(default_factory=dict)  # as it was written in a given version
+    schema: Schema = field(default_factory=dict)  # further keywords for editors
+
+    written: bool = True  # may stand in a file
+    nullable: bool = False  # a written null is a value, and not the same as leaving it out
+    admin_only: bool = False  # Neutron's default policy keeps it from a project member
+    worked_out: bool = False  # the engine may give it another value than `default`
+    allocated: bool = False  # a new resource gets a value of its own, so it says nothing of likeness
+    sticky: bool = False  # left out, it keeps the value that it holds
+    chosen_with: str | None = None  # a cloud chooses it along with this other attribute
+    quiet: bool = False  # bookkeeping: it is stored, but a difference is no change
+    secret: bool = False  # messages never show its value
+    private: bool = False  # an export for another stack has its default instead
+    usual: tuple[Any, ...] = ()  # text plans leave out these values, as they do the default
+    imported: bool = True  # `import` writes it
+
+
+BOOLEAN = ValueType(defined("boolean"), shapes.BOOLEAN)
+NUMBER = ValueType(defined("number"), shapes.integer())
+WORD = ValueType(defined("word"), shapes.TEXT)
+TEXT = ValueType(defined("text"), shapes.TEXT)
+ADDRESS = ValueType(defined("address"), shapes.ADDRESS)
+CIDR = ValueType(defined("cidr"), shapes.CIDR)
+MAC = ValueType(defined("mac"), shapes.MAC)
+PREFIX_LENGTH = ValueType(defined("prefix_length"), shapes.integer(0, 128))
+IP_VERSION = ValueType(or_variable({"type": "integer", "enum": [4, 6]}), shapes.IP_VERSION)
+_PLAIN_TYPES: dict[Any, ValueType] = {bool: BOOLEAN, int: NUMBER, str: WORD}
+
+
+def one_of(*words: str) -> ValueType:
+    return ValueType(or_variable({"type": "string", "enum": list(words)}), shapes.one_of(*words))
+
+
+def integer(low: int, high: int = 2**31 - 1) -> ValueType:
+    written = or_variable({"type": "integer", "minimum": low, "maximum": high})
+    return ValueType(written, shapes.integer(low, high))
+
+
+class Attribute:
+    """One key of a TypedDict: its `Attr`, and what its annotation adds."""
+
+    def __init__(self, name: str, annotation: Any) -> None:
+        self.name = name
+        self.stored = get_origin(annotation) is not NotRequired
+        python_type, declared = get_args(annotation if self.stored else get_args(annotation)[0])
+        self.declared: Attr = declared
+        choices = get_args(python_type) if NoneType in get_args(python_type) else (python_type,)
+        self.type = self.declared.type or _PLAIN_TYPES[choices[0]]
+        self.shape = shapes.optional(self.type.shape) if NoneType in choices else self.type.shape
+        self.is_list, self.is_set = isinstance(self.type, ListOf), isinstance(self.type, SetOf)
+        item = self.type.item if isinstance(self.type, ListOf) else self.type
+        self.ref = item if isinstance(item, Ref) else None  # of the value, or of each item of the list
+        self.record = item if isinstance(item, Record) else None  # likewise
+
+    def in_version(self, version: str) -> Attr | None:
+        """None if a file of that version may not write it."""
+        declared = self.declared
+        if not declared.written or is_before(version, declared.since):
+            return None
+        return declared.earlier.get(version, declared)
+
+    def schema(self, version: str) -> Schema:
+        declared = self.declared.earlier.get(version, self.declared)
+        text = declared.help + " Changing it replaces the resource." * declared.replaces
+        written = (declared.type or self.type).schema(version)
+        if declared.nullable:
+            written = {"anyOf": [written, {"type": "null"}]}
+        default = declared.default
+        is_stated = not declared.worked_out and (type(default) is bool or (type(default) is str and default))
+        return {"description": text} | written | ({"default": default} if is_stated else {}) | declared.schema
+
+
+class Record(ValueType):
+    """A mapping with the keys of a TypedDict. `rules` are further keywords for its schema."""
+
+    def __init__(
+        self,
+        values: type,
+        show: Callable[[Any], str] | None = None,
+        *,
+        is_short: bool = False,
+        order: Callable[[str], int] = lambda name: 0,
+        rules: Schema | None = None,
+    ) -> None:
+        """`show` puts one on a line of a text plan. Unless `is_short`, each item of a list has its own."""
+        names = sorted(values.__annotations__, key=order)
+        self.attributes = {name: Attribute(name, values.__annotations__[name]) for name in names}
+        self.stored = [each for each in self.attributes.values() if each.stored]
+        self.defaults: Values = {each.name: each.declared.default for each in self.stored}
+        self.show, self.is_short = show, is_short
+        checked = shapes.record(**{each.name: each.shape for each in self.stored})
+        super().__init__(
+            rules or {}, lambda value: checked(self.upgrade(value) if type(value) is dict else value)
+        )
+
+    @cached_property
+    def referring(self) -> tuple[Attribute, ...]:
+        return tuple(
+            each for each in self.attributes.values() if each.ref or (each.record and each.record.referring)
+        )
+
+    @cached_property
+    def added(self) -> tuple[Attribute, ...]:
+        """The stored attributes that a later format added, or added to."""
+        return tuple(
+            each
+            for each in self.stored
+            if each.declared.since != FIRST or (each.record and each.record.added)
+        )
+
+    def written_in(self, version: str) -> list[Attribute]:
+        return [each for each in self.attributes.values() if each.in_version(version)]
+
+    def required_in(self, version: str) -> list[str]:
+        found = ((each.name, each.in_version(version)) for each in self.attributes.values())
+        return [name for name, declared in found if declared and declared.required]
+
+    def schema(self, version: str) -> Schema:
+        properties = {each.name: each.schema(version) for each in self.written_in(version)}
+        mapping = {"type": "object", "properties": properties, "additionalProperties": False}
+        required = self.required_in(version)
+        return mapping | ({"required": required} if required else {}) | self._written
+
+    def references(self, value: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
+        for attribute in self.referring:
+            if inner := value.get(attribute.name):
+                yield from attribute.type.references(inner)
+
+    def with_keys(self, value: Values, keys: Keys) -> Values:
+        shown = value.copy()
+        for name, with_keys in self._translators:
+            if inner := value[name]:
+                shown[name] = with_keys(inner, keys)
+        return shown
+
+    @cached_property
+    def _translators(self) -> tuple[tuple[str, Callable[[Any, Keys], Any]], ...]:
+        return tuple((each.name, each.type.with_keys) for each in self.referring if each.stored)
+
+    def upgrade(self, values: Values) -> Values:
+        """An earlier release's values, with the attributes that were added since at their defaults."""
+        if len(values) < len(self.defaults):
+            # A key that was there from the start is not filled in, since only damage can have removed it.
+            lacking = {each.name for each in self.added if each.declared.since != FIRST}
+            known = (name for name in self.defaults if name in values or name in lacking)
+            values = {name: self.defaults[name] for name in known} | values
+        for attribute in self._added_to:
+            values = _with_inner(values, attribute, Record.upgrade)
+        return values
+
+    @cached_property
+    def _added_to(self) -> tuple[Attribute, ...]:
+        return tuple(each for each in self.added if each.record and each.record.added)
+
+    def as_of(self, version: str, values: Values) -> Values:
+        """Without the attributes of later formats that have their default. `upgrade` undoes it."""
+        for attribute in self.added:
+            name, declared = attribute.name, attribute.declared
+            if is_before(version, declared.since) and values[name] == declared.default:
+                values = values.copy()
+                del values[name]
+            elif attribute in self._added_to:
+                values = _with_inner(values, attribute, lambda record, item: record.as_of(version, item))
+        return values
+
+    def least_version(self, values: Values) -> str:
+        """The first format that has every attribute which is not at its default."""
+        least = FIRST
+        for attribute in self.added:
+            value, needed = values.get(attribute.name, attribute.declared.default), [attribute.declared.since]
+            if value == attribute.declared.default:
+                continue
+            if attribute.record and value:
+                needed += map(attribute.record.least_version, value if attribute.is_list else [value])
+            for version in needed:
+                least = version if is_before(least, version) else least
+        return least
+
+
+def _with_inner(values: Values, attribute: Attribute, change: Callable[[Record, Values], Values]) -> Values:
+    """Applies `change` to the mapping, or to each of the mappings, that the attribute holds."""
+    inner, record = values.get(attribute.name), attribute.record
+    if record and type(inner) is dict:
+        return values | {attribute.name: change(record, inner)}
+    if record and type(inner) is list:
+        return values | {attribute.name: [change(record, i) if type(i) is dict else i for i in inner]}
+    return values

@@ -1,0 +1,37 @@
+"""The attributes that kinds have in common."""
+
+from typing import Annotated, TypedDict
+
+from topoplan.planner.model import shapes
+from topoplan.planner.model.attributes import TEXT, WORD, Attr, SetOf
+
+NAME = Attr(
+    "The name in the cloud. Left out: the key. With `count`, instance n is `name-n`.",
+    WORD.stored_as(shapes.LINE),
+)
+PROJECT = Attr("The project that owns it. Left out: the stack's.", replaces=True)
+DESCRIPTION = Attr("Free text, up to 255 characters.", TEXT, default="")
+TAGS = Attr("A set of up to 50 tags.", SetOf(WORD, maxItems=50), default=[])
+PROTECT = Attr(
+    "Refuse to delete or replace it. Only an applied `protect: false` lifts this; "
+    "removing the block does not.",
+    default=False,
+)
+
+
+class Named(TypedDict):
+    """What every kind has."""
+
+    name: Annotated[str, NAME]
+    project: Annotated[str, PROJECT]
+    protect: Annotated[bool, PROTECT]
+
+
+class Described(Named):
+    description: Annotated[str, DESCRIPTION]
+    tags: Annotated[list[str], TAGS]
+
+
+def place_of(name: str) -> int:
+    """A sort key for a kind's attributes: its own stand between the common ones."""
+    return {"name": -2, "project": -1, "description": 1, "tags": 2, "protect": 3}.get(name, 0)

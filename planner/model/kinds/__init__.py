@@ -1,0 +1,84 @@
+"""Every kind, each declared in a module of its own. They are no plugins: a ledger must open everywhere."""
+
+from collections.abc import Sequence
+
+from topoplan.planner.model.claims import Claim
+from topoplan.planner.model.fixed_ips import Binding
+from topoplan.planner.model.kind import Kind
+from topoplan.planner.model.kinds.floating_ip import FLOATING_IP
+from topoplan.planner.model.kinds.network import NETWORK
+from topoplan.planner.model.kinds.port import PORT
+from topoplan.planner.model.kinds.router import ROUTER
+from topoplan.planner.model.kinds.security_group import SECURITY_GROUP
+from topoplan.planner.model.kinds.segment_range import SEGMENT_RANGE
+from topoplan.planner.model.kinds.server import SERVER
+from topoplan.planner.model.kinds.subnet import SUBNET
+from topoplan.planner.model.kinds.subnet_pool import SUBNET_POOL
+from topoplan.planner.model.links import Link
+from topoplan.planner.model.resources import Resource, Values
+
+# Plans build them in this order and delete them in the reverse, unless a reference says otherwise.
+_KINDS: tuple[Kind, ...] = (
+    SEGMENT_RANGE,
+    SUBNET_POOL,
+    NETWORK,
+    SUBNET,
+    SECURITY_GROUP,
+    ROUTER,
+    PORT,
+    SERVER,
+    FLOATING_IP,
+)
+# The kinds that get a host name in exports. Of two that want the same name, the earlier gets it.
+HOSTS: tuple[Kind, ...] = (SERVER, PORT, FLOATING_IP)
+
+KINDS = {kind.name: kind for kind in _KINDS}
+SECTIONS = {kind.section: kind for kind in _KINDS}
+RANK = {kind.name: rank for rank, kind in enumerate(_KINDS)}
+BUILT_IN = {kind.built_in: kind for kind in _KINDS if kind.built_in}  # by id
+
+_NO_RECORD = frozenset({None, *BUILT_IN})
+
+
+def claims_of(resource: Resource) -> list[Claim]:
+    """Values that a cloud has yet to choose are claimed by nobody."""
+    return KINDS[resource.kind].claims(resource)
+
+
+def claims_only_of(resource: Resource | None, other: Resource | None) -> list[Claim]:
+    if resource is None or resource is other:
+        return []
+    claims, others = claims_of(resource), claims_of(other) if other else []
+    if claims == others:
+        return []
+    shared = set(others)
+    return [claim for claim in claims if claim not in shared]
+
+
+def without_links(resource: Resource, links: Sequence[Link]) -> Resource:
+    if not links:
+        return resource
+    return resource.with_values(KINDS[resource.kind].without(resource.values, {link.key for link in links}))
+
+
+def bindings_of(resource: Resource) -> list[Binding]:
+    bindings = KINDS[resource.kind].bindings
+    return bindings(resource.values) if bindings else []
+
+
+def references(resource: Resource) -> set[str]:
+    """The ids that must exist for this resource to exist as it is."""
+    found = KINDS[resource.kind].references(resource.values)
+    found -= _NO_RECORD
+    found.discard(resource.id)
+    return found
+
+
+def mentions(resource: Resource) -> set[str]:
+    """Every id in its values: its references, itself, and what a server shows of its declared ports."""
+    return {target for _, target in KINDS[resource.kind].record.references(resource.values)} - BUILT_IN.keys()
+
+
+def upgrade(kind: str, values: Values) -> Values:
+    """Stored values of any release as this one has them. All that is stored is read through here."""
+    return KINDS[kind].record.upgrade(values)

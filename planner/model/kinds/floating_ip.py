@@ -1,0 +1,171 @@
+"""Floating IPs."""
+
+from collections.abc import Iterator
+from typing import Annotated
+
+from topoplan.planner.model.attributes import ADDRESS, Attr, Ref
+from topoplan.planner.model.claims import Claim, association_space
+from topoplan.planner.model.common import Described
+from topoplan.planner.model.fixed_ips import Binding, NamedAddress, address_claims
+from topoplan.planner.model.ip import ip_number
+from topoplan.planner.model.kind import Drawing, Find, Importer, Kind, Wire
+from topoplan.planner.model.kinds.subnet import misplaced
+from topoplan.planner.model.links import Link, LinkKeys
+from topoplan.planner.model.resources import Resource, Values
+
+DEVICE_OWNER = "network:floatingip"
+
+
+class FloatingIp(Described):
+    network: Annotated[
+        str,
+        Attr("The key of the external network.", Ref("network", external=True), required=True, replaces=True),
+    ]
+    subnet: Annotated[
+        str | None,
+        Attr(
+            "The key of the subnet to take the address from.",
+            Ref("subnet"),
+            replaces=True,
+            sticky=True,
+            imported=False,
+        ),
+    ]
+    floating_ip_address: Annotated[
+        str | None,
+        Attr(
+            "The address. Left out: a free one.",
+            ADDRESS,
+            replaces=True,
+            admin_only=True,
+            allocated=True,
+            sticky=True,
+        ),
+    ]
+    server: Annotated[
+        str | None, Attr('The key of the server that it leads to, such as web or "web[1]".', Ref("server"))
+    ]
+    port: Annotated[str | None, Attr("The key of the port that it leads to.", Ref("port"))]
+    fixed_ip_address: Annotated[
+        str | None,
+        Attr("Which address of the server or port it leads to, if there are several.", ADDRESS, sticky=True),
+    ]
+    fixed_subnet: Annotated[
+        str | None,
+        Attr("Where that address lies.", Ref("subnet"), written=False, chosen_with="fixed_ip_address"),
+    ]
+    router: Annotated[
+        str | None,
+        Attr("The router that carries it.", Ref("router"), written=False, chosen_with="fixed_ip_address"),
+    ]
+
+
+def target_of(values: FloatingIp) -> str | None:
+    return values["port"] or values["server"]
+
+
+def association_claim(values: FloatingIp) -> Claim | None:
+    if not (values["fixed_ip_address"] and values["fixed_subnet"]):
+        return None
+    number = ip_number(values["fixed_ip_address"])
+    return association_space(values["network"], values["fixed_subnet"]), number, number
+
+
+def _claims(resource: Resource[FloatingIp]) -> list[Claim]:
+    values = resource.values
+    claims = address_claims([{"subnet": values["subnet"], "ip_address": values["floating_ip_address"]}])
+    return [*claims, association] if (association := association_claim(values)) else claims
+
+
+def _links(values: FloatingIp) -> list[Link]:
+    if not (target := target_of(values)):
+        return []
+    router, subnet, address = values["router"], values["fixed_subnet"], values["fixed_ip_address"]
+    key = (values["server"], values["port"], address, subnet, router)
+    route = ((router, values["network"]), (router, subnet), (subnet, router))
+    needs = tuple(filter(None, (target, subnet, router)))
+    return [Link(key, target, needs, depends_on=(*route, (target, address)))]
+
+
+def _without(values: FloatingIp, keys: LinkKeys) -> FloatingIp:
+    if not keys:
+        return values
+    return values | {
+        "server": None,
+        "port": None,
+        "fixed_ip_address": None,
+        "fixed_subnet": None,
+        "router": None,
+    }
+
+
+def _unknown(values: FloatingIp) -> Iterator[str]:
+    if values["subnet"] is None:
+        yield "subnet"
+    if values["floating_ip_address"] is None:
+        yield from ("floating_ip_address", "addresses")
+    if target_of(values) and values["fixed_ip_address"] is None:
+        yield "fixed_ip_address"
+
+
+def _named_addresses(written: FloatingIp) -> Iterator[NamedAddress]:
+    if address := written.get("floating_ip_address"):
+        yield NamedAddress(address, written["network"], written.get("subnet"))
+
+
+def _routed_over(written: FloatingIp) -> str | None:
+    return written["network"] if "server" in written or "port" in written else None
+
+
+def _bindings(values: FloatingIp) -> list[Binding]:
+    return [Binding(values["floating_ip_address"], None, values["network"], values["subnet"], DEVICE_OWNER)]
+
+
+def _invariants(values: FloatingIp, find: Find) -> Iterator[str]:
+    fixed = Binding(values["fixed_ip_address"], None, None, values["fixed_subnet"], "")
+    return misplaced([*_bindings(values), fixed], find)
+
+
+def _derived(shown: FloatingIp) -> Values:
+    return {"addresses": [shown["floating_ip_address"]] if shown["floating_ip_address"] else []}
+
+
+def _wires(resource: Resource[FloatingIp]) -> list[Wire]:
+    values = resource.values
+    return [(values["subnet"] or values["network"], resource.id), (resource.id, target_of(values))]
+
+
+def _imported(resource: Resource[FloatingIp], importer: Importer) -> Values:
+    return {} if importer.admin else {"floating_ip_address": None}
+
+
+FLOATING_IP = Kind(
+    "floating_ip",
+    "floating_ips",
+    FloatingIp,
+    "An address on an external network that leads to a server or a port.",
+    countable=True,
+    rules=(
+        {"not": {"type": "object", "required": ["server", "port"]}},
+        {
+            "if": {"required": ["fixed_ip_address"]},
+            "then": {"anyOf": [{"required": ["server"]}, {"required": ["port"]}]},
+        },
+    ),
+    named_in_cloud=False,
+    numerous=True,
+    claims=_claims,
+    own_links=_links,
+    own_without=_without,
+    unknown=_unknown,
+    named_addresses=_named_addresses,
+    routed_over=_routed_over,
+    invariants=_invariants,
+    derived=_derived,
+    repeats=("addresses", "fixed_subnet"),
+    columns=("network", "floating_ip_address", "server", "port", "fixed_ip_address"),
+    in_use=lambda values: bool(target_of(values)),
+    bindings=_bindings,
+    drawing=Drawing("oval", _wires),
+    imported=_imported,
+)

@@ -1,0 +1,168 @@
+"""Ports that are declared, and so outlive the server that uses them."""
+
+from collections.abc import Iterator
+from typing import Annotated, Any, TypedDict
+
+from topoplan.planner.model import fixed_ips, shapes
+from topoplan.planner.model.attributes import MAC, TEXT, Attr, Record, Ref, SetOf, ValueType, defined
+from topoplan.planner.model.claims import Claim
+from topoplan.planner.model.common import Described
+from topoplan.planner.model.fixed_ips import FIXED_IPS, Binding, FixedIp, NamedAddress
+from topoplan.planner.model.kind import Drawing, Find, Importer, Kind, Wire
+from topoplan.planner.model.kinds.network import Network
+from topoplan.planner.model.kinds.security_group import MEMBERSHIP
+from topoplan.planner.model.kinds.subnet import imported_addresses, misplaced
+from topoplan.planner.model.links import Link, LinkKeys
+from topoplan.planner.model.resources import Resource, Values
+
+
+def _address_or_cidr(value: Any) -> Any:
+    return (shapes.CIDR if isinstance(value, str) and "/" in value else shapes.ADDRESS)(value)
+
+
+class AddressPair(TypedDict):
+    ip_address: Annotated[
+        str,
+        Attr("An address or a CIDR.", ValueType(defined("address_or_cidr"), _address_or_cidr), required=True),
+    ]
+    mac_address: Annotated[str | None, Attr("Left out: the port's own.", MAC)]
+
+
+def pair_order(pair: AddressPair) -> tuple[str, str]:
+    return pair["ip_address"], pair["mac_address"] or ""
+
+
+def _show_pair(pair: AddressPair) -> str:
+    return f"{pair['ip_address']} from {pair['mac_address']}" if pair["mac_address"] else pair["ip_address"]
+
+
+class Port(Described):
+    network: Annotated[str, Attr("The key of its network.", Ref("network"), required=True, replaces=True)]
+    fixed_ips: Annotated[
+        list[FixedIp],
+        Attr(
+            "Its addresses. Left out: one for each IP version of the network.",
+            FIXED_IPS,
+            default=[],
+            allocated=True,
+        ),
+    ]
+    mac_address: Annotated[
+        str | None,
+        Attr(
+            "Left out: worked out from the stack and the port's key, under fa:16:3e.",
+            MAC,
+            replaces=True,
+            allocated=True,
+            sticky=True,
+        ),
+    ]
+    device_owner: Annotated[
+        str,
+        Attr(
+            "What it is for, such as compute:nova. It is matched against subnets' `service_types`.",
+            TEXT,
+            default="",
+        ),
+    ]
+    security_groups: Annotated[list[str], MEMBERSHIP]
+    allowed_address_pairs: Annotated[
+        list[AddressPair] | None,
+        Attr(
+            "Other addresses that it may send from. Left out: not managed.",
+            SetOf(Record(AddressPair, _show_pair, is_short=True)),
+        ),
+    ]
+    port_security_enabled: Annotated[
+        bool,
+        Attr(
+            "Whether security groups and anti-spoofing apply. Left out: as its network says.",
+            default=True,
+            worked_out=True,
+        ),
+    ]
+
+
+def is_secured_by_default(port: Port, network: Network) -> bool:
+    """Neutron trusts the ports of its own services."""
+    return network["port_security_enabled"] and not port["device_owner"].startswith("network:")
+
+
+def _claims(port: Resource[Port]) -> list[Claim]:
+    return fixed_ips.port_claims(port.values["network"], port.values["mac_address"], port.values["fixed_ips"])
+
+
+def _links(values: Port) -> list[Link]:
+    return fixed_ips.address_links(values["fixed_ips"])
+
+
+def _without(values: Port, keys: LinkKeys) -> Port:
+    return values | {"fixed_ips": fixed_ips.addresses_without(values["fixed_ips"], keys)}
+
+
+def _unknown(values: Port) -> Iterator[str]:
+    if fixed_ips.has_unknown(values["fixed_ips"]):
+        yield from ("fixed_ips", "addresses")
+    if values["mac_address"] is None:
+        yield "mac_address"
+
+
+def _named_addresses(written: Port) -> list[NamedAddress]:
+    return fixed_ips.named_addresses(written.get("fixed_ips", ()), written.get("network"))
+
+
+def _bindings(values: Port) -> list[Binding]:
+    return fixed_ips.bindings(
+        values["fixed_ips"], values["network"], values["mac_address"], values["device_owner"]
+    )
+
+
+def _invariants(values: Port, find: Find) -> Iterator[str]:
+    return misplaced(_bindings(values), find)
+
+
+def _derived(shown: Port) -> Values:
+    return {"addresses": fixed_ips.addresses_in(shown["fixed_ips"])}
+
+
+def _wires(port: Resource[Port]) -> list[Wire]:
+    return [
+        (upper, port.id) for upper in fixed_ips.plugged_into(port.values["network"], port.values["fixed_ips"])
+    ]
+
+
+def _imported(port: Resource[Port], importer: Importer) -> Values:
+    values = port.values
+    may_choose, secured = importer.may_choose_on(values["network"]), values["port_security_enabled"]
+    usual = is_secured_by_default(values, importer.resource(values["network"]).values)
+    pairs = [{k: v for k, v in pair.items() if v} for pair in values["allowed_address_pairs"] or ()]
+    return ({} if secured else {"security_groups": None}) | {
+        "fixed_ips": imported_addresses(values["fixed_ips"], importer, may_choose),
+        "mac_address": values["mac_address"] if may_choose else None,
+        "allowed_address_pairs": pairs or None,
+        "port_security_enabled": None if secured == usual else secured,
+    }
+
+
+PORT = Kind(
+    "port",
+    "ports",
+    Port,
+    "A network interface with a life of its own.",
+    countable=True,
+    numerous=True,
+    claims=_claims,
+    own_links=_links,
+    own_without=_without,
+    born_linked=True,
+    unknown=_unknown,
+    named_addresses=_named_addresses,
+    relied_on=("project", "network", "mac_address", "fixed_ips"),
+    invariants=_invariants,
+    derived=_derived,
+    repeats=("addresses",),
+    columns=("network", "addresses", "mac_address", "device_owner"),
+    bindings=_bindings,
+    drawing=Drawing("slanted", _wires),
+    imported=_imported,
+)

@@ -1,0 +1,144 @@
+"""Routers."""
+
+from collections.abc import Hashable, Iterator
+from typing import Annotated
+
+from topoplan.planner.model import fixed_ips
+from topoplan.planner.model.attributes import Attr, Ref, SetOf
+from topoplan.planner.model.claims import Claim
+from topoplan.planner.model.common import Described
+from topoplan.planner.model.fixed_ips import FIXED_IPS, Binding, FixedIp, NamedAddress
+from topoplan.planner.model.kind import Drawing, Find, Importer, Kind, Wire
+from topoplan.planner.model.kinds.subnet import imported_addresses, misplaced
+from topoplan.planner.model.links import Link, LinkKeys
+from topoplan.planner.model.resources import Resource, Values
+
+# The device owners of a router's ports.
+ROUTER_GATEWAY = "network:router_gateway"
+ROUTER_INTERFACE = "network:router_interface"
+
+
+class Router(Described):
+    external_network: Annotated[
+        str | None,
+        Attr(
+            "The key of the external network of its gateway. Left out: no gateway.",
+            Ref("network", external=True),
+        ),
+    ]
+    external_fixed_ips: Annotated[
+        list[FixedIp],
+        Attr(
+            "The gateway's addresses. Left out: one for each IP version of the network.",
+            FIXED_IPS,
+            default=[],
+            allocated=True,
+        ),
+    ]
+    enable_snat: Annotated[
+        bool | None,
+        Attr("Whether the gateway translates source addresses.", schema={"default": True}, usual=(True,)),
+    ]
+    subnets: Annotated[
+        list[str],
+        Attr(
+            "The keys of the subnets that it joins. It takes the gateway address of each.",
+            SetOf(Ref("subnet")),
+            default=[],
+        ),
+    ]
+    interface_ips: Annotated[
+        list[FixedIp], Attr("Its address on each subnet.", FIXED_IPS, default=[], written=False)
+    ]
+
+
+def _claims(router: Resource[Router]) -> list[Claim]:
+    return fixed_ips.address_claims(router.values["external_fixed_ips"] + router.values["interface_ips"])
+
+
+def _gateway_key(values: Router) -> Hashable:
+    return (values["external_network"], *map(fixed_ips.link_key, values["external_fixed_ips"]))
+
+
+def _links(values: Router) -> list[Link]:
+    interfaces = fixed_ips.address_links(values["interface_ips"])
+    if not (network := values["external_network"]):
+        return interfaces
+    subnets = [each["subnet"] for each in values["external_fixed_ips"] if each["subnet"]]
+    return [Link(_gateway_key(values), network, (network, *subnets)), *interfaces]
+
+
+def _without(values: Router, keys: LinkKeys) -> Router:
+    kept = fixed_ips.addresses_without(values["interface_ips"], keys)
+    rest: Router = values | {
+        "interface_ips": kept,
+        "subnets": [each["subnet"] for each in kept if each["subnet"]],
+    }
+    if _gateway_key(values) in keys:
+        rest |= {"external_network": None, "external_fixed_ips": [], "enable_snat": None}
+    return rest
+
+
+def _unknown(values: Router) -> Iterator[str]:
+    if fixed_ips.has_unknown(values["external_fixed_ips"]):
+        yield from ("external_fixed_ips", "addresses")
+    if fixed_ips.has_unknown(values["interface_ips"]):
+        yield "interface_ips"
+
+
+def _named_addresses(written: Router) -> list[NamedAddress]:
+    return fixed_ips.named_addresses(written.get("external_fixed_ips", ()), written.get("external_network"))
+
+
+def _bindings(values: Router) -> list[Binding]:
+    gateway = fixed_ips.bindings(
+        values["external_fixed_ips"], values["external_network"], None, ROUTER_GATEWAY
+    )
+    return gateway + fixed_ips.bindings(values["interface_ips"], None, None, ROUTER_INTERFACE)
+
+
+def _invariants(values: Router, find: Find) -> Iterator[str]:
+    if values["subnets"] != [each["subnet"] for each in values["interface_ips"]]:
+        yield "has interfaces that do not match its subnets"
+    yield from misplaced(_bindings(values), find)
+
+
+def _derived(shown: Router) -> Values:
+    return {"addresses": fixed_ips.addresses_in(shown["external_fixed_ips"])}
+
+
+def _wires(router: Resource[Router]) -> Iterator[Wire]:
+    values = router.values
+    for upper in fixed_ips.plugged_into(values["external_network"], values["external_fixed_ips"]):
+        yield upper, router.id
+    yield from ((router.id, subnet) for subnet in values["subnets"])
+
+
+def _imported(router: Resource[Router], importer: Importer) -> Values:
+    values = router.values
+    addresses = importer.admin and imported_addresses(values["external_fixed_ips"], importer, True)
+    return {
+        "external_fixed_ips": addresses or None,
+        "enable_snat": False if values["enable_snat"] is False else None,
+    }
+
+
+ROUTER = Kind(
+    "router",
+    "routers",
+    Router,
+    "A router between subnets, with a gateway to an external network or without.",
+    claims=_claims,
+    own_links=_links,
+    own_without=_without,
+    unknown=_unknown,
+    named_addresses=_named_addresses,
+    relied_on=("project", "external_network"),
+    invariants=_invariants,
+    derived=_derived,
+    repeats=("addresses", "subnets"),
+    columns=("external_network", "addresses", "subnets"),
+    bindings=_bindings,
+    drawing=Drawing("polygon", _wires),
+    imported=_imported,
+)

@@ -1,0 +1,62 @@
+"""Security groups. `model/rules.py` has their rules."""
+
+from typing import Annotated
+
+from topoplan.planner.model.attributes import Attr, Ref, SetOf
+from topoplan.planner.model.common import Described
+from topoplan.planner.model.ip import ip_version
+from topoplan.planner.model.kind import Importer, Kind
+from topoplan.planner.model.links import Link, LinkKeys
+from topoplan.planner.model.resources import Resource, Values
+from topoplan.planner.model.rules import RULE, Rule
+
+BUILT_IN_GROUP = "default"
+
+# The `security_groups` of a port or a server.
+MEMBERSHIP = Attr(
+    "The keys of its security groups. Left out: the project's built-in group, `default`.",
+    SetOf(Ref("security_group", link="loose")),
+    default=[BUILT_IN_GROUP],
+)
+
+
+class SecurityGroup(Described):
+    rules: Annotated[list[Rule], Attr("The traffic that it allows.", SetOf(RULE), default=[])]
+    default_egress: Annotated[
+        bool, Attr("Whether to add rules that allow all outgoing traffic.", default=True)
+    ]
+
+
+def _links(values: SecurityGroup) -> list[Link]:
+    """Rules that name a group. Two groups may name each other, so these are added once both exist."""
+    remotes = sorted({rule["remote_group"] for rule in values["rules"] if rule["remote_group"]})
+    return [Link(group, group, (group,)) for group in remotes]
+
+
+def _without(values: SecurityGroup, keys: LinkKeys) -> SecurityGroup:
+    return values | {"rules": [rule for rule in values["rules"] if rule["remote_group"] not in keys]}
+
+
+def _imported(group: Resource[SecurityGroup], importer: Importer) -> Values:
+    rules = []
+    for rule in group.values["rules"]:
+        usual = {"direction": "ingress", "ethertype": f"IPv{ip_version(rule['remote_ip_prefix'] or '')}"}
+        written = rule | {"remote_group": importer.key(rule["remote_group"])}
+        rules.append({name: value for name, value in written.items() if value != usual.get(name)})
+    return {"rules": rules or None}
+
+
+SECURITY_GROUP = Kind(
+    "security_group",
+    "security_groups",
+    SecurityGroup,
+    "A set of rules that say what traffic may reach or leave a port.",
+    reserved_keys=(BUILT_IN_GROUP,),
+    built_in=BUILT_IN_GROUP,
+    own_links=_links,
+    own_without=_without,
+    deleted_last=True,
+    relied_on=("project",),
+    columns=("rules",),
+    imported=_imported,
+)

@@ -1,0 +1,99 @@
+"""Subnet pools: the address space that subnets are cut from."""
+
+from collections.abc import Iterator
+from typing import Annotated
+
+from topoplan.planner.model import shapes
+from topoplan.planner.model.attributes import CIDR, IP_VERSION, NUMBER, PREFIX_LENGTH, Attr, SetOf
+from topoplan.planner.model.claims import Claim, default_space
+from topoplan.planner.model.common import Described
+from topoplan.planner.model.ip import BITS, ip_version
+from topoplan.planner.model.kind import Find, Importer, Kind
+from topoplan.planner.model.resources import Resource, Values
+
+SHORTEST_PREFIX = {4: 8, 6: 64}  # unless the pool says otherwise
+
+
+class SubnetPool(Described):
+    prefixes: Annotated[
+        list[str],
+        Attr("The CIDRs to cut subnets from, all of one IP version.", SetOf(CIDR, minItems=1), required=True),
+    ]
+    ip_version: Annotated[int, Attr("That of the prefixes.", IP_VERSION, replaces=True, written=False)]
+    default_prefixlen: Annotated[
+        int, Attr("The length for a subnet that names none. Left out: `min_prefixlen`.", PREFIX_LENGTH)
+    ]
+    min_prefixlen: Annotated[
+        int,
+        Attr(
+            "The shortest prefix that a subnet may ask for. Left out: 8, or 64 for IPv6.",
+            PREFIX_LENGTH,
+            usual=(8,),
+        ),
+    ]
+    max_prefixlen: Annotated[
+        int,
+        Attr(
+            "The longest prefix that a subnet may ask for. Left out: 32, or 128 for IPv6.",
+            PREFIX_LENGTH,
+            usual=(32, 128),
+        ),
+    ]
+    default_quota: Annotated[
+        int | None,
+        Attr(
+            "How many addresses (for IPv6, /64s) one project may take. 0 or left out: no limit.",
+            NUMBER.stored_as(shapes.integer(0, 2**64)),
+        ),
+    ]
+    shared: Annotated[
+        bool, Attr("Whether every project may use it.", default=False, replaces=True, admin_only=True)
+    ]
+    is_default: Annotated[
+        bool,
+        Attr(
+            "Whether automatic topologies take their subnet from it. One for each IP version.",
+            default=False,
+            admin_only=True,
+        ),
+    ]
+
+
+def default_pool_claim(version: int) -> Claim:
+    return default_space(f"IPv{version} pool"), 0, 0
+
+
+def _claims(pool: Resource[SubnetPool]) -> list[Claim]:
+    return [default_pool_claim(pool.values["ip_version"])] if pool.values["is_default"] else []
+
+
+def _invariants(values: SubnetPool, find: Find) -> Iterator[str]:
+    version = values["ip_version"]
+    if {ip_version(prefix) for prefix in values["prefixes"]} != {version}:
+        yield f"should have IPv{version} prefixes, and no others"
+    if not values["min_prefixlen"] <= values["default_prefixlen"] <= values["max_prefixlen"] <= BITS[version]:
+        yield "has prefix lengths that are out of order or too long"
+
+
+def _imported(pool: Resource[SubnetPool], importer: Importer) -> Values:
+    values = pool.values
+    is_usual = {
+        "min_prefixlen": values["min_prefixlen"] == SHORTEST_PREFIX[values["ip_version"]],
+        "default_prefixlen": values["default_prefixlen"] == values["min_prefixlen"],
+        "max_prefixlen": values["max_prefixlen"] == BITS[values["ip_version"]],
+    }
+    return dict.fromkeys(filter(is_usual.__getitem__, is_usual))
+
+
+SUBNET_POOL = Kind(
+    "subnet_pool",
+    "subnet_pools",
+    SubnetPool,
+    "Address space that subnets are cut from, by best fit.",
+    claims=_claims,
+    relied_on=("project", "shared"),
+    invariants=_invariants,
+    repeats=("ip_version",),
+    columns=("prefixes", "default_prefixlen", "shared", "is_default"),
+    imported=_imported,
+)

@@ -1,0 +1,27 @@
+"""One mapper for each kind."""
+
+from typing import Any
+
+from topoplan.providers.openstack.kinds.floating_ip import FloatingIps
+from topoplan.providers.openstack.kinds.network import Networks
+from topoplan.providers.openstack.kinds.port import Ports
+from topoplan.providers.openstack.kinds.router import Routers
+from topoplan.providers.openstack.kinds.security_group import SecurityGroups
+from topoplan.providers.openstack.kinds.segment_range import SegmentRanges
+from topoplan.providers.openstack.kinds.server import Servers
+from topoplan.providers.openstack.kinds.subnet import Subnets
+from topoplan.providers.openstack.kinds.subnet_pool import SubnetPools
+from topoplan.providers.openstack.mapper import Mapper
+
+_MAPPERS: tuple[type[Mapper[Any]], ...] = (
+    SegmentRanges,
+    SubnetPools,
+    Networks,
+    Subnets,
+    SecurityGroups,
+    Routers,
+    Ports,
+    Servers,
+    FloatingIps,
+)
+MAPPERS = {mapper.kind.name: mapper for mapper in _MAPPERS}

@@ -1,0 +1,100 @@
+"""Floating IPs."""
+
+from collections.abc import Iterator
+
+from topoplan.planner.model.diagnostics import Diagnostic, TopoplanError, error
+from topoplan.planner.model.ip import Block
+from topoplan.planner.model.kinds.floating_ip import FLOATING_IP, FloatingIp
+from topoplan.planner.model.plan import Step
+from topoplan.providers.openstack.addresses import nameable
+from topoplan.providers.openstack.forwardings import forwarding_in_the_way
+from topoplan.providers.openstack.neutron_mapper import NeutronMapper, stated
+from topoplan.providers.openstack.plan_context import PlanContext
+from topoplan.providers.openstack.services.http import Json
+from topoplan.providers.openstack.services.neutron import NeutronCollection
+
+
+class FloatingIps(NeutronMapper[FloatingIp]):
+    kind = FLOATING_IP
+    collection = NeutronCollection("/floatingips", "floatingip", "router")
+    network_field = "floating_network_id"
+
+    def referred_to(self, thing: Json) -> list[tuple[str, str | None]]:
+        return [*super().referred_to(thing), ("port", thing["port_id"])]
+
+    def values(self, thing: Json, known: FloatingIp | None) -> FloatingIp:
+        view, address = self.view, thing["floating_ip_address"]
+        subnets = view.inventory.objects["subnet"].copy().values()
+        on_network = (each for each in subnets if each["network_id"] == thing["floating_network_id"])
+        subnet = next((each["id"] for each in on_network if Block.parse(each["cidr"]).holds(address)), None)
+        values: FloatingIp = self.common(thing, known) | {
+            "name": known["name"] if known else address,  # Neutron has none for it
+            "network": view.network_of(thing["floating_network_id"]),
+            "subnet": view.id_of(subnet),
+            "floating_ip_address": address,
+        }
+        return self._with_association(values, thing, known or FLOATING_IP.defaults)
+
+    def _with_association(self, values: FloatingIp, thing: Json, known: FloatingIp) -> FloatingIp:
+        view = self.view
+        if not (port := view.inventory.objects["port"].get(thing["port_id"])):
+            return values
+        declared, server = view.id_of(port["id"]), view.id_of(port["device_id"])
+        if not (declared or server):
+            return values
+        address = thing["fixed_ip_address"]
+        subnet = next((ip["subnet_id"] for ip in port["fixed_ips"] if ip["ip_address"] == address), None)
+        by_server = not declared or (server and server == known["server"])
+        associated: FloatingIp = values | {
+            "server": server if by_server else None,
+            "port": None if by_server else declared,
+            "fixed_ip_address": address,
+            "fixed_subnet": view.id_of(subnet),
+            "router": view.id_of(thing["router_id"]) or known["router"],
+        }
+        return associated
+
+    def blockers(
+        self, context: PlanContext, step: Step[FloatingIp], thing: Json | None
+    ) -> Iterator[Diagnostic]:
+        if thing and thing.get("port_forwardings") and step.op in ("attach", "delete"):
+            what = "it can't be deleted" if step.op == "delete" else "it can't be associated"
+            yield forwarding_in_the_way(what, thing)
+        server = context.lasting("server", step.subject.values["server"]) if step.op == "attach" else None
+        if server and not context.inventory.ports_of(server["id"]) and server["status"] == "BUILD":
+            message = f"Nova is still building {server['name']}, and has yet to give it its ports"
+            yield error("server-state", message, "apply again once it is built, or rebuild it with --replace")
+
+    def fields(self, values: FloatingIp) -> Json:
+        return {}
+
+    def new_body(self, values: FloatingIp, written: FloatingIp) -> Json:
+        place = {
+            "floating_network_id": self.view.uuid(values["network"]),
+            "subnet_id": values["subnet"] and self.view.uuid(values["subnet"]),
+            "floating_ip_address": nameable(self.view, values["subnet"], values["floating_ip_address"]),
+        }
+        return super().new_body(values, written) | stated(place)
+
+    def changes(self, thing: Json, seen: FloatingIp, wanted: FloatingIp) -> Json:
+        view = self.view
+        if wanted["port"]:
+            ports = [view.inventory.objects["port"][view.uuid(wanted["port"])]]
+        elif wanted["server"]:
+            ports = view.inventory.ports_of(view.uuid(wanted["server"]))
+        else:
+            return {"port_id": None} if thing["port_id"] else {}
+        subnet = wanted["fixed_subnet"] and view.uuid(wanted["fixed_subnet"])
+        fitting = [
+            {"port_id": port["id"], "fixed_ip_address": each["ip_address"]}
+            for port in ports
+            for each in port["fixed_ips"]
+            if ":" not in each["ip_address"]
+            and subnet in (None, each["subnet_id"])
+            and wanted["fixed_ip_address"] in (None, each["ip_address"])
+        ]
+        if not fitting:
+            message = "what it is to point at has no IPv4 address such as the plan expected"
+            raise TopoplanError(error("cloud-differs", message, "plan again to see what the cloud has"))
+        current = {name: thing[name] for name in fitting[0]}
+        return {} if current in fitting else fitting[0]

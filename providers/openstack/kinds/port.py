@@ -1,0 +1,190 @@
+"""Ports: the declared ones, and the calls that servers and routers need for their own."""
+
+from collections.abc import Iterator, Mapping
+from typing import ClassVar
+
+from topoplan.planner.model.diagnostics import Diagnostic
+from topoplan.planner.model.kinds.port import PORT, AddressPair, Port, pair_order
+from topoplan.planner.model.plan import Step
+from topoplan.planner.model.resources import Resource
+from topoplan.providers.openstack.addresses import fixed_ip_body, read_fixed_ips, readdressed
+from topoplan.providers.openstack.inventory import AGENTS, ROUTER_INTERFACES, project_of
+from topoplan.providers.openstack.kinds.port_blockers import of_port
+from topoplan.providers.openstack.kinds.security_group import SecurityGroups
+from topoplan.providers.openstack.neutron_mapper import NeutronMapper, overtaken, stated
+from topoplan.providers.openstack.plan_context import PlanContext
+from topoplan.providers.openstack.services.failures import CloudError
+from topoplan.providers.openstack.services.http import Json
+from topoplan.providers.openstack.services.neutron import NeutronCollection
+from topoplan.providers.openstack.unmanaged_settings import address_pairs
+from topoplan.providers.openstack.view import CloudView
+
+
+class Ports(NeutronMapper[Port]):
+    kind = PORT
+    collection = NeutronCollection("/ports", "port")
+    network_field = "network_id"
+    extensions: ClassVar = {
+        "security_groups": "security-group",
+        "allowed_address_pairs": "allowed-address-pairs",
+        "port_security_enabled": "port-security",
+    }
+    bulk = 20
+
+    def __init__(self, view: CloudView) -> None:
+        super().__init__(view)
+        self.owners: dict[
+            str, str
+        ] = {}  # by the cloud's id: the device owner that a declared port should have
+
+    @property
+    def _groups(self) -> SecurityGroups:
+        return self.view.mapper(SecurityGroups)
+
+    def referred_to(self, thing: Json) -> Iterator[tuple[str, str | None]]:
+        yield from super().referred_to(thing)
+        if thing["device_owner"].startswith("compute:"):
+            yield "server", thing["device_id"]
+        if thing["device_owner"] in ROUTER_INTERFACES:
+            yield "router", thing["device_id"]
+        yield from (("subnet", each["subnet_id"]) for each in thing["fixed_ips"])
+        yield from (("security_group", uuid) for uuid in thing.get("security_groups") or ())
+
+    def is_resource(self, thing: Json) -> bool:
+        if thing["device_owner"] in AGENTS:
+            return False
+        device = self.view.inventory.kind_of(thing["device_id"])
+        if device == "server":
+            return thing["device_id"] in self.view.inventory.ids or self.is_declared(thing)
+        return device is None
+
+    def is_declared(self, port: Json) -> bool:
+        """The ports that Nova and topoplan make for a server have no name."""
+        return bool(port["name"]) or port["id"] in self.view.named
+
+    def prepare(self, records: Mapping[str, Resource]) -> None:
+        self.owners = {
+            self.view.uuid(port.id): port.values["device_owner"] for port in PORT.among(records.values())
+        }
+
+    def values(self, thing: Json, known: Port | None) -> Port:
+        # Nova writes its own owner over that of a port for as long as a server has it.
+        is_attached = thing["device_id"] and thing["device_owner"].startswith("compute:")
+        values: Port = self.common(thing, known) | {
+            "network": self.view.network_of(thing["network_id"]),
+            "fixed_ips": read_fixed_ips(self.view, thing["fixed_ips"]),
+            "mac_address": thing["mac_address"],
+            "device_owner": known["device_owner"] if known and is_attached else thing["device_owner"],
+            "security_groups": self._groups.of_port(thing),
+            "allowed_address_pairs": _read_pairs(thing, known),
+            "port_security_enabled": thing.get("port_security_enabled", True),
+        }
+        return values
+
+    def unmanaged_settings(self, thing: Json, resource: Resource[Port]) -> Iterator[str]:
+        yield from super().unmanaged_settings(thing, resource)
+        if resource.values["allowed_address_pairs"] is None:
+            yield from address_pairs(thing)
+
+    def blockers(self, context: PlanContext, step: Step[Port], thing: Json | None) -> Iterator[Diagnostic]:
+        return of_port(context, step, thing)
+
+    def fields(self, values: Port) -> Json:
+        return {"name": values["name"], "device_owner": values["device_owner"]}
+
+    def new_body(self, values: Port, written: Port) -> Json:
+        network = self.view.uuid(values["network"])
+        body = super().new_body(values, written) | stated(
+            {"network_id": network, "mac_address": values["mac_address"]}
+        )
+        if all(each["subnet"] or each["ip_address"] for each in values["fixed_ips"]):
+            body["fixed_ips"] = [fixed_ip_body(self.view, each) for each in values["fixed_ips"]]
+        if values["device_owner"].startswith("network:"):
+            return body  # Neutron makes it without port security, whatever is sent; an update follows
+        # On another project's network a member may not state it at all, even as the network has it.
+        usual = self.view.inventory.objects["network"][network].get("port_security_enabled", True)
+        if values["port_security_enabled"] != usual:
+            body["port_security_enabled"] = values["port_security_enabled"]
+        if values["allowed_address_pairs"]:
+            body["allowed_address_pairs"] = [stated(pair) for pair in values["allowed_address_pairs"]]
+        return body | self._membership(values, body["project_id"])
+
+    def changes(self, thing: Json, seen: Port, wanted: Port) -> Json:
+        body, pairs = super().changes(thing, seen, wanted), wanted["allowed_address_pairs"]
+        if seen["port_security_enabled"] != wanted["port_security_enabled"]:
+            body["port_security_enabled"] = wanted["port_security_enabled"]
+        if seen["security_groups"] != wanted["security_groups"]:
+            body |= self._membership(wanted, project_of(thing))
+        if pairs is not None and pairs != seen["allowed_address_pairs"]:
+            body["allowed_address_pairs"] = [stated(pair) for pair in pairs]
+        addresses = readdressed(self.view, seen["fixed_ips"], wanted["fixed_ips"], thing["network_id"])
+        return body | stated({"fixed_ips": addresses})
+
+    def _membership(self, values: Port, project_id: str) -> Json:
+        if not self.cloud.neutron.offers(SecurityGroups.collection.extension):
+            return {}
+        return {
+            "security_groups": [self._groups.uuid(each, project_id) for each in values["security_groups"]]
+        }
+
+    def settle(self, wanted: Resource[Port], before: Resource[Port]) -> None:
+        def new_owner(seen: Json) -> Json:
+            return {
+                name: value for name, value in self.body_for(wanted, seen).items() if name == "device_owner"
+            }
+
+        self.owners[self.view.uuid(wanted.id)] = wanted.values["device_owner"]
+        # Neutron chooses subnets by the owner that the port had before the call.
+        self.update(self.object_of(wanted), new_owner)
+        super().settle(wanted, before)
+
+    def delete(self, thing: Json, known: Resource[Port]) -> None:
+        # A late call may have put a leftover to use since the plan.
+        if known.is_leftover and (port := self.find(thing["id"])) and port["device_id"]:
+            raise overtaken("device")
+        self.remove(thing)
+
+    def remove(self, thing: Json) -> None:
+        try:
+            super().remove(thing)
+        except CloudError as failure:
+            if failure.status != 403 or not self._disown(thing):
+                raise
+            super().remove(thing)
+
+    def _disown(self, port: Json) -> bool:
+        """A member may not delete a `compute:` port. Where no device has it, that owner is only ours."""
+        port = self.reread(port["id"])
+        if port["device_id"] or not port["device_owner"]:
+            return False
+        self.update(port, lambda seen: {"device_owner": ""} if seen["device_owner"] else {})
+        return True
+
+    def reread_of(self, device: str) -> None:
+        inventory = self.view.inventory
+        found = {port["id"]: port for port in self.list_all(device_id=device)}
+        for port in inventory.ports_of(device):
+            if port["id"] not in found:
+                inventory.remove("port", port["id"])
+        for port in found.values():
+            inventory.put("port", port)
+
+    def reread_on(self, network: str) -> None:
+        """Only the known ones. Another may come from a create with a lost reply, which `post` must find."""
+        for port in self.list_all(network_id=network):
+            if port["id"] in self.objects:
+                self.view.inventory.put("port", port)
+
+
+def _read_pairs(port: Json, known: Port | None) -> list[AddressPair] | None:
+    managed = known["allowed_address_pairs"] if known else None
+    found = port.get("allowed_address_pairs") or []
+    if managed is None and (known or not found):
+        return None
+    pairs: list[AddressPair] = [
+        {"ip_address": each["ip_address"], "mac_address": each.get("mac_address")} for each in found
+    ]
+    for pair in pairs:  # Neutron fills in the port's own MAC where none was given
+        if pair["mac_address"] == port["mac_address"] and pair not in (managed or ()):
+            pair["mac_address"] = None
+    return sorted(pairs, key=pair_order)

@@ -1,0 +1,96 @@
+"""Routers."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+
+from topoplan.planner.model.diagnostics import Diagnostic
+from topoplan.planner.model.kinds.router import ROUTER, Router
+from topoplan.planner.model.plan import Step
+from topoplan.planner.model.resources import Resource
+from topoplan.providers.openstack.addresses import read_fixed_ips, readdressed
+from topoplan.providers.openstack.kinds.port import Ports
+from topoplan.providers.openstack.kinds.router_blockers import of_router
+from topoplan.providers.openstack.kinds.router_interfaces import RouterInterfaces, without_ports
+from topoplan.providers.openstack.neutron_mapper import NeutronMapper, stated
+from topoplan.providers.openstack.plan_context import PlanContext
+from topoplan.providers.openstack.quotas import PORTS, Quota
+from topoplan.providers.openstack.services.http import Json
+from topoplan.providers.openstack.services.neutron import NeutronCollection
+from topoplan.providers.openstack.view import CloudView
+
+
+class Routers(NeutronMapper[Router]):
+    kind = ROUTER
+    collection = NeutronCollection("/routers", "router", "router")
+    attaching_makes_ports = True
+
+    def __init__(self, view: CloudView) -> None:
+        super().__init__(view)
+        self.interfaces = RouterInterfaces(view)
+
+    def referred_to(self, thing: Json) -> list[tuple[str, str | None]]:
+        gateway = thing.get("external_gateway_info") or {}
+        subnets = [("subnet", each["subnet_id"]) for each in gateway.get("external_fixed_ips", ())]
+        return [("network", gateway.get("network_id")), *subnets]
+
+    def prepare(self, records: Mapping[str, Resource]) -> None:
+        self.interfaces.find_foreign()
+
+    def values(self, thing: Json, known: Router | None) -> Router:
+        gateway, interfaces = thing.get("external_gateway_info") or {}, self.interfaces.of_router(thing)
+        values: Router = self.common(thing, known) | {
+            "external_network": self.view.id_of(gateway.get("network_id")),
+            "external_fixed_ips": read_fixed_ips(self.view, gateway.get("external_fixed_ips", [])),
+            "enable_snat": gateway.get("enable_snat", True) if gateway else None,
+            "subnets": [subnet for subnet, _ in interfaces],
+            "interface_ips": [{"subnet": subnet, "ip_address": address} for subnet, address in interfaces],
+        }
+        return values
+
+    def read(self, thing: Json, known: Resource[Router]) -> Resource[Router]:
+        """Its ports are noted, so that they can be asked for if a list leaves them out."""
+        ports = [port["id"] for port in self.view.inventory.interface_ports(thing["id"])]
+        return self.view.noted(thing, known.with_values(self.values(thing, known.values)), ports=ports)
+
+    def needed_extensions(self, old: Router | None, new: Router, sent: Router) -> dict[str, str]:
+        needs = super().needed_extensions(old, new, sent)
+        return needs | {"ext-gw-mode": "enable_snat"} if sent.get("enable_snat") is False else needs
+
+    def blockers(self, context: PlanContext, step: Step[Router], thing: Json | None) -> Iterator[Diagnostic]:
+        return of_router(context, step, thing)
+
+    def footprint(self, values: Router) -> Counter[Quota]:
+        return super().footprint(values) + Counter({PORTS: len(values["subnets"])})
+
+    def demand(self, step: Step[Router], growth: Counter[Quota]) -> dict[Quota, int]:
+        return without_ports(super().demand(step, growth))
+
+    def fields(self, values: Router) -> Json:
+        return {"name": values["name"]}
+
+    def changes(self, thing: Json, seen: Router, wanted: Router) -> Json:
+        return super().changes(thing, seen, wanted) | self._gateway(seen, wanted)
+
+    def _gateway(self, seen: Router, wanted: Router) -> Json:
+        if not wanted["external_network"]:
+            return {"external_gateway_info": {}} if seen["external_network"] else {}
+        network, addresses = self.view.uuid(wanted["external_network"]), wanted["external_fixed_ips"]
+        moved = seen["external_network"] != wanted["external_network"]
+        gateway: Json = {}
+        if addresses and all(pair["subnet"] for pair in addresses) and self.cloud.login.admin:
+            held = [] if moved else seen["external_fixed_ips"]
+            gateway = stated({"external_fixed_ips": readdressed(self.view, held, addresses, network)})
+        if not (moved or gateway or seen["enable_snat"] != wanted["enable_snat"]):
+            return {}
+        if self.cloud.login.admin and self.cloud.neutron.offers("ext-gw-mode"):
+            gateway["enable_snat"] = wanted["enable_snat"]
+        return {"external_gateway_info": gateway | {"network_id": network}}
+
+    def settle(self, wanted: Resource[Router], before: Resource[Router]) -> None:
+        self.interfaces.settle(self.object_of(wanted), wanted, before.values)
+        super().settle(wanted, before)
+
+    def unmark(self, thing: Json) -> None:
+        super().unmark(thing)
+        for port in self.view.inventory.interface_ports(thing["id"]):
+            self.view.mapper(Ports).unmark(port)

@@ -1,0 +1,174 @@
+"""Security groups. Neutron respells some rules, so they are compared by what they mean."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from topoplan.planner.model.diagnostics import Diagnostic, error
+from topoplan.planner.model.kinds.security_group import BUILT_IN_GROUP, SECURITY_GROUP, SecurityGroup
+from topoplan.planner.model.plan import Step
+from topoplan.planner.model.resources import Resource
+from topoplan.planner.model.rules import DEFAULT_EGRESS, Rule, RuleKey, meaning, rule_order
+from topoplan.planner.model.wording import counted, listed
+from topoplan.providers.openstack.addresses import canonical_cidr
+from topoplan.providers.openstack.inventory import project_of
+from topoplan.providers.openstack.neutron_mapper import NeutronMapper, stated
+from topoplan.providers.openstack.plan_context import PlanContext, sent_values
+from topoplan.providers.openstack.quotas import Quota
+from topoplan.providers.openstack.services.http import Json
+from topoplan.providers.openstack.services.neutron import NeutronCollection
+from topoplan.providers.openstack.wording import describe, in_use
+
+_RULES = Quota("network", "security_group_rule")
+_FIRST_RULES = 2  # that Neutron gives every new group, even if they are then deleted
+
+
+class SecurityGroups(NeutronMapper[SecurityGroup]):
+    kind = SECURITY_GROUP
+    collection = NeutronCollection("/security-groups", "security_group", "security-group")
+    is_shareable = True
+
+    def referred_to(self, thing: Json) -> list[tuple[str, str | None]]:
+        return [(self.kind.name, rule["remote_group_id"]) for rule in thing["security_group_rules"]]
+
+    def is_resource(self, thing: Json) -> bool:
+        return bool(thing["name"] != BUILT_IN_GROUP)
+
+    def _built_in(self) -> list[Json]:
+        return [each for each in self.objects.copy().values() if each["name"] == BUILT_IN_GROUP]
+
+    def _built_in_of(self, project_id: str) -> Json | None:
+        return next((each for each in self._built_in() if project_of(each) == project_id), None)
+
+    def _id_of(self, uuid: str) -> str:
+        """Every group has an id but the built-in ones."""
+        return self.view.id_of(uuid) or BUILT_IN_GROUP
+
+    def of_port(self, port: Json) -> list[str]:
+        return sorted({self._id_of(uuid) for uuid in port.get("security_groups") or ()})
+
+    def uuid(self, resource_id: str, project_id: str) -> str:
+        if resource_id != BUILT_IN_GROUP:
+            return self.view.uuid(resource_id)
+        if not (group := self._built_in_of(project_id)):
+            # Neutron makes a project's built-in group when it is first asked for.
+            found = self.list_all(project_id=project_id, name=BUILT_IN_GROUP)
+            group = self.view.inventory.put(self.kind.name, found[0])
+        return str(group["id"])
+
+    def _rules_of(self, group: Json) -> dict[str, Rule]:
+        """By the cloud's id. Rules that name an address group cannot be written, and are left alone."""
+        return {
+            rule["id"]: {
+                "direction": rule["direction"],
+                "ethertype": rule["ethertype"],
+                "protocol": rule["protocol"],
+                "port_range_min": rule["port_range_min"],
+                "port_range_max": rule["port_range_max"],
+                "remote_ip_prefix": rule["remote_ip_prefix"] and canonical_cidr(rule["remote_ip_prefix"]),
+                "remote_group": rule["remote_group_id"] and self._id_of(rule["remote_group_id"]),
+            }
+            for rule in group["security_group_rules"]
+            if not rule.get("remote_address_group_id")
+        }
+
+    def values(self, thing: Json, known: SecurityGroup | None) -> SecurityGroup:
+        """Rules are spelt as they are `known`, wherever they can be."""
+        found = {meaning(rule): rule for rule in self._rules_of(thing).values()}
+        egress = {meaning(rule) for rule in DEFAULT_EGRESS}
+        default_egress = egress <= found.keys() and (known is None or known["default_egress"])
+        kept = [rule for rule in (known["rules"] if known else ()) if meaning(rule) in found]
+        accounted = {meaning(rule) for rule in kept} | (egress if default_egress else set())
+        others = [rule for key, rule in found.items() if key not in accounted]
+        rules = sorted(kept + others, key=rule_order)
+        return self.common(thing, known) | {"rules": rules, "default_egress": default_egress}
+
+    def unmanaged_settings(self, thing: Json, resource: Resource[SecurityGroup]) -> Iterator[str]:
+        yield from super().unmanaged_settings(thing, resource)
+        if rules := [rule for rule in thing["security_group_rules"] if rule.get("remote_address_group_id")]:
+            yield f"{counted(len(rules), 'rule')} with an address group"
+        if rules := [rule for rule in thing["security_group_rules"] if rule.get("description")]:
+            yield f"the description of {counted(len(rules), 'rule')}"
+
+    def blockers(
+        self, context: PlanContext, step: Step[SecurityGroup], thing: Json | None
+    ) -> Iterator[Diagnostic]:
+        if step.end and sent_values(step.start, step.end).get("name", "").lower() == BUILT_IN_GROUP:
+            hint = "give it another name; `default` can be referred to without being declared"
+            yield error("reserved-name", "Neutron keeps the name default for its built-in group", hint)
+        if not (thing and step.op == "delete"):
+            return
+        # The engine sees only one set of groups for each server, and none for a router's or an agent's ports.
+        for port in context.members_of.get(thing["id"], ()):
+            if not context.is_changed(port):
+                yield in_use(
+                    "it can't be deleted", describe("port", port), "take the port out of the group first"
+                )
+        # Neutron would delete the rules that name it. The engine sees those of all but the built-in groups.
+        rules = (rule for other in self._built_in() for rule in other["security_group_rules"])
+        for rule in (rule for rule in rules if rule["remote_group_id"] == thing["id"]):
+            hint = f"delete that rule first: `openstack security group rule delete {rule['id']}`"
+            yield in_use("it can't be deleted", "a rule of the built-in group default", hint)
+
+    def of_member(self, context: PlanContext, project: str, ids: list[str]) -> Iterator[Diagnostic]:
+        """What blocks putting a port in these groups."""
+        if len(ids) < 2:
+            return
+        groups = [context.lasting(self.kind.name, each) for each in ids if each != BUILT_IN_GROUP]
+        if BUILT_IN_GROUP in ids:
+            groups.append(self._built_in_of(self.cloud.project_id(project)))
+        stateless = [group["name"] for group in groups if group and group.get("stateful") is False]
+        if 0 < len(stateless) < len(groups):
+            message = (
+                f"a port can't be in the stateless group {listed(stateless)} and in a stateful one at once"
+            )
+            yield error("stateless-group", message, "use groups of one sort", path=("security_groups",))
+
+    def footprint(self, values: SecurityGroup) -> Counter[Quota]:
+        return super().footprint(values) + Counter({_RULES: len(_all_rules(values))})
+
+    def demand(self, step: Step[SecurityGroup], growth: Counter[Quota]) -> dict[Quota, int]:
+        """New rules come before old ones go."""
+        if step.start and step.end:
+            had, has = _all_rules(step.start.values).keys(), _all_rules(step.end.values).keys()
+            briefly = len(had - has) if has - had else 0
+        else:
+            briefly = _FIRST_RULES if step.end and not step.end.values["default_egress"] else 0
+        return super().demand(step, growth) | ({_RULES: briefly} if growth[_RULES] + briefly > 0 else {})
+
+    def fields(self, values: SecurityGroup) -> Json:
+        return {"name": values["name"]}
+
+    def settle(self, wanted: Resource[SecurityGroup], before: Resource[SecurityGroup]) -> None:
+        """New rules come before old ones go, so that a changed rule cuts nobody off."""
+        super().settle(wanted, before)
+        group, rules = self.object_of(wanted), _all_rules(wanted.values)
+
+        def missing(seen: Json) -> list[Rule]:
+            held = {meaning(rule) for rule in self._rules_of(seen).values()}
+            return [rule for key, rule in rules.items() if key not in held]
+
+        unwanted = _all_rules(before.values).keys() - rules.keys()
+        surplus = [uuid for uuid, rule in self._rules_of(group).items() if meaning(rule) in unwanted]
+        if new := [self._rule_body(group, rule) for rule in missing(group)]:
+            self.cloud.neutron.call(
+                "POST",
+                "/security-group-rules",
+                {"security_group_rules": new},
+                landed=lambda: None if missing(self.reread(group["id"])) else {},
+            )
+        for uuid in surplus:
+            self.cloud.neutron.delete_rule(uuid)
+        if new or surplus:
+            self.reread(group["id"])
+
+    def _rule_body(self, group: Json, rule: Rule) -> Json:
+        body = stated(rule)
+        if remote := body.pop("remote_group", None):
+            body["remote_group_id"] = self.uuid(remote, project_of(group))
+        return body | {"security_group_id": group["id"], "project_id": project_of(group)}
+
+
+def _all_rules(group: SecurityGroup) -> dict[RuleKey, Rule]:
+    """What the cloud must hold for the group, by meaning."""
+    rules = (DEFAULT_EGRESS if group["default_egress"] else []) + group["rules"]
+    return {meaning(rule): rule for rule in rules}

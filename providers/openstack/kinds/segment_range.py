@@ -1,0 +1,82 @@
+"""Segment ranges, which only an admin sees."""
+
+from collections import Counter
+from collections.abc import Collection, Iterator
+
+from topoplan.planner.model.diagnostics import Diagnostic, error
+from topoplan.planner.model.kinds.segment_range import SEGMENT_RANGE, SegmentRange, default_range
+from topoplan.planner.model.plan import Step
+from topoplan.planner.model.resources import Resource
+from topoplan.providers.openstack.neutron_mapper import NeutronMapper, stated
+from topoplan.providers.openstack.plan_context import PlanContext, sent_values
+from topoplan.providers.openstack.quotas import Quota
+from topoplan.providers.openstack.services.http import Json
+from topoplan.providers.openstack.services.neutron import NeutronCollection
+
+_LARGEST_RANGE = 100_000  # Neutron keeps a database row for each id of a range
+_LARGEST_ID = 2**31 - 1
+# Unless asked for less, a range lists every one of its free ids.
+_FIELDS = (
+    *("id", "name", "description", "tags", "project_id", "revision_number", "default", "shared"),
+    *("network_type", "physical_network", "minimum", "maximum"),
+)
+
+
+class SegmentRanges(NeutronMapper[SegmentRange]):
+    kind = SEGMENT_RANGE
+    collection = NeutronCollection(
+        "/network_segment_ranges", "network_segment_range", "network-segment-range", _FIELDS
+    )
+    bulk = 20
+
+    def is_listed(self, kinds_in_use: Collection[str]) -> bool:
+        return self.cloud.login.admin and super().is_listed(kinds_in_use)
+
+    def is_resource(self, thing: Json) -> bool:
+        return not thing["default"]
+
+    def values(self, thing: Json, known: SegmentRange | None) -> SegmentRange:
+        common = self.common(thing, known)
+        values: SegmentRange = common | {
+            "project": None if thing["shared"] else common["project"],
+            "network_type": thing["network_type"],
+            "physical_network": thing.get("physical_network") or None,
+            "minimum": thing["minimum"],
+            "maximum": thing["maximum"],
+            "shared": thing["shared"],
+        }
+        return values
+
+    def defaults(self) -> list[Resource] | None:
+        """Those of Neutron's own configuration. None if this login can't see them."""
+        if self.kind.name not in self.view.inventory.listed:
+            return None
+        found = (default_range(self.values(each, None)) for each in self.objects.values() if each["default"])
+        return sorted(found, key=lambda resource: resource.id)
+
+    def blockers(
+        self, context: PlanContext, step: Step[SegmentRange], thing: Json | None
+    ) -> Iterator[Diagnostic]:
+        if not (step.end and sent_values(step.start, step.end).keys() & {"minimum", "maximum"}):
+            return
+        values = step.end.values
+        if (size := values["maximum"] - values["minimum"] + 1) > _LARGEST_RANGE:
+            message = f"Neutron would write a database row for each of the range's {size:,} ids"
+            yield error("range-too-large", message, f"keep it to {_LARGEST_RANGE:,} ids", path=("maximum",))
+        elif values["maximum"] > _LARGEST_ID:
+            message = f"Neutron cannot store an id above {_LARGEST_ID:,}"
+            yield error("range-too-large", message, "lower the maximum", path=("maximum",))
+
+    def footprint(self, values: SegmentRange) -> Counter[Quota]:
+        return Counter()
+
+    def fields(self, values: SegmentRange) -> Json:
+        return {"name": values["name"], "minimum": values["minimum"], "maximum": values["maximum"]}
+
+    def new_body(self, values: SegmentRange, written: SegmentRange) -> Json:
+        fixed = {
+            "network_type": values["network_type"],
+            "physical_network": values["physical_network"],
+            "shared": values["shared"],
+        }
+        return super().new_body(values, written) | stated(fixed)

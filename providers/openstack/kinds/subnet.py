@@ -1,0 +1,151 @@
+"""Subnets."""
+
+from collections import Counter
+from collections.abc import Iterator
+from functools import cached_property
+from typing import ClassVar
+
+from topoplan.planner.model.diagnostics import Diagnostic, error
+from topoplan.planner.model.ip import Block, ip_order
+from topoplan.planner.model.kinds.router import ROUTER
+from topoplan.planner.model.kinds.subnet import SUBNET, AllocationPool, Subnet
+from topoplan.planner.model.plan import Step
+from topoplan.planner.model.resources import Resource
+from topoplan.providers.openstack.addresses import agents_addresses, canonical_address, canonical_cidr
+from topoplan.providers.openstack.inventory import is_auto_address
+from topoplan.providers.openstack.kinds.port import Ports
+from topoplan.providers.openstack.kinds.router import Routers
+from topoplan.providers.openstack.kinds.router_blockers import of_new_interface, of_removed_interface
+from topoplan.providers.openstack.kinds.router_interfaces import RouterInterfaces, without_ports
+from topoplan.providers.openstack.neutron_mapper import NeutronMapper, stated
+from topoplan.providers.openstack.plan_context import PlanContext
+from topoplan.providers.openstack.quotas import PORTS, Quota
+from topoplan.providers.openstack.services.http import Json
+from topoplan.providers.openstack.services.neutron import NeutronCollection
+
+
+class Subnets(NeutronMapper[Subnet]):
+    kind = SUBNET
+    collection = NeutronCollection("/subnets", "subnet")
+    network_field = "network_id"
+    extensions: ClassVar = {"service_types": "subnet-service-types"}
+    bulk = 50
+
+    @property
+    def _interfaces(self) -> RouterInterfaces:
+        return self.view.mapper(Routers).interfaces
+
+    @cached_property
+    def dhcp(self) -> dict[str, list[str]]:
+        return agents_addresses(self.view)
+
+    def referred_to(self, thing: Json) -> list[tuple[str, str | None]]:
+        return [*super().referred_to(thing), ("subnet_pool", thing.get("subnetpool_id"))]
+
+    def values(self, thing: Json, known: Subnet | None) -> Subnet:
+        cidr = canonical_cidr(thing["cidr"])
+        pools: list[AllocationPool] = [
+            {"start": canonical_address(pool["start"]), "end": canonical_address(pool["end"])}
+            for pool in thing["allocation_pools"]
+        ]
+        routes = sorted(
+            (canonical_cidr(route["destination"]), canonical_address(route["nexthop"]))
+            for route in thing["host_routes"]
+        )
+        values: Subnet = self.common(thing, known) | {
+            "network": self.view.network_of(thing["network_id"]),
+            "cidr": cidr,
+            "subnet_pool": self.view.id_of(thing.get("subnetpool_id")),
+            "prefixlen": Block.parse(cidr).prefixlen,
+            "ip_version": thing["ip_version"],
+            "gateway_ip": thing["gateway_ip"] and canonical_address(thing["gateway_ip"]),
+            "allocation_pools": sorted(pools, key=lambda pool: ip_order(pool["start"])),
+            "enable_dhcp": thing["enable_dhcp"],
+            "dhcp_addresses": known["dhcp_addresses"]
+            if known
+            else self.dhcp.get(self.view.inventory.ids[thing["id"]], []),
+            "dns_nameservers": [canonical_address(server) for server in thing["dns_nameservers"]],
+            "host_routes": [{"destination": destination, "nexthop": hop} for destination, hop in routes],
+            "service_types": sorted(thing.get("service_types") or ()),
+            "ipv6_address_mode": thing["ipv6_address_mode"],
+            "ipv6_ra_mode": thing["ipv6_ra_mode"],
+            "router": self._interfaces.foreign_router(thing),
+        }
+        return values
+
+    def blockers(self, context: PlanContext, step: Step[Subnet], thing: Json | None) -> Iterator[Diagnostic]:
+        values = step.subject.values
+        if step.op == "create":
+            yield from _of_routed_network(context, values)
+        elif step.op == "attach" and (router := context.planned(ROUTER, values["router"])):
+            yield from of_new_interface(context, router, step.subject)
+        elif step.op == "detach" and step.start and thing:
+            former = context.inventory.of("router", step.start.values["router"])
+            yield from of_removed_interface(context, former, thing) if former else ()
+
+    def footprint(self, values: Subnet) -> Counter[Quota]:
+        return super().footprint(values) + Counter({PORTS: bool(values["router"])})
+
+    def demand(self, step: Step[Subnet], growth: Counter[Quota]) -> dict[Quota, int]:
+        return without_ports(super().demand(step, growth))
+
+    @staticmethod
+    def is_left_open(values: Subnet) -> bool:
+        return values["cidr"] is None
+
+    def fields(self, values: Subnet) -> Json:
+        return {
+            "name": values["name"],
+            "allocation_pools": values["allocation_pools"],
+            "enable_dhcp": values["enable_dhcp"],
+            "dns_nameservers": values["dns_nameservers"],
+            "host_routes": values["host_routes"],
+            "service_types": values["service_types"],
+        }
+
+    def new_body(self, values: Subnet, written: Subnet) -> Json:
+        fixed = {
+            "network_id": self.view.uuid(values["network"]),
+            "subnetpool_id": values["subnet_pool"] and self.view.uuid(values["subnet_pool"]),
+            "prefixlen": None if values["cidr"] else values["prefixlen"],
+            "cidr": values["cidr"],
+            "ip_version": values["ip_version"],
+            "ipv6_address_mode": values["ipv6_address_mode"],
+            "ipv6_ra_mode": values["ipv6_ra_mode"],
+        }
+        body = super().new_body(values, written) | stated(fixed)
+        # Only what was written tells a `gateway_ip: null` from a gateway that is not known yet.
+        if values["cidr"] or "gateway_ip" in written:
+            body["gateway_ip"] = values["gateway_ip"]
+        return body
+
+    def changes(self, thing: Json, seen: Subnet, wanted: Subnet) -> Json:
+        body = super().changes(thing, seen, wanted)
+        if wanted["cidr"] and seen["gateway_ip"] != wanted["gateway_ip"]:
+            body["gateway_ip"] = wanted["gateway_ip"]
+        return body
+
+    def post(self, bodies: list[Json]) -> list[Json]:
+        made = super().post(bodies)
+        self._reread_ports(made)
+        return made
+
+    def settle(self, wanted: Resource[Subnet], before: Resource[Subnet]) -> None:
+        super().settle(wanted, before)
+        self._interfaces.settle_foreign(self.object_of(wanted), wanted.values["router"])
+
+    def remove(self, thing: Json) -> None:
+        super().remove(thing)
+        self._reread_ports([thing])
+
+    def _reread_ports(self, subnets: list[Json]) -> None:
+        """Addresses that follow from the MAC come and go with their subnet."""
+        for network in {subnet["network_id"] for subnet in subnets if is_auto_address(subnet)}:
+            self.view.mapper(Ports).reread_on(network)
+
+
+def _of_routed_network(context: PlanContext, values: Subnet) -> Iterator[Diagnostic]:
+    if "network:routed" not in values["service_types"] and values["network"] in context.routed_networks:
+        message = "the other subnets of its network lie on segments, and topoplan can't name a segment"
+        hint = "make the subnet with the openstack command, and adopt it"
+        yield error("routed-network", message, hint, path=("network",))

@@ -1,0 +1,99 @@
+"""Subnet pools."""
+
+from collections.abc import Iterator
+
+from topoplan.planner.model.diagnostics import Diagnostic, error
+from topoplan.planner.model.ip import Block
+from topoplan.planner.model.kinds.subnet_pool import SUBNET_POOL, SubnetPool
+from topoplan.planner.model.plan import Step
+from topoplan.planner.model.resources import Resource
+from topoplan.providers.openstack.addresses import canonical_cidr
+from topoplan.providers.openstack.neutron_mapper import NeutronMapper, stated
+from topoplan.providers.openstack.plan_context import PlanContext
+from topoplan.providers.openstack.services.http import Json
+from topoplan.providers.openstack.services.neutron import NeutronCollection
+from topoplan.providers.openstack.wording import describe
+
+
+class SubnetPools(NeutronMapper[SubnetPool]):
+    kind = SUBNET_POOL
+    collection = NeutronCollection("/subnetpools", "subnetpool", "subnet_allocation")
+    is_shareable = True
+
+    def values(self, thing: Json, known: SubnetPool | None) -> SubnetPool:
+        values: SubnetPool = self.common(thing, known) | {
+            "prefixes": sorted(map(canonical_cidr, thing["prefixes"]), key=Block.parse),
+            "ip_version": thing["ip_version"],
+            "default_prefixlen": int(thing["default_prefixlen"]),
+            "min_prefixlen": int(thing["min_prefixlen"]),
+            "max_prefixlen": int(thing["max_prefixlen"]),
+            "default_quota": int(thing.get("default_quota") or 0) or None,
+            "shared": thing["shared"],
+            "is_default": thing["is_default"],
+        }
+        return values
+
+    def needed_extensions(self, old: SubnetPool | None, new: SubnetPool, sent: SubnetPool) -> dict[str, str]:
+        shrinks = old and _less(old["prefixes"], new["prefixes"])
+        needs = super().needed_extensions(old, new, sent)
+        return needs | {"subnetpool-prefix-ops": "removing prefixes"} if shrinks else needs
+
+    def blockers(
+        self, context: PlanContext, step: Step[SubnetPool], thing: Json | None
+    ) -> Iterator[Diagnostic]:
+        if not (thing and step.end and (scope := thing.get("address_scope_id"))):
+            return
+        blocks = [Block.parse(prefix) for prefix in step.end.values["prefixes"]]
+        for other in self.objects.values():
+            if other.get("address_scope_id") == scope and self.view.id_of(other["id"]) not in context.stepped:
+                for prefix in other["prefixes"]:
+                    if any(Block.parse(prefix).overlaps(block) for block in blocks):
+                        name = describe(self.kind.name, other)
+                        message = f"it would overlap {prefix} of {name}, in the same address scope"
+                        yield error("value-taken", message, "choose other prefixes", path=("prefixes",))
+
+    def fields(self, values: SubnetPool) -> Json:
+        return {
+            "name": values["name"],
+            "prefixes": values["prefixes"],
+            "default_prefixlen": values["default_prefixlen"],
+            "min_prefixlen": values["min_prefixlen"],
+            "max_prefixlen": values["max_prefixlen"],
+            "is_default": values["is_default"],
+        }
+
+    def new_body(self, values: SubnetPool, written: SubnetPool) -> Json:
+        own = {"shared": values["shared"] or None, "default_quota": values["default_quota"]}
+        return super().new_body(values, written) | stated(own)
+
+    def changes(self, thing: Json, seen: SubnetPool, wanted: SubnetPool) -> Json:
+        body = super().changes(thing, seen, wanted)
+        if seen["default_quota"] != wanted["default_quota"]:
+            body["default_quota"] = wanted["default_quota"] or 0
+        return body
+
+    def settle(self, wanted: Resource[SubnetPool], before: Resource[SubnetPool]) -> None:
+        self._shrink(self.object_of(wanted), wanted.values["prefixes"])
+        super().settle(wanted, before)
+
+    def _shrink(self, pool: Json, prefixes: list[str]) -> None:
+        """An ordinary update may only add prefixes. They are added first, so that the pool is never empty."""
+
+        def grown(seen: Json) -> Json:
+            return {"prefixes": seen["prefixes"] + prefixes} if _less(prefixes, seen["prefixes"]) else {}
+
+        if unwanted := _less(pool["prefixes"], prefixes):
+            self.update(pool, grown)
+            self.cloud.neutron.call(
+                "PUT",
+                f"/subnetpools/{pool['id']}/remove_prefixes",
+                {"prefixes": unwanted},
+                landed=lambda: None if _less(self.reread(pool["id"])["prefixes"], prefixes) else {},
+            )
+            self.reread(pool["id"])
+
+
+def _less(prefixes: list[str], others: list[str]) -> list[str]:
+    from netaddr import IPSet
+
+    return [str(cidr) for cidr in (IPSet(prefixes) - IPSet(others)).iter_cidrs()]

@@ -1,0 +1,154 @@
+"""All that the provider asks of a kind. `kinds/` has one mapper for each."""
+
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from typing import ClassVar, Generic, cast
+
+from topoplan.planner.model.diagnostics import Diagnostic
+from topoplan.planner.model.kind import Kind
+from topoplan.planner.model.plan import Change, Step
+from topoplan.planner.model.resources import UNMANAGED, Resource, V
+from topoplan.planner.model.world import Survey
+from topoplan.providers.openstack.inventory import project_of
+from topoplan.providers.openstack.marks import description_of
+from topoplan.providers.openstack.plan_context import PlanContext
+from topoplan.providers.openstack.quotas import Quota
+from topoplan.providers.openstack.services.http import Json
+from topoplan.providers.openstack.view import CloudView
+
+
+class Mapper(ABC, Generic[V]):
+    """Finds, reads, reviews and writes one kind's objects. Steps call it from several threads at once."""
+
+    kind: ClassVar[Kind]
+    marked_attribute: ClassVar[str] = "description"
+    keeps_mark: ClassVar[bool] = False  # it can't be changed, and so outlasts `forget`
+    network_field: ClassVar[str | None] = None  # names the network that the object can't be without
+    extensions: ClassVar[Mapping[str, str]] = {}  # what Neutron needs before an attribute may be sent
+    bulk: ClassVar[int] = 1  # how many to create with one call
+    attaching_makes_ports: ClassVar[bool] = False
+
+    def __init__(self, view: CloudView) -> None:
+        self.view, self.cloud = view, view.cloud
+
+    @property
+    def objects(self) -> dict[str, Json]:
+        return self.view.inventory.objects[self.kind.name]
+
+    def object_of(self, resource: Resource[V]) -> Json:
+        return self.objects[self.view.uuid(resource.id)]
+
+    # Finding.
+
+    def is_listed(self, kinds_in_use: Collection[str]) -> bool:
+        """A service is contacted only by the stacks that need it."""
+        return self.kind.name in kinds_in_use
+
+    @abstractmethod
+    def list_all(self) -> list[Json]: ...
+
+    @abstractmethod
+    def find(self, uuid: str) -> Json | None:
+        """None only if the cloud says that it is gone."""
+
+    def referred_to(self, thing: Json) -> Iterable[tuple[str, str | None]]:
+        """The kind and the cloud's id of each object that this one needs or is attached to."""
+        return [("network", thing[self.network_field])] if self.network_field else []
+
+    def is_resource(self, thing: Json) -> bool:
+        """False for what is built in, or a part of another object."""
+        return True
+
+    def prepare(self, records: Mapping[str, Resource]) -> None:
+        """Comes before any reading, with the record of each object that was found, by id."""
+        return
+
+    # Reading. What is `known` is the ledger's record, or the state that a step aims for. It supplies what no
+    # API shows, so that nothing looks like drift unless it is.
+
+    @abstractmethod
+    def values(self, thing: Json, known: V | None) -> V: ...
+
+    def common(self, thing: Json, known: V | None) -> V:
+        """The attributes that kinds share, and the defaults of the others."""
+        read = {
+            "name": thing.get("name") or "",
+            # No object ever changes its project, though a project may change its name.
+            "project": known["project"] if known else self.cloud.projects.name(project_of(thing)) or None,
+            "description": description_of(thing),
+            "tags": sorted(thing.get("tags") or ()),
+            "protect": known["protect"] if known else False,
+        }
+        return cast(V, {name: read.get(name, default) for name, default in self.kind.defaults.items()})
+
+    def read(self, thing: Json, known: Resource[V]) -> Resource[V]:
+        return self.view.noted(thing, known.with_values(self.values(thing, known.values)))
+
+    def read_unmanaged(self, thing: Json) -> Resource[V]:
+        values, resource_id = self.values(thing, None), self.view.inventory.ids[thing["id"]]
+        key = values["name"] or thing["id"]
+        return self.view.noted(thing, Resource(resource_id, UNMANAGED, self.kind.name, key, values))
+
+    def observe(self, survey: Survey, thing: Json, record: Resource[V]) -> None:
+        survey.observed[record.id] = self.read(thing, record)
+
+    def synonyms(self, thing: Json, record: Resource[V]) -> dict[str, set[str]]:
+        """By attribute, other ways to write the value that one of the stack's own objects has."""
+        project = record.project and project_of(thing)
+        return {"project": {project, self.cloud.projects.name(project)}} if project else {}
+
+    def unmanaged_settings(self, thing: Json, resource: Resource[V]) -> Iterable[str]:
+        """What it has that no file can say, each as a phrase that follows "it has" or "it loses"."""
+        return ()
+
+    # Reviewing. What holds on the ledger too is the engine's to refuse.
+
+    def needed_extensions(self, old: V | None, new: V, sent: V) -> dict[str, str]:
+        """Neutron's, each with what it is needed for. `sent` has only what the cloud has yet to accept."""
+        return {self.extensions[name]: name for name in sent if name in self.extensions}
+
+    def look_ups(self, values: V, is_built: bool) -> Mapping[str, Callable[[str], object]]:
+        """By attribute, a function that raises `TopoplanError` for a name that the cloud does not know."""
+        return {}
+
+    def blockers(self, context: PlanContext, step: Step[V], thing: Json | None) -> Iterable[Diagnostic]:
+        """What in the cloud would make the step fail. `thing` is None where the plan makes the object."""
+        return ()
+
+    def review_plan(self, context: PlanContext) -> Iterable[Diagnostic]:
+        """For what no single step shows."""
+        return ()
+
+    def losses(self, context: PlanContext, change: Change, thing: Json) -> list[str]:
+        """The `unmanaged_settings` that a change other than a replacement takes away."""
+        return []
+
+    def footprint(self, values: V) -> Counter[Quota]:
+        return Counter()
+
+    def demand(self, step: Step[V], growth: Counter[Quota]) -> dict[Quota, int]:
+        """The quotas that the cloud checks at a step, each with how much more it needs while it runs."""
+        return {quota: 0 for quota, more in growth.items() if more > 0}
+
+    # Writing. Every write is worked out from what the object is, not from what a step says that it was. So a
+    # step can be repeated, and a create that the cloud does only in part is finished like any update.
+
+    @staticmethod
+    def is_left_open(values: V) -> bool:
+        """Whether the cloud will pick a value from the same stock that planned values come from."""
+        return False
+
+    @abstractmethod
+    def create(self, resources: Sequence[Resource[V]]) -> None:
+        """Up to `bulk` of them. It tells the inventory which object each has become."""
+
+    @abstractmethod
+    def settle(self, wanted: Resource[V], before: Resource[V]) -> None:
+        """Parts go only if `before` has them, since the plan did not show those that were added since."""
+
+    @abstractmethod
+    def delete(self, thing: Json, known: Resource[V]) -> None: ...
+
+    @abstractmethod
+    def unmark(self, thing: Json) -> None: ...

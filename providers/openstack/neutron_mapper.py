@@ -1,0 +1,189 @@
+"""What the mappers of Neutron's kinds have in common."""
+
+from abc import abstractmethod
+from collections import Counter
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from functools import partial
+from typing import Any, ClassVar
+
+from topoplan.planner.model.diagnostics import TopoplanError, error
+from topoplan.planner.model.resources import AUTOMATIC, Resource, V
+from topoplan.planner.model.wording import listed
+from topoplan.providers.openstack.mapper import Mapper
+from topoplan.providers.openstack.marks import Mark, description_of, mark_on
+from topoplan.providers.openstack.quotas import Quota
+from topoplan.providers.openstack.services.failures import CloudError
+from topoplan.providers.openstack.services.http import Json
+from topoplan.providers.openstack.services.neutron import NeutronCollection
+from topoplan.providers.openstack.unmanaged_settings import unusual_fields
+
+_REVISIONS = 10  # attempts at an update, while only other parts of the object keep changing
+# Left out of a create, so that it needs neither the right nor the extension to say the obvious.
+_OBVIOUS = {
+    "shared": False,
+    "router:external": False,
+    "is_default": False,
+    "service_types": [],
+    "device_owner": "",
+}
+
+
+class NeutronMapper(Mapper[V]):
+    collection: ClassVar[NeutronCollection]
+    is_shareable: ClassVar[bool] = False  # with single projects
+
+    def is_listed(self, kinds_in_use: Collection[str]) -> bool:
+        return self.cloud.neutron.offers(self.collection.extension)
+
+    def list_all(self, **filters: Any) -> list[Json]:
+        return self.cloud.neutron.all(self.collection, **filters)
+
+    def find(self, uuid: str) -> Json | None:
+        return self.cloud.neutron.find(self.collection, uuid)
+
+    def reread(self, uuid: str) -> Json:
+        return self.view.inventory.put(self.kind.name, self.cloud.neutron.get(self.collection, uuid))
+
+    def unmanaged_settings(self, thing: Json, resource: Resource[V]) -> Iterator[str]:
+        yield from unusual_fields(thing)
+        if self.is_shareable and (projects := self.view.shared_with.get(thing["id"])):
+            yield f"its sharing with the project {listed(projects)}"
+
+    def needed_extensions(self, old: V | None, new: V, sent: V) -> dict[str, str]:
+        needs = {self.collection.extension: self.kind.section} if self.collection.extension else {}
+        needs |= {"standard-attr-tag": "tags"} if "tags" in sent else {}
+        return needs | super().needed_extensions(old, new, sent)
+
+    def footprint(self, values: V) -> Counter[Quota]:
+        return Counter([Quota("network", self.collection.item)])
+
+    @abstractmethod
+    def fields(self, values: V) -> Json:
+        """What is sent in the same way on create and on update. None is Neutron's to choose."""
+
+    def new_body(self, values: V, written: V) -> Json:
+        project_id = values["project"] and self.cloud.project_id(values["project"])
+        telling = {name: value for name, value in self.fields(values).items() if value != _OBVIOUS.get(name)}
+        return stated(telling | {"project_id": project_id})
+
+    def changes(self, thing: Json, seen: V, wanted: V) -> Json:
+        """What differs, and nothing else: Neutron refuses some values even when they are unchanged."""
+        was = self.fields(seen)
+        return stated({name: value for name, value in self.fields(wanted).items() if value != was[name]})
+
+    def create(self, resources: Sequence[Resource[V]]) -> None:
+        bodies = [
+            self.new_body(each.values, self.view.written(each))
+            | {"description": _description(each, self.view.marker.for_new(each))}
+            for each in resources
+        ]
+        for resource, thing in zip(resources, self.post(bodies), strict=True):
+            self.view.inventory.identify(thing["id"], resource.id)
+        for resource in resources:
+            self.settle(resource, self.read(self.object_of(resource), resource))
+
+    def post(self, bodies: list[Json]) -> list[Json]:
+        def landed() -> list[Json] | None:
+            narrowing = {
+                name: bodies[0][name] for name in ("network_id",) if len(bodies) == 1 and name in bodies[0]
+            }
+            new = [thing for thing in self.list_all(**narrowing) if thing["id"] not in self.objects]
+            found = []
+            for body in bodies:
+                if not (twin := next((thing for thing in new if _made_from(thing, body)), None)):
+                    self.view.marker.sent_twice.update(mark.token for mark in map(mark_on, bodies) if mark)
+                    return None
+                new.remove(twin)
+                found.append(twin)
+            return found
+
+        made = self.cloud.neutron.create(self.collection, bodies, landed)
+        return [self.view.inventory.put(self.kind.name, thing) for thing in made]
+
+    def settle(self, wanted: Resource[V], before: Resource[V]) -> None:
+        self.update(self.object_of(wanted), partial(self.body_for, wanted))
+        thing, tags = self.object_of(wanted), wanted.values["tags"]
+        if sorted(thing.get("tags", ())) != tags:
+            self.cloud.neutron.set_tags(self.collection, thing["id"], tags)
+            self.reread(thing["id"])
+
+    def body_for(self, wanted: Resource[V], thing: Json) -> Json:
+        """The update that the object needs, its mark included."""
+        body = self.changes(thing, self.values(thing, wanted.values), wanted.values)
+        description = _description(wanted, self.view.marker.for_existing(wanted, thing))
+        return body if description == (thing["description"] or "") else body | {"description": description}
+
+    def update(self, thing: Json, changes: Callable[[Json], Json]) -> None:
+        """Sends the `changes` that the object needs, unless somebody has changed those very fields.
+
+        A newer revision alone proves nothing: tags, subnets and Nova raise it too, as does our own
+        call when its reply is lost.
+        """
+        planned_from = thing
+        for _ in range(_REVISIONS):
+            if not (body := changes(thing)):
+                return
+            if touched := [name for name in body if _content(thing, name) != _content(planned_from, name)]:
+                raise overtaken(listed(touched))
+            try:
+                self.view.inventory.put(
+                    self.kind.name, self.cloud.neutron.update(self.collection, thing, body)
+                )
+                return
+            except CloudError as failure:
+                if failure.status != 412:
+                    raise
+            thing = self.reread(thing["id"])
+        raise overtaken("revision")
+
+    def delete(self, thing: Json, known: Resource[V]) -> None:
+        self.remove(thing)
+
+    def remove(self, thing: Json) -> None:
+        self.cloud.neutron.delete(self.collection, thing["id"])
+        self.view.inventory.remove(self.kind.name, thing["id"])
+
+    def unmark(self, thing: Json) -> None:
+        self.update(thing, lambda seen: {"description": description_of(seen)} if mark_on(seen) else {})
+
+
+def stated(fields: Mapping[str, Any]) -> Json:
+    return {name: value for name, value in fields.items() if value is not None}
+
+
+def _description(resource: Resource, mark: Mark) -> str:
+    """Parts of a topology are shared by stacks, so they carry no stack's mark."""
+    text: str = resource.values["description"]
+    return text if resource.stack == AUTOMATIC else mark.after(text)
+
+
+def marked_as(mark: Mark, thing: Json) -> Json:
+    """The change that gives an object this mark, and leaves the rest of its description alone."""
+    description = mark.after(description_of(thing))
+    return {} if description == thing["description"] else {"description": description}
+
+
+def _made_from(thing: Json, body: Json) -> bool:
+    """A server's ports share one mark, so more than the description must agree."""
+    same = all(
+        thing.get(name) == body[name]
+        for name in ("name", "description", "network_id", "mac_address")
+        if name in body
+    )
+    subnets = {each["subnet_id"] for each in thing.get("fixed_ips", ())}
+    return same and all(
+        each["subnet_id"] in subnets for each in body.get("fixed_ips", ()) if "subnet_id" in each
+    )
+
+
+def _content(thing: Json, name: str) -> object:
+    """Neutron returns lists in any order."""
+    value = thing.get(name)
+    if isinstance(value, dict):
+        return {key: _content(value, key) for key in value}
+    return sorted(map(repr, value)) if isinstance(value, list) else value
+
+
+def overtaken(what: str) -> TopoplanError:
+    message = f"somebody else changed its {what} in the cloud while this apply was running"
+    return TopoplanError(error("changed-meanwhile", message, "plan again to see their change as drift"))

@@ -1,0 +1,82 @@
+"""One look at a cloud, which all the mappers share: its objects, and the ids by which resources know them."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, TypeVar, cast
+
+from topoplan.planner.model.desired import Desired
+from topoplan.planner.model.diagnostics import TopoplanError, error
+from topoplan.planner.model.kinds import references
+from topoplan.planner.model.pending import is_former
+from topoplan.planner.model.resources import Resource, V
+from topoplan.planner.model.world import World
+from topoplan.providers.openstack.inventory import Inventory, Reference
+from topoplan.providers.openstack.marks import Marker
+from topoplan.providers.openstack.services.cloud import Cloud
+from topoplan.providers.openstack.services.http import Json
+
+if TYPE_CHECKING:
+    from topoplan.providers.openstack.mapper import Mapper
+
+M = TypeVar("M", bound="Mapper[Any]")
+
+
+class CloudView:
+    def __init__(
+        self,
+        desired: Desired,
+        world: World,
+        cloud: Cloud,
+        marker: Marker,
+        mappers: Iterable[type["Mapper[Any]"]],
+    ) -> None:
+        self.world, self.cloud, self.marker = world, cloud, marker
+        self.inventory = Inventory()
+        self.pending = [entry for entry in world.pending.get(world.stack.name, ()) if not is_former(entry)]
+        declarations = desired.declarations
+        # By the cloud's id.
+        self.adopters = {each.lifecycle.adopt: each for each in declarations if each.lifecycle.adopt}
+        self.named = {each.lifecycle.adopt or each.lifecycle.id for each in declarations}
+        self._written = {each.address: each.spec for each in declarations}
+        self.mappers = {mapper.kind.name: mapper(self) for mapper in mappers}
+
+    def mapper(self, of_class: type[M]) -> M:
+        return cast(M, self.mappers[of_class.kind.name])
+
+    def written(self, resource: Resource[V]) -> V:
+        """The attributes that its block has, and only those."""
+        return cast(V, self._written.get(resource.address, {}))
+
+    def id_of(self, uuid: str | None) -> str | None:
+        """None for what this login cannot see."""
+        return self.inventory.ids.get(uuid or "")
+
+    def network_of(self, uuid: str) -> str:
+        """The survey drops every object whose network it can't see."""
+        return cast(str, self.id_of(uuid))
+
+    def uuid(self, resource_id: str) -> str:
+        if uuid := self.inventory.uuids.get(resource_id):
+            return uuid
+        message = f"it needs {resource_id}, which this login does not find in this cloud"
+        raise TopoplanError(error("cloud-hidden", message, "apply the stack that holds it to the same cloud"))
+
+    def referred_to(self, kind: str, thing: Json) -> list[Reference]:
+        return [(other, uuid) for other, uuid in self.mappers[kind].referred_to(thing) if uuid]
+
+    def noted(self, thing: Json, resource: Resource[V], **notes: Any) -> Resource[V]:
+        """`refers` lets an object keep its id for its users once the ledger has forgotten it."""
+        uuids = self.inventory.uuids
+        refers = {target: uuids[target] for target in sorted(references(resource)) if target in uuids}
+        notes = {"id": thing["id"], "refers": refers} | notes
+        return Resource(resource.id, resource.stack, resource.kind, resource.key, resource.values, notes)
+
+    @cached_property
+    def shared_with(self) -> dict[str, list[str]]:
+        """By the cloud's id: the single projects that Neutron shares an object with."""
+        found: dict[str, list[str]] = defaultdict(list)
+        for entry in self.cloud.neutron.rbac_entries():
+            if (target := entry.get("target_tenant") or entry["target_project"]) != "*":
+                found[entry["object_id"]].append(self.cloud.projects.name(target))
+        return found
