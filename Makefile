@@ -4,7 +4,7 @@ LAB := tests/lab/openstack-lab
 LAB_TESTS ?= openstack
 DEMO := .topoplan/demo.db
 
-.PHONY: demo test lint test-openstack test-ovn bench bench-openstack
+.PHONY: demo test lint schemas test-openstack test-ovn bench bench-openstack
 
 demo: .venv/.installed
 	rm -f $(DEMO) $(DEMO)-wal $(DEMO)-shm
@@ -28,6 +28,9 @@ test-ovn: export LAB_BACKEND := ovn
 test-ovn: export LAB_PORT_BASE := 25100
 test-ovn: .venv/.installed
 	trap '$(LAB) down' EXIT; trap 'exit 130' INT TERM; $(LAB) up && $(BIN)/pytest -m ovn -rs
+
+schemas: .venv/.installed
+	$(BIN)/python -m topoplan.planner.config.schema.generating
 
 bench: .venv/.installed
 	$(BIN)/python -m tests.benchmarks.planning $(BENCH)

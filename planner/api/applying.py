@@ -24,11 +24,10 @@ if TYPE_CHECKING:
 _Confirm = Callable[[World, Survey], Plan]
 
 
-def resume(saved: "SavedPlan", state: str | None, require_state: bool, lock_timeout: float) -> Run:
+def resume(saved: "SavedPlan", state: str | None, require_state: bool) -> Run:
     """The run that a saved plan came from. Its ledger is the recorded one, unless another is named."""
     location = named_state(state)
     ledger = open_ledger(saved.location if location is None else location, require=require_state)
-    ledger.migrate(lock_timeout)
     with ledger.read() as snapshot:  # before a write could create the wrong ledger
         saved.require_ledger(ledger.display, snapshot.identity)
     return Run(saved.desired, ledger, saved.options, directory=Path())

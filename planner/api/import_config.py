@@ -16,6 +16,7 @@ from topoplan.planner.model.kinds.server import SERVER
 from topoplan.planner.model.kinds.subnet import SUBNET, can_be_named
 from topoplan.planner.model.resources import UNMANAGED, Resource, Values
 from topoplan.planner.model.routing import routers_by_subnet
+from topoplan.planner.model.versions import VERSIONS
 from topoplan.planner.model.wording import listed
 from topoplan.planner.model.world import Capabilities
 
@@ -57,6 +58,14 @@ class Adoption:
             self._declare(resource, {})
         for resource in ordered:
             self._bodies[resource.kind][self._keys[resource.id]] = self._adopted(resource)
+
+    @property
+    def version(self) -> str:
+        """The first format that can say it all. 1.0 can't say that a server has no network."""
+        needed = ["1.1", *(KINDS[kind].since for kind, bodies in self._bodies.items() if bodies)]
+        chosen = map(self._all.__getitem__, self._chosen)
+        needed += (KINDS[each.kind].record.least_version(each.values) for each in chosen)
+        return max(needed, key=list(VERSIONS).index)
 
     def sections(self) -> Values:
         return {

@@ -59,7 +59,7 @@ def import_cloud(
     adoption = Adoption(chosen, everything, found.own, login, stack, project or login.project)
     where_to = {"name": choice.name, "cloud": choice.cloud, "region": choice.region}
     header = {
-        "version": "1.1",
+        "version": adoption.version,
         "stack": stack,
         "project": project,
         "provider": {name: value for name, value in where_to.items() if value},

@@ -5,7 +5,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from topoplan.planner.ledger import Ledger, Snapshot, failures
-from topoplan.planner.model.diagnostics import TopoplanError, error
+from topoplan.planner.model.diagnostics import Diagnostic, TopoplanError, error, warning
+from topoplan.planner.model.plan import Plan
+from topoplan.planner.model.resources import AUTOMATIC
 from topoplan.planner.model.wording import listed, nearest
 
 _DEFAULT = Path(".topoplan", "state.db")
@@ -48,3 +50,23 @@ def pick_stack(snapshot: Snapshot, stack: str | None) -> str:
         hint = f"did you mean {close}?" if close else f"it has {listed(names, 10)}"
         raise TopoplanError(error("unknown-stack", f"the ledger has no stack {stack}", hint))
     return stack or names[0]
+
+
+def second_copies(plan: Plan, ledger: Ledger) -> list[Diagnostic]:
+    """In a directory's own ledger, a new stack with another's addresses is most likely that one, renamed."""
+    if not (plan.basis and plan.basis.ledger and plan.basis.stack_serial == 0):
+        return []
+    created = {change.address for change in plan.changes if change.action == "create"}
+    with ledger.read() as snapshot:
+        alike = {each.stack for each in snapshot.resources() if each.address in created} - {
+            AUTOMATIC,
+            plan.stack,
+        }
+    if not alike:
+        return []
+    message = (
+        f"stack {plan.stack} is new, so this plan builds a second copy of what stack {listed(sorted(alike))} "
+        "has in this directory's ledger"
+    )
+    hint = "changing `stack` renames nothing: change it back, or destroy the old stack once this one is built"
+    return [warning("second-copy", message, hint, path=("stack",))]

@@ -56,7 +56,6 @@ def apply(
     options = Options(destroy, _addresses(targets), _addresses(replace), allow_mass_delete)
     with collector_paused():
         run = Run.read(_request(paths, variables, var_files, state, options, True, require_state))
-        run.ledger.migrate(lock_timeout)
         return Applier(run, lock_timeout, parallelism).apply(run.plan(), may_replan=True)
 
 

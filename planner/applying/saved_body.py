@@ -5,7 +5,6 @@ from typing import Any, get_args
 
 from topoplan.planner.applying.verifying import Review
 from topoplan.planner.config.desired_json import desired_to_json
-from topoplan.planner.ledger.exports.contents import SITE_SHAPE
 from topoplan.planner.ledger.exports.resource_shape import parse_resource, resource_json
 from topoplan.planner.model.diagnostics import Diagnostic
 from topoplan.planner.model.kinds import KINDS
@@ -26,7 +25,7 @@ from topoplan.planner.model.shapes import (
     optional,
     record,
 )
-from topoplan.planner.model.site import Site
+from topoplan.planner.model.site_shape import parse_site
 from topoplan.planner.model.versions import FIRST
 
 _ADDRESS = matching(f"(?s)({'|'.join(KINDS)})\\..+", "an address")
@@ -53,7 +52,7 @@ _BODY = record(
     ),
     views=record(before=_VIEW, after=_VIEW),
     steps=list_of(record(op=one_of(*get_args(Op)), address=_ADDRESS, target=optional(TEXT))),
-    site_change=optional(record(before=optional(SITE_SHAPE), after=optional(SITE_SHAPE))),
+    site_change=optional(record(before=optional(parse_site), after=optional(parse_site))),
     drift=list_of(record(address=_ADDRESS, before=NOTES, after=NOTES)),
     headroom=list_of(record(address=_ADDRESS, unit=one_of("addresses", "ids"), amounts=list_of(_AMOUNT))),
     warnings=list_of(
@@ -111,7 +110,7 @@ def _change_fields(change: Change) -> Values:
 
 
 def parse_body(document: Any) -> tuple[Review, str, Options]:
-    """The review, the ledger's location and the options. Raises `Misshapen`."""
+    """The review, the ledger's location and the options. Raises `Misshapen` or `UnknownKind`."""
     body = _BODY(document)
     version = str(stack.get("version")) if isinstance(stack := body["stack"], dict) else FIRST
     views = Views(*(Presenter.from_excerpt(**body["views"][side], version=version) for side in Views._fields))
@@ -126,7 +125,7 @@ def parse_body(document: Any) -> tuple[Review, str, Options]:
         views=views,
     )
     if sites := body["site_change"]:
-        plan.site_change = (_site(sites["before"]), _site(sites["after"]))
+        plan.site_change = (sites["before"], sites["after"])
     relied_on = {key: (each["name"], each["values"] or {}) for key, each in body["relied_on"].items()}
     options = body["options"] | {name: tuple(body["options"][name]) for name in ("targets", "replace")}
     review = Review(plan, body["ledger"]["identity"], body["stack_serial"], relied_on)
@@ -148,7 +147,3 @@ def _headroom(address: str, unit: str, amounts: list[str]) -> Headroom:
         raise Misshapen(f"the headroom of {address} should have three amounts")
     capacity, before, after = map(int, amounts)
     return Headroom(address, unit, capacity, before, after)
-
-
-def _site(document: Values | None) -> Site | None:
-    return Site.from_json(document) if document else None

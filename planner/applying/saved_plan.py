@@ -15,13 +15,16 @@ import orjson
 from topoplan.planner.applying.saved_body import body_of, parse_body
 from topoplan.planner.applying.verifying import Review
 from topoplan.planner.config.desired_json import desired_from_json
+from topoplan.planner.ledger.exports.resource_shape import UnknownKind
 from topoplan.planner.ledger.files import EXPORT, SQLITE, begins_with, replace_file
 from topoplan.planner.model.desired import Desired
 from topoplan.planner.model.diagnostics import TopoplanError, error
 from topoplan.planner.model.plan import Options, Plan
 from topoplan.planner.model.shapes import Misshapen
+from topoplan.planner.model.versions import is_of_first_release
 
-FORMAT, FORMAT_VERSION = "topoplan-plan", "1.0"
+FORMAT = "topoplan-plan"
+FORMAT_VERSIONS = ("1.0", "1.1")  # the second tells an older release that the stack's format is beyond it
 _LARGEST = 4 << 30
 
 
@@ -49,7 +52,8 @@ def checksum(body: Any) -> str:
 
 def save_plan(plan: Plan, location: str, path: Path) -> None:
     body = body_of(plan, location)
-    head = {"format": FORMAT, "format_version": FORMAT_VERSION, "checksum": checksum(body)}
+    version = FORMAT_VERSIONS[not is_of_first_release(body["stack"]["version"])]
+    head = {"format": FORMAT, "format_version": version, "checksum": checksum(body)}
     try:
         _refuse_to_clobber(path)
         # Private, as it holds user data.
@@ -78,17 +82,25 @@ def load_plan(path: Path) -> SavedPlan:
     document = _read(path)
     if not isinstance(document, dict) or document.get("format") != FORMAT:
         raise _invalid(path, "it is not a file that `plan --out` wrote")
-    if (version := document.get("format_version")) != FORMAT_VERSION:
-        message = f"{path} has the plan format {str(version)[:20]}, and this topoplan reads {FORMAT_VERSION}"
-        raise TopoplanError(error("plan-too-new", message, "upgrade topoplan, or plan again with this one"))
+    if (version := document.get("format_version")) not in FORMAT_VERSIONS:
+        shown, newest = str(version)[:20], FORMAT_VERSIONS[-1]
+        raise _too_new(f"{path} has the plan format {shown}, and this topoplan reads up to {newest}")
     body: Any = document.get("body")
     try:
         if document.get("checksum") != checksum(body):
             raise _invalid(path, "it has been edited, and no longer fits its checksum")
         review, location, options = parse_body(body)
+    except UnknownKind as unknown:
+        raise _too_new(
+            f"{path} has a resource of the kind {unknown.kind}, which is new to this topoplan"
+        ) from None
     except (Misshapen, orjson.JSONEncodeError) as fault:
         raise _invalid(path, f"it has been edited: {fault}") from None
     return SavedPlan(review, location, desired_from_json(body["stack"]), options)
+
+
+def _too_new(message: str) -> TopoplanError:
+    return TopoplanError(error("plan-too-new", message, "upgrade topoplan, or plan again with this one"))
 
 
 def _read(path: Path) -> Any:

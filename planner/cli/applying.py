@@ -149,7 +149,7 @@ class _Apply:
         with Progress("Applying") as progress:
             saved = load_plan(path)
             self.plan = saved.review.plan
-            run = resume(saved, self.request.state, self.request.require_state, self.lock_timeout)
+            run = resume(saved, self.request.state, self.request.require_state)
             return Applier(run, self.lock_timeout, self.parallelism, progress.step).apply_saved(saved)
 
     def _from_files(self, auto_approve: bool, expect_plan: Path | None) -> "Plan":
@@ -158,7 +158,6 @@ class _Apply:
 
         with Progress("Planning"):
             run = Run.read(self.request)
-            run.ledger.migrate(self.lock_timeout)
             self.plan = plan = run.plan()
             if expect_plan and plan.ok:
                 plan.diagnostics += expect_saved(expect_plan, plan)

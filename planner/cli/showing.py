@@ -125,7 +125,7 @@ def schema(
 
     with reporting(output_format):
         if of_plan:
-            print_text(files("topoplan.schemas").joinpath("plan-1.0.json").read_text(encoding="utf-8"))
+            print_text(files("topoplan.schemas").joinpath("plan.json").read_text(encoding="utf-8"))
         else:
             print_text(schema_text(NEWEST if version is None else version))
 

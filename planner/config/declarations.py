@@ -12,6 +12,7 @@ from topoplan.planner.config.references import UNKNOWN_COUNT, Counts, References
 from topoplan.planner.config.report import Document, subject
 from topoplan.planner.config.schema.validators import body_validator, key_validator
 from topoplan.planner.config.spellings import key_meant
+from topoplan.planner.config.versions import needs_version
 from topoplan.planner.config.yaml.places import Locator
 from topoplan.planner.model.address import split_index
 from topoplan.planner.model.desired import ORDINARY, Declaration, Lifecycle
@@ -20,6 +21,7 @@ from topoplan.planner.model.interfaces import IF_ANY
 from topoplan.planner.model.kind import Kind
 from topoplan.planner.model.kinds import KINDS, SECTIONS
 from topoplan.planner.model.resources import Values
+from topoplan.planner.model.versions import is_before
 
 _LONGEST_NAME = 255
 
@@ -64,6 +66,10 @@ class Declarer:
     def _read(self, kind: Kind, document: Document) -> None:
         section = kind.section
         if (bodies := take_mapping(document, section)) is None:
+            self._excuse_section(section)
+            return
+        if is_before(self._version, kind.since):
+            document.complain(needs_version((section,), kind.since))
             self._excuse_section(section)
             return
         # In a saved plan, which has no origin, the instances of a `count` stand under their own keys.

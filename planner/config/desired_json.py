@@ -5,7 +5,8 @@ as a file, so that an edited plan can hand the engine nothing that a file could 
 """
 
 from base64 import b64decode, b64encode
-from dataclasses import asdict, replace
+from contextlib import suppress
+from dataclasses import asdict
 from operator import attrgetter
 from typing import Any
 
@@ -24,11 +25,14 @@ from topoplan.planner.model.interfaces import IF_ANY
 from topoplan.planner.model.kinds import KINDS
 from topoplan.planner.model.kinds.server import MAX_USER_DATA_BYTES
 from topoplan.planner.model.resources import Values
-from topoplan.planner.model.site import Site
+from topoplan.planner.model.shapes import Misshapen
+from topoplan.planner.model.site import LATER_SETTINGS, Site
+from topoplan.planner.model.site_shape import parse_site
 
 # What only other files can say: the rest of the site, and user data that is not text.
 _ML2, _BINARY = "x-ml2", "x-binary-user-data"
 _ML2_KEYS = ("flat_networks", "path_mtu", "physical_network_mtus", "geneve_header_size")
+_MAY_BE_IN_ML2 = {*_ML2_KEYS, *LATER_SETTINGS, "project_network_types"}
 
 
 def desired_to_json(desired: Desired) -> dict[str, Any]:
@@ -41,7 +45,9 @@ def desired_to_json(desired: Desired) -> dict[str, Any]:
     }
     if desired.site:
         site = document["site"] = desired.site.as_json()
-        document[_ML2] = {key: site.pop(key) for key in _ML2_KEYS}
+        document[_ML2] = {key: site.pop(key) for key in (*_ML2_KEYS, *LATER_SETTINGS) if key in site}
+        if site["project_network_types"] == []:
+            document[_ML2]["project_network_types"] = site.pop("project_network_types")
     for declaration in sorted(desired.declarations, key=attrgetter("key")):
         body = _body(declaration)
         if "user_data_base64" in body:
@@ -116,22 +122,12 @@ def _restore_binary(declarations: list[Declaration], encoded: Any) -> None:
 
 
 def _with_ml2(site: Site, saved: Any) -> Site:
-    match saved:
-        case {
-            "flat_networks": None | list() as flat,
-            "path_mtu": path_mtu,
-            "physical_network_mtus": dict() as mtus,
-            "geneve_header_size": header_size,
-        } if all(type(name) is str for name in flat or ()):
-            sizes = [header_size, *mtus.values(), *([] if path_mtu is None else [path_mtu])]
-            if all(type(size) is int and 0 < size <= 65535 for size in sizes):
-                return replace(
-                    site,
-                    flat_networks=None if flat is None else tuple(flat),
-                    path_mtu=path_mtu,
-                    physical_network_mtus=mtus,
-                    geneve_header_size=header_size,
-                )
+    if isinstance(saved, dict) and saved.keys() >= set(_ML2_KEYS):
+        with suppress(Misshapen):
+            site = parse_site(site.as_json() | saved)
+            sizes = [site.geneve_header_size, *site.physical_network_mtus.values(), site.path_mtu]
+            if all(size is None or 0 < size <= 65535 for size in sizes) and saved.keys() <= _MAY_BE_IN_ML2:
+                return site
     raise _invalid("its site is damaged")
 
 

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 
+from topoplan.planner.config.excerpts import excerpt
 from topoplan.planner.config.limits import MAX_INPUT_BYTES, LimitPassed
 from topoplan.planner.model.diagnostics import Diagnostic, TopoplanError, error
 
@@ -39,7 +40,7 @@ class Source:
     def place(self, found: Diagnostic, line: int) -> Diagnostic:
         """The diagnostic, pointing at a line of this file."""
         what = found.severity, found.code, found.message, found.hint, found.address, found.path
-        return Diagnostic(*what, self.name, line, self.line(line))
+        return Diagnostic(*what, self.name, line, excerpt(self._lines, line)[:_LONGEST_SOURCE])
 
 
 def display_name(path: Path) -> str:

@@ -14,7 +14,7 @@ from topoplan.planner.model.address import natural
 from topoplan.planner.model.desired import Desired, ProviderChoice
 from topoplan.planner.model.diagnostics import error
 from topoplan.planner.model.kinds import SECTIONS
-from topoplan.planner.model.versions import NEWEST, VERSIONS
+from topoplan.planner.model.versions import FIRST, NEWEST, VERSIONS
 
 
 class Header:
@@ -53,7 +53,9 @@ class Header:
 
     def _read(self, document: Document) -> None:
         written = {key: value for key, value in document.body.items() if _is_header(key)}
-        typed = header_validator(self.get("version") or NEWEST).read(written, (), document)
+        typed = header_validator(self.get("version") or (FIRST if self.is_version_known else NEWEST)).read(
+            written, (), document
+        )
         sound = {key: value for key, value in typed.items() if document.is_sound((key,))}
         for key in ("stack", "project"):
             if key in sound:

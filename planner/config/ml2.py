@@ -16,7 +16,10 @@ T = TypeVar("T")
 
 _OPTIONS = {
     "default": ("global_physnet_mtu",),
-    "ml2": ("project_network_types", "tenant_network_types", "path_mtu", "physical_network_mtus"),
+    "ml2": (
+        *("type_drivers", "project_network_types", "tenant_network_types"),
+        *("path_mtu", "physical_network_mtus", "overlay_ip_version"),
+    ),
     "ml2_type_flat": ("flat_networks",),
     "ml2_type_vlan": ("network_vlan_ranges",),
     "ml2_type_vxlan": ("vni_ranges",),
@@ -38,9 +41,9 @@ def read_ml2(source: Source, report: Report) -> Site:
     ini = _Ini(source, report)
     vlans = ini.items("ml2_type_vlan", "network_vlan_ranges", _vlan_range)
     flat = ini.items("ml2_type_flat", "flat_networks", _physical_network)
-    types = ini.items("ml2", "project_network_types", _type) or ini.items(
-        "ml2", "tenant_network_types", _type
-    )
+    if (types := ini.items("ml2", "project_network_types", _type)) is None:
+        types = ini.items("ml2", "tenant_network_types", _type)
+    drivers = ini.items("ml2", "type_drivers", str.lower)  # other vendors' drivers may be among them
     ranges = list(vlans or ())
     for tunnel, option in _TUNNEL_OPTIONS.items():
         ranges += ini.items(f"ml2_type_{tunnel}", option, _tunnel_range(tunnel)) or ()
@@ -48,7 +51,9 @@ def read_ml2(source: Source, report: Report) -> Site:
     is_open = flat is None or "*" in flat  # Neutron's default is `*`; an empty value allows none
     says_nothing = vlans is None and flat is None
     return Site(
-        project_network_types=tuple(dict.fromkeys(t for t in types or () if t != "flat")) or None,
+        project_network_types=None
+        if types is None
+        else tuple(dict.fromkeys(t for t in types if t != "flat")),
         physical_networks=None if says_nothing else tuple(sorted(named)),
         flat_networks=None if says_nothing else ("*",) if is_open else tuple(sorted(set(flat or ()))),
         default_ranges=tuple(ranges),
@@ -58,6 +63,8 @@ def read_ml2(source: Source, report: Report) -> Site:
             sorted(dict(ini.items("ml2", "physical_network_mtus", _mtu) or ()).items())
         ),
         geneve_header_size=ini.number("ml2_type_geneve", "max_header_size") or Site.geneve_header_size,
+        type_drivers=None if drivers is None else tuple(sorted(set(drivers).intersection(_TYPES))),
+        overlay_ip_version=max(ini.items("ml2", "overlay_ip_version", _ip_version) or [4]),
     )
 
 
@@ -164,6 +171,12 @@ def _type(text: str) -> str:
     if text.lower() not in _TYPES:
         raise ValueError(f"write {alternatives(_TYPES)}, with commas between them")
     return text.lower()
+
+
+def _ip_version(text: str) -> int:
+    if text not in ("4", "6"):
+        raise ValueError("write 4 or 6")
+    return int(text)
 
 
 def _physical_network(text: str) -> str:

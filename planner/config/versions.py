@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from topoplan import schemas
-from topoplan.planner.config.quoting import quoted
+from topoplan.planner.config.quoting import Trail, quoted
 from topoplan.planner.model.diagnostics import Diagnostic, TopoplanError, error
 from topoplan.planner.model.versions import FIRST, NEWEST, VERSIONS
 
@@ -17,8 +17,17 @@ def unknown_version(version: object) -> Diagnostic:
     )
 
 
+def needs_version(trail: Trail, since: str) -> Diagnostic:
+    message = f"{quoted(trail[-1])} needs format version {since}, which is later than this stack's"
+    return error("needs-version", message, f'write `version: "{since}"` at the top of the file', path=trail)
+
+
 def schema_text(version: str) -> str:
     """The published JSON Schema of a version."""
     if version not in VERSIONS:
         raise TopoplanError(unknown_version(version))
-    return Path(schemas.__file__).with_name(f"stack-{version}.json").read_text(encoding="utf-8")
+    return schema_path(version).read_text(encoding="utf-8")
+
+
+def schema_path(version: str) -> Path:
+    return Path(schemas.__file__).with_name(f"stack-{version}.json")

@@ -18,6 +18,11 @@ def not_a_ledger(ledger: str, what: str) -> TopoplanError:
     return TopoplanError(error("not-a-ledger", f"{ledger} is not a topoplan ledger: {what}", hint))
 
 
+def newer(ledger: str, sign: str) -> TopoplanError:
+    message = f"the ledger {ledger} was written by a newer release of topoplan: {sign}"
+    return TopoplanError(error("ledger-newer", message, "upgrade topoplan"))
+
+
 def corrupt(ledger: str, cause: str) -> TopoplanError:
     return TopoplanError(error("ledger-corrupt", f"the ledger {ledger} is corrupt: {cause}", _RESTORE))
 

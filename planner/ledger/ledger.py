@@ -95,7 +95,7 @@ class Ledger:
 
         with self._reading() as database:
             if database.has_ledger():
-                schema.require_current(database)
+                schema.require_known(database)
                 yield StoredSnapshot(database)
             else:
                 yield None

@@ -4,7 +4,7 @@ import struct
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 
-from sqlalchemy import Column, ColumnElement, ScalarSelect, select
+from sqlalchemy import ColumnElement, select
 
 from topoplan.planner.ledger.backends.database import Database
 from topoplan.planner.ledger.records import NUMEROUS, read_resources, select_resources
@@ -48,22 +48,11 @@ class StoredOtherStacks:
 
     @cached_property
     def _spaces(self) -> set[str]:
-        return self._distinct(claims.c.space)
+        return self._database.distinct(claims.c.space, claims.c.crowd != self._stack)
 
     @cached_property
     def _targets(self) -> set[str]:
-        return self._distinct(uses.c.target)
-
-    def _distinct(self, column: Column[str]) -> set[str]:
-        """What other stacks touch. It hops through the index, where DISTINCT would read all of it."""
-
-        def first(*conditions: ColumnElement[bool]) -> ScalarSelect[str]:
-            foreign = select(column).where(column.table.c.crowd != self._stack, *conditions)
-            return foreign.order_by(column).limit(1).scalar_subquery()
-
-        hops = select(first().label("value")).cte("hops", recursive=True)
-        hops = hops.union_all(select(first(column > hops.c.value)).where(hops.c.value.is_not(None)))
-        return {value for (value,) in self._database.rows(select(hops)) if value is not None}
+        return self._database.distinct(uses.c.target, uses.c.crowd != self._stack)
 
 
 def _numbers(joined: bytes) -> Sequence[int]:

@@ -9,7 +9,8 @@ from sqlalchemy import ColumnElement, Select, select
 
 from topoplan.planner.ledger import tables
 from topoplan.planner.ledger.backends.database import Database, Row, from_json, to_json
-from topoplan.planner.model.kinds import KINDS
+from topoplan.planner.ledger.exports.resource_shape import resource_json
+from topoplan.planner.model.kinds import KINDS, upgrade
 from topoplan.planner.model.resources import Resource
 from topoplan.planner.model.site import Site
 from topoplan.planner.model.world import StackRecord
@@ -26,7 +27,14 @@ def select_resources(*conditions: ColumnElement[bool]) -> Select[*Row]:
 def read_resources(database: Database, *queries: Select[*Row]) -> list[Resource]:
     """In the order of their ids. Sorting here spares the database from sorting whole rows."""
     found = [
-        Resource(resource_id, intern(stack), intern(kind), key, loads(values), cloud and loads(cloud))
+        Resource(
+            resource_id,
+            intern(stack),
+            intern(kind),
+            key,
+            upgrade(kind, loads(values)),
+            cloud and loads(cloud),
+        )
         for query in queries
         for resource_id, stack, kind, key, values, cloud in database.rows(query)
     ]
@@ -49,3 +57,7 @@ def stack_from_row(row: Row) -> StackRecord:
 def stack_row(stack: StackRecord) -> Row:
     documents = (stack.binding, stack.site and stack.site.as_json(), stack.aliases, stack.memory)
     return stack.name, stack.serial, stack.version, *map(to_json, documents)
+
+
+def pending_row(stack: str, resources: Iterable[Resource]) -> Row:
+    return stack, to_json([*map(resource_json, resources)])

@@ -10,25 +10,27 @@ from sqlalchemy import select
 
 from topoplan.planner.ledger import failures, tables
 from topoplan.planner.ledger.backends.database import Database
-from topoplan.planner.model.diagnostics import TopoplanError, error
+from topoplan.planner.model.kinds import KINDS
 
-REVISIONS = ("0001",)  # oldest first; listed here because Alembic takes half a second to import
+REVISIONS = ("0001", "0002")  # oldest first; listed here because Alembic takes half a second to import
 MIGRATIONS = Path(__file__).with_name("migrations")
 
 
-def require_current(database: Database) -> None:
-    """Readers never migrate: an upgrade on one machine must not lock the older releases out."""
-    if not is_current(database):
-        message = f"the ledger {database.display} has the tables of an older release of topoplan"
-        hint = "run `topoplan state migrate` once, or any `topoplan apply`, with permission to write"
-        raise TopoplanError(error("ledger-outdated", message, hint))
+def require_known(database: Database) -> None:
+    """Readers never migrate, so they must work on every revision, and with a role that may not write."""
+    is_current(database)
+    # A plan that overlooked a resource could delete what that uses.
+    if unknown := database.distinct(tables.resources.c.kind) - KINDS.keys():
+        raise failures.newer(database.display, f"it holds resources of the kind {min(unknown)[:60]}")
 
 
 def prepare(database: Database) -> None:
     """Runs under the write lock and in its transaction, so of two first runs one finds it done."""
     if not database.has_ledger():
         create(database)
-    elif not is_current(database):
+        return
+    require_known(database)
+    if not is_current(database):
         migrate(database)
 
 
@@ -58,9 +60,6 @@ def is_current(database: Database) -> bool:
     if revision is None:
         raise failures.corrupt(database.display, "it does not say which revision its tables have")
     if revision not in REVISIONS:
-        message = (
-            f"the ledger {database.display} was written by a newer release of topoplan: "
-            f"its tables have revision {revision}, and this release knows up to {REVISIONS[-1]}"
-        )
-        raise TopoplanError(error("ledger-newer", message, "upgrade topoplan"))
+        sign = f"its tables have revision {revision}, and this release knows up to {REVISIONS[-1]}"
+        raise failures.newer(database.display, sign)
     return revision == REVISIONS[-1]

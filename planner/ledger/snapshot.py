@@ -6,6 +6,7 @@ from topoplan.planner.ledger import failures, tables
 from topoplan.planner.ledger.backends.database import Database, from_json
 from topoplan.planner.ledger.other_stacks import StoredOtherStacks
 from topoplan.planner.ledger.records import FEW, read_resources, select_resources, stack_from_row
+from topoplan.planner.model.kinds import upgraded
 from topoplan.planner.model.resources import Resource
 from topoplan.planner.model.site import Site
 from topoplan.planner.model.world import StackRecord, World
@@ -53,7 +54,7 @@ class StoredSnapshot:
 
     def pending(self) -> dict[str, list[Resource]]:
         rows = self.database.rows(select(tables.pending).order_by(tables.pending.c.stack))
-        return {stack: [Resource(**fields) for fields in from_json(text)] for stack, text in rows}
+        return {stack: [upgraded(Resource(**each)) for each in from_json(text)] for stack, text in rows}
 
     def counts(self) -> list[int]:
         """Of stacks, resources and applies."""

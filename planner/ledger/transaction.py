@@ -10,7 +10,7 @@ from topoplan.planner.ledger import leases, tables
 from topoplan.planner.ledger.author import Author
 from topoplan.planner.ledger.backends.database import Row, to_json
 from topoplan.planner.ledger.history import SITE_ADDRESS
-from topoplan.planner.ledger.records import stack_row
+from topoplan.planner.ledger.records import pending_row, stack_row
 from topoplan.planner.ledger.snapshot import StoredSnapshot
 from topoplan.planner.ledger.storing import store_resources
 from topoplan.planner.model.plan import Change, Outcome
@@ -46,7 +46,7 @@ class StoredTransaction(StoredSnapshot):
     def set_pending(self, stack: str, resources: Sequence[Resource]) -> None:
         self.database.run(delete(tables.pending).filter_by(stack=stack))
         if resources:
-            self.database.load(tables.pending, [(stack, to_json(list(resources)))])
+            self.database.load(tables.pending, [pending_row(stack, resources)])
         self._advance()
 
     def take_lease(self, stack: str, author: Author, seconds: float) -> int:

@@ -8,6 +8,7 @@ from sqlalchemy import select
 from topoplan.planner.ledger import failures, tables
 from topoplan.planner.ledger.backends.database import Database
 from topoplan.planner.ledger.exports.contents import Unsound, parse_contents
+from topoplan.planner.ledger.exports.resource_shape import UnknownKind
 from topoplan.planner.ledger.exports.writing import whole_ledger
 from topoplan.planner.ledger.invariants import named
 from topoplan.planner.ledger.snapshot import StoredSnapshot
@@ -33,6 +34,8 @@ def _problems(snapshot: StoredSnapshot) -> list[str]:
         return [f"the database is damaged: {finding}" for finding in damage]
     try:
         resources = {each.id: each for each in parse_contents(whole_ledger(snapshot)).resources}
+    except UnknownKind as unknown:
+        return [f"an unfinished apply has a resource of the unknown kind {unknown.kind}"]
     except Unsound as unsound:
         return unsound.problems
     return [*_of_claims(database, resources), *_of_uses(database, resources), *_of_names(database, resources)]

@@ -240,14 +240,19 @@ class Record(ValueType):
 
     def upgrade(self, values: Values) -> Values:
         """An earlier release's values, with the attributes that were added since at their defaults."""
-        if len(values) < len(self.defaults):
+        if len(values) < len(self.defaults) and self._later:
             # A key that was there from the start is not filled in, since only damage can have removed it.
-            lacking = {each.name for each in self.added if each.declared.since != FIRST}
-            known = (name for name in self.defaults if name in values or name in lacking)
-            values = {name: self.defaults[name] for name in known} | values
+            known = {
+                name: value for name, value in self.defaults.items() if name in values or name in self._later
+            }
+            values = known | values
         for attribute in self._added_to:
             values = _with_inner(values, attribute, Record.upgrade)
         return values
+
+    @cached_property
+    def _later(self) -> frozenset[str]:
+        return frozenset(each.name for each in self.stored if each.declared.since != FIRST)
 
     @cached_property
     def _added_to(self) -> tuple[Attribute, ...]:
@@ -257,9 +262,9 @@ class Record(ValueType):
         """Without the attributes of later formats that have their default. `upgrade` undoes it."""
         for attribute in self.added:
             name, declared = attribute.name, attribute.declared
-            if is_before(version, declared.since) and values[name] == declared.default:
+            if is_before(version, declared.since) and values.get(name) == declared.default:
                 values = values.copy()
-                del values[name]
+                values.pop(name, None)
             elif attribute in self._added_to:
                 values = _with_inner(values, attribute, lambda record, item: record.as_of(version, item))
         return values

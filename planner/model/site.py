@@ -9,6 +9,10 @@ SEGMENT_LIMITS = {"vlan": 4094, "vxlan": 2**24 - 1, "geneve": 2**24 - 1, "gre": 
 TUNNEL_TYPES = ("vxlan", "geneve", "gre")
 
 
+# The first release lacked these, so JSON leaves them out while they have these values.
+LATER_SETTINGS: Values = {"type_drivers": None, "overlay_ip_version": 4}
+
+
 class DefaultRange(NamedTuple):
     network_type: str
     physical_network: str | None
@@ -31,9 +35,15 @@ class Site:
     geneve_header_size: int = 30
     dhcp_addresses: int | None = None
     ipam: str = "sequential"
+    type_drivers: tuple[str, ...] | None = None  # sorted; the types that networks may have
+    overlay_ip_version: int = 4  # of the addresses that tunnels run between
+
+    def allows(self, network_type: str) -> bool:
+        return self.type_drivers is None or network_type in self.type_drivers
 
     def as_json(self) -> Values:
-        document = {k: list(v) if isinstance(v, tuple) else v for k, v in asdict(self).items()}
+        stated = {k: v for k, v in asdict(self).items() if (k, v) not in LATER_SETTINGS.items()}
+        document = {k: list(v) if isinstance(v, tuple) else v for k, v in stated.items()}
         return document | {"default_ranges": [span._asdict() for span in self.default_ranges]}
 
     @classmethod

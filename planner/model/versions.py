@@ -4,6 +4,7 @@
 VERSIONS = {
     "1.0": "The first format. A server's `networks` is an optional list.",
     "1.1": "A server's `networks` is required, and may be `auto` or `none`.",
+    "1.2": "Server groups.",
 }
 FIRST, *_, NEWEST = VERSIONS
 
@@ -13,3 +14,8 @@ _RANK = {version: rank for rank, version in enumerate(VERSIONS)}
 def is_before(version: str, other: str) -> bool:
     """A version that this release does not know counts as the latest."""
     return _RANK.get(version, len(_RANK)) < _RANK.get(other, len(_RANK))
+
+
+def is_of_first_release(version: str) -> bool:
+    """What a stack of such a format stores or prints must stay as the first release had it."""
+    return is_before(version, "1.2")

@@ -24,14 +24,18 @@ def check_topology(
         StackRecord("[check]"),
         site=site,
         site_stack=applied.stack,
-        resources={key: each for key, each in applied.outlook.items() if each.stack != SITE},
+        # Messages name no stack for what is the site's, and need name none for the user's own.
+        resources={
+            key: replace(each, stack=SITE) if each.stack == applied.stack else each
+            for key, each in applied.outlook.items()
+            if each.stack != SITE
+        },
         other_stacks=world.other_stacks,
     )
     seen = Survey(survey.binding, survey.capabilities, default_ranges=survey.default_ranges, dhcp=survey.dhcp)
     probe = Desired(stack=then.stack.name, project=project, declarations=[_PROBE])
     plan = make_plan(probe, then, seen, Options(), find_driver)
     server = next((change.after for change in plan.changes if change.address == _PROBE.address), None)
-    own = f" of stack {applied.stack}"
     return Plan(
         applied.stack,
         [
@@ -39,7 +43,7 @@ def check_topology(
                 each,
                 address=None,
                 path=(),
-                message=each.message.replace(own, "").replace(_PROBE.address, "a server"),
+                message=each.message.replace(_PROBE.address, "a server"),
             )
             for each in plan.diagnostics
         ],

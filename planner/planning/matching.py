@@ -25,6 +25,7 @@ class PassOptions:
     destroy: bool = False
     scope: set[str] | None = None  # addresses, declared or recorded; None is all
     forced: dict[str, str] = field(default_factory=dict)  # by id, why it must be replaced
+    perhaps_replaced: Collection[str] = ()  # ids that ignore only the changes that would replace them
     reviewed: Reviewed = field(default_factory=dict)  # values to hold on to
     second_choices: SecondChoices = field(default_factory=SecondChoices)
 
@@ -65,6 +66,7 @@ class Matcher:
     def __init__(self, desired: Desired, prior: PriorState, pass_options: PassOptions) -> None:
         self._desired, self._prior, self._pass_options = desired, prior, pass_options
         self._matches = Matches()
+        self._primed: set[str] = set()  # the new ids that end in an apostrophe, as a key may
         self._records: dict[str, dict[str, Resource]] = defaultdict(dict)
         for record in prior.records.values():
             if record.stack == prior.stack:
@@ -148,16 +150,22 @@ class Matcher:
                 wanted.held = self._pass_options.second_choices.held.get(record.id, held)
                 wanted.second_choice = second
         else:
-            new_id = f"{prior.stack}/{kind}.{key}"
-            while new_id in prior.records or new_id in prior.actual:  # its first owner has moved on
-                new_id += "'"
-            wanted = Wanted(new_id, prior.stack, kind, key, declaration.spec)
+            wanted = Wanted(self._new_id(kind, key), prior.stack, kind, key, declaration.spec)
         if declaration.lifecycle is not ORDINARY and not self._follow_lifecycle(declaration, wanted):
             return
         if self._pass_options.reviewed:
             wanted.held = self._pass_options.reviewed.get((kind, wanted.id), wanted.held)
         self._matches.ids[kind][key] = wanted.id
         self._matches.wanted[kind].append(wanted)
+
+    def _new_id(self, kind: str, key: str) -> str:
+        """Its address, with apostrophes added while that id is taken, as by a resource that has moved on."""
+        prior, new_id = self._prior, f"{self._prior.stack}/{kind}.{key}"
+        while new_id in prior.records or new_id in prior.actual or new_id in self._primed:
+            new_id += "'"
+        if new_id.endswith("'"):
+            self._primed.add(new_id)
+        return new_id
 
     def _follow_lifecycle(self, declaration: Declaration, wanted: Wanted) -> bool:
         matches, lifecycle = self._matches, declaration.lifecycle
@@ -177,7 +185,10 @@ class Matcher:
             matches.adopted.add(found.id)
         # A replacement is a new creation, and so takes what is written.
         if lifecycle.ignore_changes and wanted.id not in self._pass_options.forced:
-            ignore_changes(wanted, lifecycle.ignore_changes)
+            names = lifecycle.ignore_changes
+            if wanted.id in self._pass_options.perhaps_replaced:
+                names = tuple(each.name for each in KINDS[wanted.kind].replacing if each.name in names)
+            ignore_changes(wanted, names)
             matches.ignoring.add(wanted.id)
         return True
 

@@ -31,13 +31,21 @@ def _either_spelling(key: str, records: Records) -> Resource | None:
     return records.get(key) or records.get(twin(key) or key)
 
 
+def _source(declaration: Declaration, records: Records) -> str | None:
+    """`moved_from` is a key, or an address as plans print it. A key may itself look like an address."""
+    written = declaration.lifecycle.moved_from
+    if not written or _either_spelling(written, records):
+        return written
+    return written.removeprefix(f"{declaration.kind}.")
+
+
 def _moves(
     declared: dict[str, Declaration], records: Records, diagnostics: list[Diagnostic]
 ) -> dict[str, Resource]:
     sources = {
         key: source
         for key, each in declared.items()
-        if (source := each.lifecycle.moved_from) and source not in (key, twin(key))
+        if (source := _source(each, records)) and source not in (key, twin(key))
     }
     if not sources:
         return {}
@@ -73,7 +81,11 @@ def _moves(
 
 def _was_once(resource: Resource, namesake: Resource) -> bool:
     """Whether the move is long applied, and the old key has been used anew. Ids start as addresses."""
-    return resource.id.rstrip("'") == namesake.id.rstrip("'")
+    first_ids = (f"{namesake.stack}/{namesake.kind}.{key}" for key in (namesake.key, twin(namesake.key)))
+    is_younger = namesake.id.startswith(f"{resource.id}'")
+    return is_younger and any(
+        resource.id.startswith(each) and not namesake.id[len(each) :].strip("'") for each in first_ids
+    )
 
 
 def _both_exist(declaration: Declaration, source: Resource) -> Diagnostic:

@@ -116,13 +116,9 @@ def _converge(inputs: PlanInputs, pass_options: PassOptions) -> Attempt:
         if needs and pass_options.scope is not None:
             pass_options.scope = needs.closure(pass_options.scope)
         attempt = Attempt(inputs, pass_options)
-        replaced = {
-            key: attempt.draft.rebuilt[key] for key in attempt.matches.ignoring & attempt.draft.rebuilt.keys()
-        }
-        pass_options.forced.update(
-            (key, why) for key, why in replaced.items() if key not in attempt.matches.adopted
-        )
-        grew = bool(replaced.keys() - attempt.matches.adopted)
+        replaced = _replaced_while_ignoring(attempt, pass_options)
+        pass_options.forced.update(replaced)
+        grew = bool(replaced)
         if pass_options.scope is not None:
             victims = (each for conflict in attempt.conflicts for each in conflict.victims)
             dragged = {
@@ -134,6 +130,16 @@ def _converge(inputs: PlanInputs, pass_options: PassOptions) -> Attempt:
             grew = pass_options.second_choices.reconsider(attempt.draft, attempt.wanted)
         if not grew:
             return attempt
+
+
+def _replaced_while_ignoring(attempt: Attempt, pass_options: PassOptions) -> dict[str, str]:
+    """By id, why. A replacement takes what is written, so these must be planned again."""
+    ignoring, rebuilt = attempt.matches.ignoring - attempt.matches.adopted, attempt.draft.rebuilt
+    if ignoring.isdisjoint(rebuilt) and (refused := ignoring & attempt.draft.refused):
+        # An old value that does not fit the new ones may have been refused before the replacement showed.
+        ignoring = refused
+        rebuilt = Attempt(attempt.inputs, replace(pass_options, perhaps_replaced=refused)).draft.rebuilt
+    return {key: rebuilt[key] for key in sorted(ignoring & rebuilt.keys())}
 
 
 def _finish(plan: Plan, attempt: Attempt, options: Options, site: Site | None) -> None:
@@ -158,12 +164,17 @@ def _finish(plan: Plan, attempt: Attempt, options: Options, site: Site | None) -
         plan.diagnostics += [*warnings, *subnet_warnings(draft, world.other_stacks, changes)]
         plan.changes, plan.steps = ordered, steps
         plan.basis.relied_on = relied_on(draft, attempt.standing, changes, rehearsal.referred_to)
-    if site != world.stack.site:
+    if _site_changes(world.stack.site, site):
         plan.site_change = (world.stack.site, site)
         plan.diagnostics += outside_shrunk_defaults(draft, world.stack.site)
         plan.diagnostics += _site_withdrawn(attempt) if site is None else ()
     plan.outlook, plan.views = draft.resources, attempt.views
     plan.outcome = _outcome(attempt, site)
+
+
+def _site_changes(old: Site | None, new: Site | None) -> bool:
+    """A ledger that has yet to learn the site's type drivers is told of them without a change."""
+    return old != (replace(new, type_drivers=None) if old and new and old.type_drivers is None else new)
 
 
 def _site_withdrawn(attempt: Attempt) -> Iterator[Diagnostic]:

@@ -8,6 +8,7 @@ from topoplan.planner.model.kinds.segment_range import SEGMENT_RANGE
 from topoplan.planner.model.kinds.subnet import SUBNET
 from topoplan.planner.model.plan import Change
 from topoplan.planner.model.resources import Resource, Values
+from topoplan.planner.model.site import LATER_SETTINGS
 
 
 def relied_on(
@@ -23,7 +24,7 @@ def relied_on(
     others += _ranges_drawn_on(draft, standing, NETWORK.among(built))
     found = {each.id: (draft.name(each), _decisive(draft, each)) for each in others}
     if built:
-        site, kinds = draft.site.as_json(), {each.kind for each in built}
+        site, kinds = LATER_SETTINGS | draft.site.as_json(), {each.kind for each in built}
         names = [name for kind in KINDS.values() if kind.name in kinds for name in kind.site_settings]
         found["site"] = ("the site", {name: site[name] for name in names})
     return dict(sorted(found.items()))

@@ -77,6 +77,11 @@ def _named_values(
         yield place, (ip_number(address), ip_number(address))
 
 
+def _former_keys(declaration: Declaration) -> set[str]:
+    written = declaration.lifecycle.moved_from
+    return {written, written.removeprefix(f"{declaration.kind}.")} if written else set()
+
+
 class Needs:
     """What declarations need of each other, judged from the files alone."""
 
@@ -90,11 +95,11 @@ class Needs:
             self._by_kind[each.kind].append(each)
             for address in self._referred_to(each):
                 self._referrers[each.kind, address].append(each.address)
-            for key in filter(None, (each.key, each.lifecycle.moved_from)):
+            for key in (each.key, *_former_keys(each)):
                 self._movers[f"{each.kind}.{twin(key) or key}"] = each.address
         for each in desired.declarations:
-            if each.lifecycle.moved_from:
-                self._movers[f"{each.kind}.{each.lifecycle.moved_from}"] = each.address
+            for key in _former_keys(each):
+                self._movers[f"{each.kind}.{key}"] = each.address
 
     def closure(self, addresses: set[str]) -> set[str]:
         found, waiting = set(addresses), sorted(addresses)

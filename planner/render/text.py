@@ -6,7 +6,7 @@ from itertools import groupby
 from topoplan.planner.model.address import split_address
 from topoplan.planner.model.plan import Change, Drift, Plan
 from topoplan.planner.model.resources import Values
-from topoplan.planner.model.site import Site
+from topoplan.planner.model.site import LATER_SETTINGS, Site
 from topoplan.planner.model.wording import UNKNOWN, counted, listed
 from topoplan.planner.render.differences import ABSENT, Difference, differences
 from topoplan.planner.render.safe import printable
@@ -121,6 +121,8 @@ def _site(before: Site | None, after: Site | None, paint: Paint) -> str:
     mark, colour = _MARKS["update" if before and after else "create" if after else "delete"]
     old, new = _settings(before or Site()), _settings(after or Site())
     changed = [name for name in new if old[name] != new[name]]
+    if not (before and after):  # nearly every ml2_conf.ini has it, and the first release's plans did not
+        changed = [name for name in changed if name != "type_drivers"]
     rows = [
         _row(Difference(name, old[name], new[name])) if before else (name, inline(new[name]))
         for name in changed
@@ -134,7 +136,7 @@ def _settings(site: Site) -> Values:
         + (f" on {each.physical_network}" if each.physical_network else "")
         for each in site.default_ranges
     ]
-    return site.as_json() | {"default_ranges": ranges}
+    return LATER_SETTINGS | site.as_json() | {"default_ranges": ranges}
 
 
 def table(rows: Iterable[tuple[str, str]]) -> str:

@@ -113,10 +113,14 @@ class Marker:
         )
 
 
-def description_of(thing: Json) -> str:
-    text: str = thing.get("description") or ""
+def split_mark(text: str) -> tuple[str, str]:
+    """The text without its mark, and the mark, which is empty if there is none."""
     match = _last_mark(text)
-    return text[: match.start()] + text[match.end() :] if match else text
+    return (text[: match.start()] + text[match.end() :], match[0]) if match else (text, "")
+
+
+def description_of(thing: Json) -> str:
+    return split_mark(thing.get("description") or "")[0]
 
 
 def metadata_of(server: Json) -> dict[str, str]:

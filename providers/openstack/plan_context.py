@@ -31,6 +31,11 @@ class PlanContext:
         return {step.subject.id for step in self.plan.steps if step.op == "create"}
 
     @cached_property
+    def deleted(self) -> set[str]:
+        """The ids of what the plan deletes or replaces."""
+        return {step.subject.id for step in self.plan.steps if step.op == "delete"}
+
+    @cached_property
     def stepped(self) -> set[str]:
         return {step.subject.id for step in self.plan.steps}
 

@@ -222,7 +222,7 @@ def test_versions(stack, platform):
     found = stack.apply().json("versions")
     assert (found["minimum"], found["maximum"], found["stacks"]) == (
         "1.0",
-        "1.1",
+        "1.2",
         {"old": "1.0", "platform": "1.1"},
     )
-    assert "Stack format: 1.0 to 1.1" in stack.run("versions").stdout
+    assert "Stack format: 1.0 to 1.2" in stack.run("versions").stdout

@@ -10,6 +10,7 @@ import pytest
 from tests.compatibility.freeze import answer
 from tests.compatibility.interface import interface
 from tests.ledger.samples import sql
+from topoplan.planner.ledger.schema import REVISIONS
 
 RELEASES = sorted(Path(__file__).with_name("releases").iterdir())
 CLOUDS = sorted(Path(__file__).with_name("clouds").iterdir())
@@ -52,14 +53,28 @@ def assert_whole(release, state, read_only=False):
         assert list(lost(then, answer(release, then["command"], state))) == [], then["command"]
 
 
-def test_its_ledger_opens_whole_and_takes_its_saved_plan(cli, release, state):
+@pytest.fixture
+def released_ledger(release, state):
     if "://" in state:
         sql(state, (release / "postgresql.sql").read_text(encoding="utf-8"))
     else:
         Path(state).parent.mkdir()
         Path(state).write_bytes(gzip.decompress((release / "sqlite.db.gz").read_bytes()))
-    assert cli("state", "migrate", "--state", state).exit_code == 0
-    assert_whole(release, state)
+    return state
+
+
+def test_its_ledger_is_read_whole_without_being_migrated(release, released_ledger):
+    revision = sql(released_ledger, "SELECT * FROM topoplan_revision")
+    assert_whole(release, released_ledger, read_only=True)
+    assert sql(released_ledger, "SELECT * FROM topoplan_revision") == revision
+
+
+@pytest.mark.parametrize("migrated_first", [False, True])
+def test_its_ledger_opens_whole_and_takes_its_saved_plan(cli, release, released_ledger, migrated_first):
+    if migrated_first:
+        assert cli("state", "migrate", "--state", released_ledger).exit_code == 0
+    assert_whole(release, released_ledger)
+    assert sql(released_ledger, "SELECT * FROM topoplan_revision") == [(REVISIONS[-1],)]
 
 
 def test_its_export_is_restored_whole_and_takes_its_saved_plan(cli, release, state):

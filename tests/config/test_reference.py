@@ -7,6 +7,7 @@ import pytest
 
 from topoplan.planner.config import limits
 from topoplan.planner.model.kinds import KINDS
+from topoplan.planner.model.versions import NEWEST
 
 PAGE = (Path(__file__).parents[2] / "docs" / "format.md").read_text(encoding="utf-8")
 
@@ -19,12 +20,12 @@ def _keys(heading):
 
 @pytest.mark.parametrize("kind", KINDS.values(), ids=KINDS)
 def test_every_attribute_is_listed_and_marked(kind):
-    expected = {
-        each.name: each.replaces for each in kind.attributes if each.written and each.name != "protect"
-    }
+    written = (each for each in kind.record.written_in(NEWEST) if each.name != "protect")
+    expected = {each.name: each.declared.replaces for each in written}
     expected |= {"count": False} if kind.countable else {}
     expected |= {"user_data_file": True} if kind.name == "server" else {}  # it becomes `user_data`
-    assert _keys("## Resources") | _keys(f"### `{kind.section}`") == expected
+    common = {key: mark for key, mark in _keys("## Resources").items() if key in kind.attributes}
+    assert common | _keys(f"### `{kind.section}`") == expected
 
 
 @pytest.mark.parametrize("name", [name for name in vars(limits) if name.startswith("MAX_")])

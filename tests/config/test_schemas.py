@@ -1,6 +1,7 @@
 """The published schemas: both validators, the reader, the model and the examples agree with them."""
 
 import json
+import re
 from functools import cache
 from pathlib import Path
 
@@ -14,8 +15,8 @@ from hypothesis import strategies as st
 from tests.config.stacks import SAMPLES
 from topoplan.planner.config.addresses import Malformed, parse_address, parse_cidr
 from topoplan.planner.config.files import stack_files
+from topoplan.planner.config.schema.generating import generate
 from topoplan.planner.config.schema.published import resolve
-from topoplan.planner.config.specs import LIFECYCLE_KEYS
 from topoplan.planner.config.versions import schema_text
 from topoplan.planner.model.kinds import KINDS
 from topoplan.planner.model.versions import FIRST, NEWEST, VERSIONS
@@ -49,6 +50,7 @@ LEAST = {
     "subnet_pools": {"prefixes": ["10.0.0.0/8"]},
     "subnets": {"network": "a", "cidr": "10.0.0.0/8"},
     "ports": {"network": "a"},
+    "server_groups": {"policy": "affinity"},
     "servers": {"image": "a", "flavor": "a", "networks": ["a"]},
     "floating_ips": {"network": "a", "port": "a"},
     "provider": {"name": "openstack"},
@@ -107,11 +109,14 @@ def test_the_validators_agree_and_what_they_accept_is_well_formed(read, version)
     assert min(verdicts.count(True), verdicts.count(False)) > 200
 
 
-def test_the_versions_differ_only_in_servers():
-    def rest(schema):
-        return schema["$defs"] | {"server": None}, schema["properties"] | {"version": None}
+@pytest.mark.parametrize("version", VERSIONS)
+def test_the_kinds_generate_each_published_schema(version):
+    assert generate(version) == schema_text(version), "run `make schemas`; a released one must not change"
 
-    assert rest(_schema(FIRST)) == rest(_schema(NEWEST))
+
+def test_the_schema_of_plans_differs_from_the_released_one_only_by_taking_any_kind():
+    released, current = ((ROOT / "schemas" / name).read_text() for name in ("plan-1.0.json", "plan.json"))
+    assert re.sub(r"\(segment_range\|[a-z_|]+\)", "[a-z_]+", released) == current
 
 
 _GROUPS = st.lists(st.sampled_from(["", "0", "fD00", "12345", "g", "1.2.3.4", "01.2.3.4"]), max_size=10)
@@ -157,16 +162,6 @@ def test_a_schema_is_strict_and_has_help_for_every_key(version):
     for mapping in mappings:
         assert mapping["additionalProperties"] is False
         assert [key for key, each in mapping["properties"].items() if not each.get("description")] == []
-
-
-@pytest.mark.parametrize("kind", KINDS.values(), ids=KINDS)
-def test_the_schema_has_the_attributes_of_the_model_and_says_which_replace(kind):
-    keys = resolve(_schema(NEWEST)["$defs"][kind.name], NEWEST)["properties"]
-    written = {attribute.name: attribute for attribute in kind.attributes if attribute.written}
-    assert keys.keys() == {*written, *LIFECYCLE_KEYS, *["count"] * kind.countable}
-    assert set(keys["ignore_changes"]["items"]["enum"]) == written.keys() - {"protect"}
-    for name, attribute in written.items():
-        assert ("Changing it replaces" in keys[name]["description"]) == attribute.replaces, name
 
 
 _STACKS = [

@@ -9,6 +9,7 @@ from topoplan.planner.model.site import DefaultRange, Site
 
 STACK = "site: {ml2_conf: etc/ml2.ini}"
 SAMPLE = Site(
+    type_drivers=("flat", "vlan", "vxlan"),
     project_network_types=("vxlan", "vlan"),
     physical_networks=("physnet1", "physnet2", "public"),
     flat_networks=("public",),
@@ -53,9 +54,7 @@ def test_ml2_conf_is_read_as_people_write_it(read, clean, written):
 
 
 def test_empty_values_state_nothing(read):
-    text = (
-        "[ml2]\ntenant_network_types =\npath_mtu =\nphysical_network_mtus =\n[ml2_type_vxlan]\nvni_ranges ="
-    )
+    text = "[ml2]\noverlay_ip_version =\npath_mtu =\nphysical_network_mtus =\n[ml2_type_vxlan]\nvni_ranges ="
     result = read(STACK, {"etc/ml2.ini": text})
     assert (result.desired.site, result.diagnostics) == (Site(), [])
 

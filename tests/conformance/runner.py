@@ -1,7 +1,8 @@
 """Black-box cases, run through the command line.
 
 A case is {name, rules, proof, steps}; `proof: neutron` marks one that was replayed on a real Neutron, and
-`rules` names rows of docs/openstack-rules.md. Its steps share one ledger. A step has:
+`rules` names rows of docs/openstack-rules.md. Its steps share one ledger, unless it says `default_ledger`.
+`report` and `source` say where a fault was seen. A step has:
 
   config    the text of main.yaml
   files     other files beside it, by name
@@ -29,7 +30,7 @@ import yaml
 
 CASES = Path(__file__).with_name("cases")
 PLAN_SCHEMA = jsonschema_rs.validator_for(
-    json.loads(files("topoplan.schemas").joinpath("plan-1.0.json").read_text())
+    json.loads(files("topoplan.schemas").joinpath("plan.json").read_text())
 )
 
 _STEP_KEYS = {"config", "files", "dir", "args", "refused", "line", "warns", "changes", "order", "expect"}
@@ -48,21 +49,22 @@ def run_case(cli, case, root, state):
     for step in case["steps"]:
         assert step.keys() <= _STEP_KEYS
         check = _check_refused if "refused" in step else _check_applied
-        check(_Stack(cli, root, state, step), step, stacks)
+        check(_Stack(cli, root, None if case.get("default_ledger") else state, step), step, stacks)
 
 
 class _Stack:
     def __init__(self, cli, root, state, step):
         self._cli, self._state = cli, state
         self._directory = root / step.get("dir", "main")
-        shutil.rmtree(self._directory, ignore_errors=True)
+        for path in self._directory.glob("[!.]*"):
+            shutil.rmtree(path) if path.is_dir() else path.unlink()
         for name, text in {"main.yaml": step["config"], **step.get("files", {})}.items():
             path = self._directory / name
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_text(text, encoding="utf-8", newline="")
 
     def run(self, *arguments, status=0):
-        done = self._cli(*arguments, cwd=self._directory, env={"TOPOPLAN_STATE": self._state})
+        done = self._cli(*arguments, cwd=self._directory, env=self._state and {"TOPOPLAN_STATE": self._state})
         assert status in (None, done.exit_code), done.stderr + done.stdout
         return done
 

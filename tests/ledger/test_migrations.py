@@ -1,4 +1,4 @@
-"""There is one revision so far, so a later release is played by adding a second to a copy of the first."""
+"""A later release is played by adding a revision to a copy of the migrations."""
 
 import shutil
 from concurrent.futures import ThreadPoolExecutor
@@ -73,9 +73,9 @@ def test_every_migration_is_listed():
 
 def test_a_reader_never_migrates(state, upgrade_topoplan):
     ledger = populated(state)
+    before = held(ledger)
     upgrade_topoplan()
-    with pytest.raises(TopoplanError, match="ledger-outdated"):
-        held(ledger)
+    assert held(ledger) == before
     assert sql(state, "SELECT * FROM topoplan_revision") != [("next",)]
 
 
@@ -105,4 +105,13 @@ def test_a_ledger_of_a_newer_release_is_neither_read_nor_written(state, upgrade_
     monkeypatch.undo()
     for opening in (ledger.read(), ledger.write("shop", 1)):
         with pytest.raises(TopoplanError, match=r"ledger-newer: .* written by a newer release"), opening:
+            pass
+
+
+@pytest.mark.parametrize("kind", ["aardvark", "server_pool", "volume_group"])
+def test_a_ledger_with_an_unknown_kind_in_any_stack_is_neither_read_nor_written(state, kind):
+    ledger = populated(state)
+    sql(state, f"INSERT INTO topoplan_resources VALUES ('x', 'other', '{kind}', 'a', '{{}}', NULL, 'a')")
+    for opening in (ledger.read(), ledger.write("shop", 1)):
+        with pytest.raises(TopoplanError, match=f"ledger-newer: .* of the kind {kind}"), opening:
             pass

@@ -10,11 +10,14 @@ from jsonschema import ValidationError
 from topoplan.planner.config.quoting import VARIABLE_HINT, Trail, alternatives, quoted
 from topoplan.planner.config.report import Document, subject
 from topoplan.planner.config.schema.faults import faults
+from topoplan.planner.config.schema.published import has_place
 from topoplan.planner.config.spellings import key_meant
+from topoplan.planner.config.versions import needs_version
 from topoplan.planner.config.yaml.syntax import template_in
 from topoplan.planner.model.attributes import Schema
 from topoplan.planner.model.diagnostics import Diagnostic, error
 from topoplan.planner.model.kinds import KINDS, SECTIONS
+from topoplan.planner.model.versions import VERSIONS
 from topoplan.planner.model.wording import listed, nearest
 
 _TYPE_NAMES = {
@@ -113,6 +116,9 @@ def _unknown_keys(value: Schema, allowed: Schema, trail: Trail, document: Docume
         if document.report.is_full:
             document.report.errors += 1
             continue
+        if since := _added_in((*trail, key)):
+            yield needs_version((*trail, key), since)
+            continue
         meant = key_meant(key, allowed)
         for name in ("minimum", "maximum") if _span_hint(value[key], allowed) else (meant,):
             if name and name not in value:
@@ -121,6 +127,11 @@ def _unknown_keys(value: Schema, allowed: Schema, trail: Trail, document: Docume
         yield error(
             "unknown-key", message, _key_hint(key, value[key], meant, allowed, trail), path=(*trail, key)
         )
+
+
+def _added_in(trail: Trail) -> str | None:
+    """For a key that the stack's own format lacks: the first that has it in this place."""
+    return next((version for version in VERSIONS if has_place(trail, version)), None)
 
 
 def _key_hint(key: str, value: Any, meant: str | None, allowed: Schema, trail: Trail) -> str:

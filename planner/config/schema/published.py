@@ -3,6 +3,7 @@
 import json
 from functools import cache
 
+from topoplan.planner.config.quoting import Trail
 from topoplan.planner.config.versions import schema_text
 from topoplan.planner.model.attributes import Schema
 
@@ -75,3 +76,24 @@ def for_validation(schema: Schema) -> Schema:
             {"if": {"type": name}, "then": for_validation(each)} for name, each in choices.items()
         ]
     return result
+
+
+def has_place(trail: Trail, version: str) -> bool:
+    """Whether a version's documents may have a value at the end of this trail."""
+    first, *rest = trail
+    schemas = [_top_level_resolved(first, version)] if first in top_level(version) else []
+    for step in rest:
+        choices = [choice for each in schemas for choice in (each, *each.get("anyOf", ()))]
+        inner = (
+            each.get("items")
+            if isinstance(step, int)
+            else each.get("properties", {}).get(step, each.get("additionalProperties"))
+            for each in choices
+        )
+        schemas = [each for each in inner if isinstance(each, dict)]
+    return bool(schemas)
+
+
+@cache
+def _top_level_resolved(key: str, version: str) -> Schema:
+    return resolve(top_level(version)[key], version)

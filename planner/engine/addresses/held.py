@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from topoplan.planner.engine.addresses.families import warn_if_left_without
 from topoplan.planner.engine.addresses.requests import Entry, Request
 from topoplan.planner.engine.addresses.service_types import describe_owner, rank
 from topoplan.planner.engine.addresses.subnet_index import IndexedSubnet
@@ -42,6 +43,8 @@ def keep(draft: Draft, request: Request) -> Needs | None:
     kept: set[int] = set()
     for held in valid:
         (kept if _renew(draft, request, held) else lost).add(held.subnet.version)
+    if kept and request.subnet_index.new_families:
+        warn_if_left_without(draft, request, kept | lost)
     if lost or not kept or request.subnet_index.candidates(request.owner).auto_address or request.mac is None:
         # A family that it never had is not added later, unless it would be left with nothing.
         return Needs(request, [], tuple(sorted(lost - kept)) if kept or not lost else request.families)

@@ -4,6 +4,7 @@ from topoplan.planner.engine.access import admin_only
 from topoplan.planner.engine.addresses.automatic import Chooser
 from topoplan.planner.engine.addresses.dhcp import keep_dhcp, place_dhcp
 from topoplan.planner.engine.addresses.explicit import place_named_address, place_named_mac
+from topoplan.planner.engine.addresses.families import warn_if_given_up
 from topoplan.planner.engine.addresses.held import Needs, keep
 from topoplan.planner.engine.addresses.requests import Request
 from topoplan.planner.engine.addresses.service_types import named_against_type
@@ -37,6 +38,8 @@ def place_addresses(draft: Draft, unmet: list[Needs]) -> None:
         chooser.serve(needs)
         if needs.families and not needs.request.fixed_ips and needs.request.held:
             _refuse_if_left_without(draft, needs.request)
+        elif needs.request.entries:
+            warn_if_given_up(draft, needs.request)
     chooser.report_shortages()
 
 

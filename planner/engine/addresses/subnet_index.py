@@ -55,6 +55,9 @@ class SubnetIndex:
         self.subnets = {s.id: s for s in sorted(subnets, key=lambda s: (natural(s.resource.key), s.id))}
         self.incomplete = incomplete  # a subnet was refused, so a lack of addresses proves nothing
         self.has_types = any(each.resource.values["service_types"] for each in subnets)
+        # The IP versions whose every subnet here is created by this plan.
+        older = {each.version for each in subnets if not each.wanted or each.wanted.before}
+        self.new_families = {each.version for each in subnets} - older
         self._candidates: dict[str, Candidates] = {}
 
     def candidates(self, owner: str) -> Candidates:

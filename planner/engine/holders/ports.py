@@ -5,9 +5,9 @@ from topoplan.planner.engine.addresses.requests import Request, holdings, is_mad
 from topoplan.planner.engine.addresses.subnet_index import SubnetIndexes
 from topoplan.planner.engine.default_resolver import resolve_references
 from topoplan.planner.engine.draft import Draft, Wanted
-from topoplan.planner.model.diagnostics import error
+from topoplan.planner.model.diagnostics import error, warning
 from topoplan.planner.model.kinds.network import NETWORK, Network
-from topoplan.planner.model.kinds.port import Port, is_secured_by_default, pair_order
+from topoplan.planner.model.kinds.port import MOST_PAIRS, AddressPair, Port, is_secured_by_default, pair_order
 
 
 class Ports:
@@ -68,4 +68,25 @@ class Ports:
         for request, values in self._ports:
             if request.wanted.id not in self._draft.refused:
                 values |= {"fixed_ips": request.granted(), "mac_address": request.mac}
+                if values["allowed_address_pairs"] and "allowed_address_pairs" in request.wanted.spec:
+                    self._settle_pairs(request.wanted, values, values["allowed_address_pairs"])
                 self._draft.settle(request.wanted, values)
+
+    def _settle_pairs(self, wanted: Wanted[Port], values: Port, pairs: list[AddressPair]) -> None:
+        """A pair without a MAC has the port's own, so it may repeat one that names it."""
+        repeats = {(each["ip_address"], values["mac_address"]) for each in pairs if not each["mac_address"]}
+        pairs = [each for each in pairs if not each["mac_address"] or pair_order(each) not in repeats]
+        values["allowed_address_pairs"] = pairs
+        # On a cloud, the provider looks for a sign that it takes more.
+        if (
+            len(pairs) > MOST_PAIRS
+            and not self._draft.capabilities.remote
+            and wanted.changes(values, "allowed_address_pairs")
+        ):
+            message = (
+                f"allowed_address_pairs has {len(pairs)} items, and by default Neutron takes {MOST_PAIRS}"
+            )
+            hint = "cover several addresses with one CIDR"
+            self._draft.report(
+                wanted, warning("many-address-pairs", message, hint, path=("allowed_address_pairs",))
+            )

@@ -68,6 +68,10 @@ class Servers:
             elif request := self._request(wanted, values, number, item):
                 interfaces.append(request)
                 requests.append(request)
+        if not requests and wanted.spec.get("security_groups") and items and len(interfaces) == len(items):
+            message = "its security_groups guard nothing, since a declared port has only its own groups"
+            hint = "move them to the security_groups of its ports"
+            draft.report(wanted, warning("groups-unused", message, hint, path=("security_groups",)))
         if len(requests) > 1:
             for request in requests:
                 request.siblings = requests

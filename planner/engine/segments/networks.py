@@ -7,23 +7,28 @@ from topoplan.planner.engine.draft import Draft, Wanted, incumbents_first
 from topoplan.planner.engine.segments.ids import DEFAULT_TYPE_ORDER, Segment, Segments
 from topoplan.planner.engine.segments.mtu import settle_mtu
 from topoplan.planner.engine.segments.ranges import id_problems, tunnel_with_physical_network
+from topoplan.planner.engine.segments.site_rules import site_problems
 from topoplan.planner.model.claims import describe_claim
-from topoplan.planner.model.diagnostics import Diagnostic, error, warning
+from topoplan.planner.model.diagnostics import Diagnostic, error, has_errors, warning
 from topoplan.planner.model.kinds.network import DEFAULT_EXTERNAL, Network, segment_claim
-from topoplan.planner.model.kinds.segment_range import SegmentRange
+from topoplan.planner.model.kinds.segment_range import SEGMENT_RANGE, SegmentRange
 from topoplan.planner.model.resources import AUTOMATIC, Resource
-from topoplan.planner.model.wording import counted, listed, nearest
+from topoplan.planner.model.wording import counted, listed
 
 
 def resolve_networks(draft: Draft, networks: list[Wanted[Network]], in_doubt: set[str]) -> None:
     """`in_doubt` has the types of the ranges that were refused."""
     placer = _Placer(draft, in_doubt)
     values = {wanted.id: draft.start(wanted) for wanted in networks}
+    physical_networks = {each.values["physical_network"] or "" for each in draft.of_kind(SEGMENT_RANGE)} - {
+        ""
+    }
     sound = []
     for wanted in networks:
-        if problems := list(placer.problems(wanted, values[wanted.id])):
-            draft.report(wanted, *problems)
-        else:
+        problems = list(placer.problems(wanted, values[wanted.id]))
+        problems = problems or list(site_problems(draft, wanted, values[wanted.id], physical_networks))
+        draft.report(wanted, *problems)
+        if not has_errors(problems):
             sound.append(wanted)
     unheld = [w for w in sound if not placer.keep(w, values[w.id])]
     for wanted in [w for w in unheld if not placer.name(w, values[w.id])]:
@@ -78,27 +83,11 @@ class _Placer:
             yield from id_problems(network_type, segmentation_id=number)
         if physical_network and network_type not in ("flat", "vlan"):
             yield tunnel_with_physical_network(network_type)
-        elif physical_network:
-            if wanted.changes(values, "network_type", "physical_network"):
-                yield from self._physical_network_problems(network_type, physical_network)
-        elif network_type == "flat" and not self._fits(wanted, values):
-            yield error("provider-fields", "a flat network needs a physical_network", "add one")
-        elif network_type == "vlan" and number is not None and not self._fits(wanted, values):
-            yield error("provider-fields", "a vlan id needs a physical_network", "add one")
-
-    def _physical_network_problems(self, network_type: str, name: str) -> Iterator[Diagnostic]:
-        site = self._draft.site
-        stated = site.physical_networks
-        if network_type == "flat" and site.flat_networks is not None:
-            stated = site.flat_networks
-        if stated is None or "*" in stated or name in stated:
-            return
-        known = {*stated, *filter(None, (each.values["physical_network"] for each in self._segments.ranges))}
-        if name not in known:
-            message = f"the site has no physical network {name} for {network_type} networks"
-            close = nearest(name, known)
-            hint = f"did you mean {close}?" if close else f"it has {listed(sorted(known)) or 'none'}"
-            yield error("unknown-physical-network", message, hint, path=("physical_network",))
+        elif not (physical_network or self._fits(wanted, values)):
+            if network_type == "flat":
+                yield error("provider-fields", "a flat network needs a physical_network", "add one")
+            elif network_type == "vlan" and number is not None:
+                yield error("provider-fields", "a vlan id needs a physical_network", "add one")
 
     @staticmethod
     def _fits(wanted: Wanted[Network], values: Network) -> bool:
@@ -155,7 +144,7 @@ class _Placer:
             values["network_type"] = "local"
             wanted.note("it is local, with no id, because the ledger has no segment range")
             return
-        types = (typed,) if typed else stated or DEFAULT_TYPE_ORDER
+        types = (typed,) if typed else tuple(filter(draft.site.allows, stated or DEFAULT_TYPE_ORDER))
         own = list(segments.offered(values["project"], types, values["physical_network"]))
         shared = list(segments.offered(None, types, values["physical_network"]))
         self._note_unusable(wanted, own + shared, values["project"])

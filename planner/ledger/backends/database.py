@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import Any, Protocol
 
 import orjson
-from sqlalchemy import ColumnElement, Connection, Executable, Select, Table
+from sqlalchemy import ColumnElement, Connection, Executable, ScalarSelect, Select, Table, select
 
 Row = tuple[Any, ...]
 
@@ -43,6 +43,16 @@ class Database(ABC):
     def among(self, column: ColumnElement[str], values: Collection[str]) -> ColumnElement[bool]:
         """`IN`, for any number of values: they travel as one parameter."""
         return column.in_(self._unnested(orjson.dumps(list(values)).decode()))
+
+    def distinct(self, column: ColumnElement[str], *conditions: ColumnElement[bool]) -> set[str]:
+        """It hops through the column's index, where DISTINCT would read all of it."""
+
+        def first(*beyond: ColumnElement[bool]) -> ScalarSelect[str]:
+            return select(column).where(*conditions, *beyond).order_by(column).limit(1).scalar_subquery()
+
+        hops = select(first().label("value")).cte("hops", recursive=True)
+        hops = hops.union_all(select(first(column > hops.c.value)).where(hops.c.value.is_not(None)))
+        return {value for (value,) in self.rows(select(hops)) if value is not None}
 
     @cached_property
     def now(self) -> str:

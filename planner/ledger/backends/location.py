@@ -3,6 +3,7 @@
 import os
 import re
 from dataclasses import dataclass, field
+from itertools import dropwhile
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -14,13 +15,24 @@ _SCHEME = re.compile(r"([a-z][a-z0-9]*)(?:\+\w+)?://", re.IGNORECASE)
 _MISTYPED_URL = re.compile(r"://|^postgres(ql)?(\+\w+)?(:|//)|(^|\s)(password|dbname)\s*=", re.IGNORECASE)
 _SECRET_OPTION = re.compile(r"pass(?!file)|pwd|secret|token", re.IGNORECASE)
 
-_PLACE = r"""
-    (?P<host>\[[0-9a-fA-F:.]+\]|[^:/?@\[\]]*) (?::(?P<port>[0-9]{1,5}))?
+# libpq's. After a secret, any other name may be the rest of that secret.
+_KNOWN_OPTION = re.compile(
+    r"host|hostaddr|port|dbname|user|password|passfile|options|service|replication|requirepeer|krbsrvname"
+    r"|require_auth|channel_binding|connect_timeout|client_encoding|(fallback_)?application_name"
+    r"|keepalives(_idle|_interval|_count)?|tcp_user_timeout|target_session_attrs|load_balance_hosts"
+    r"|gss(encmode|lib|delegation)|(ssl_)?(min|max)_protocol_version"
+    r"|oauth_(issuer|client_id|client_secret|scope)"
+    r"|ssl(mode|negotiation|compression|cert|certmode|key|password|rootcert|crl|crldir|sni)"
+)
+_HOST = r"(\[[0-9a-fA-F:.]+\]|[^:/?@,\[\]]*)(?::([0-9]{1,5}))?"
+_PLACE = rf"""
+    (?P<hosts>{_HOST}(?:,{_HOST})*)
     (?:/(?P<database>[^?@]*))? (?:\?(?P<options>\w+=[^&]*(?:&\w+=[^&]*)*))?
 """
 _READINGS = (
     rf"(?:(?P<user>[^:/?]*)(?::(?P<password>[^/?]*))?@)? {_PLACE}",
-    rf"(?P<user>[^:/?]*):(?P<password>.*)@ {_PLACE}",  # a password with a bare / or ? in it
+    # A password with a bare / or ? in it.
+    rf"(?P<user>[^:/?]*):(?P<password>(?:(?![?&]\w*password=).)*)@ {_PLACE}",
 )
 
 
@@ -58,21 +70,24 @@ def _server(scheme: str, rest: str) -> Server:
         raise _invalid(
             "the ledger's URL cannot be read; write special characters in it as %40, %2F and so on"
         )
-    user, host, port, database = found.group("user", "host", "port", "database")
+    user, hosts, database = found.group("user", "hosts", "database")
+    places = [re.findall(_HOST, each)[0] for each in hosts.split(",")]
     options = [option.partition("=") for option in (found["options"] or "").split("&") if option]
+    from_secret = dropwhile(lambda name: not _SECRET_OPTION.search(name), (name for name, *_ in options))
+    if not all(map(_KNOWN_OPTION.fullmatch, list(from_secret)[1:])):
+        raise _invalid("the ledger's URL has an unknown option after its password; write a & in that as %26")
     parts = {
         "user": user,
         "password": found["password"],
-        "host": host.strip("[]"),
-        "port": port,
+        "host": ",".join(host.strip("[]") for host, _ in places),
+        "port": ",".join(port for _, port in places) if any(port for _, port in places) else "",
         "dbname": database,
     } | {name: value for name, _, value in options}
     public = "&".join(f"{name}={value}" for name, _, value in options if not _SECRET_OPTION.search(name))
     shown = (
         scheme,
         user and f"{user}@",
-        host,
-        port and f":{port}",
+        hosts,
         f"/{database or ''}",
         public and f"?{public}",
     )

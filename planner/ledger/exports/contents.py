@@ -6,7 +6,6 @@ from typing import Any
 
 from topoplan.planner.ledger.exports.resource_shape import parse_resource
 from topoplan.planner.ledger.invariants import violations
-from topoplan.planner.model.kinds.segment_range import SEGMENT_ID
 from topoplan.planner.model.plan import ACTIONS
 from topoplan.planner.model.resources import Resource, Values
 from topoplan.planner.model.shapes import (
@@ -24,42 +23,25 @@ from topoplan.planner.model.shapes import (
     optional,
     record,
 )
-from topoplan.planner.model.site import SEGMENT_LIMITS, Site
+from topoplan.planner.model.site_shape import parse_site
 from topoplan.planner.model.world import StackRecord
 
 FORMAT = "topoplan-export"
-FORMAT_VERSION = "1.0"
+# The second has the same sections. It tells an older release that they may hold what it does not know.
+FORMAT_VERSIONS = ("1.0", "1.1")
 
 VERSION = matching(r"[0-9]{1,4}\.[0-9]{1,4}", "a version")
 _TIME = matching(r"[0-9]{4}(-[0-9]{2}){2}T[0-9]{2}(:[0-9]{2}){2}\.[0-9]{3}Z", "a time in UTC")
 _NUMBER = matching("[0-9a-f]{1,32}", "a hexadecimal number")
 _ORDINAL = integer(0, 2**30)
 
-SITE_SHAPE = record(
-    project_network_types=optional(list_of(one_of(*SEGMENT_LIMITS, "local"))),
-    physical_networks=optional(list_of(TEXT)),
-    flat_networks=optional(list_of(TEXT)),
-    default_ranges=list_of(
-        record(
-            network_type=one_of(*SEGMENT_LIMITS),
-            physical_network=optional(NAME),
-            minimum=SEGMENT_ID.shape,
-            maximum=SEGMENT_ID.shape,
-        )
-    ),
-    mtu=integer(),
-    path_mtu=optional(integer()),
-    physical_network_mtus=mapping_of(integer()),
-    geneve_header_size=integer(),
-    dhcp_addresses=optional(integer(0, 65535)),
-    ipam=TEXT,
-)
+
 _STACK = record(
     name=NAME,
     serial=integer(),
     version=VERSION,
     binding=NOTES,
-    site=optional(lambda site: Site.from_json(SITE_SHAPE(site))),
+    site=optional(parse_site),
     aliases=mapping_of(TEXT),
     memory=NOTES,
 )

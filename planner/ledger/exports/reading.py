@@ -8,11 +8,18 @@ from typing import Any, BinaryIO, NoReturn
 
 import orjson
 
-from topoplan.planner.ledger import schema
+from topoplan.planner.ledger import failures, schema
 from topoplan.planner.ledger.backends.database import Database
 from topoplan.planner.ledger.backends.sqlite import in_memory
 from topoplan.planner.ledger.exports import restoring
-from topoplan.planner.ledger.exports.contents import FORMAT, FORMAT_VERSION, Contents, Unsound, parse_contents
+from topoplan.planner.ledger.exports.contents import (
+    FORMAT,
+    FORMAT_VERSIONS,
+    Contents,
+    Unsound,
+    parse_contents,
+)
+from topoplan.planner.ledger.exports.resource_shape import UnknownKind
 from topoplan.planner.model.diagnostics import TopoplanError, error
 
 MAX_BYTES = 2**31
@@ -48,12 +55,15 @@ def parse_export(stream: BinaryIO, name: str) -> Contents:
     document = _decode(stream, name)
     if document.get("format") != FORMAT:
         _refuse(name, "is JSON, but not an export of a ledger")
-    if (version := document.get("format_version")) != FORMAT_VERSION:
+    if (version := document.get("format_version")) not in FORMAT_VERSIONS:
+        newest = FORMAT_VERSIONS[-1]
         shown = version[:20] if isinstance(version, str) else "unknown"
-        message = f"the export {name} has format version {shown}, and this release reads {FORMAT_VERSION}"
+        message = f"the export {name} has format version {shown}, and this release reads up to {newest}"
         raise TopoplanError(error("export-version", message, "if a newer release wrote it, upgrade topoplan"))
     try:
         return parse_contents(document)
+    except UnknownKind as unknown:
+        raise failures.newer(name, f"it holds resources of the kind {unknown.kind}") from None
     except Unsound as unsound:
         problems = (f"the export {name} is not sound: {problem}" for problem in abridged(unsound.problems))
         hint = "undo the edit or correct the record, or export the ledger again"

@@ -7,7 +7,7 @@ from sqlalchemy import select, update
 from topoplan.planner.ledger import schema, tables
 from topoplan.planner.ledger.backends.database import Database, Row, to_json
 from topoplan.planner.ledger.exports.contents import Contents
-from topoplan.planner.ledger.records import resource_rows, stack_row
+from topoplan.planner.ledger.records import pending_row, resource_rows, stack_row
 from topoplan.planner.ledger.storing import crowd_of, stored_claims, use_rows
 from topoplan.planner.model.diagnostics import TopoplanError, error
 
@@ -26,7 +26,7 @@ def fill(database: Database, contents: Contents) -> None:
     database.load(tables.resources, resource_rows(contents.resources))
     database.load(tables.claims, _claim_rows(contents, database.now))
     database.load(tables.uses, use_rows(database, {each.id: each for each in contents.resources}))
-    database.load(tables.pending, ((each["stack"], to_json(each["resources"])) for each in contents.pending))
+    database.load(tables.pending, (pending_row(**each) for each in contents.pending))
     database.load(tables.applies, (tuple(each.values()) for each in contents.applies))
     database.load(tables.changes, _change_rows(contents))
     database.load(tables.released, (row for row in _holding_rows(contents) if row[-1]))

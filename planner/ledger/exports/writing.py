@@ -9,13 +9,14 @@ from sqlalchemy import select
 
 from topoplan.planner.ledger import tables
 from topoplan.planner.ledger.backends.database import from_json
-from topoplan.planner.ledger.exports.contents import FORMAT, FORMAT_VERSION
+from topoplan.planner.ledger.exports.contents import FORMAT, FORMAT_VERSIONS
 from topoplan.planner.ledger.exports.resource_shape import resource_json
 from topoplan.planner.ledger.exports.scope import resources_for
 from topoplan.planner.ledger.history import all_applies, all_changes, all_holdings
 from topoplan.planner.ledger.snapshot import StoredSnapshot
 from topoplan.planner.model.kinds import KINDS
 from topoplan.planner.model.resources import Resource, Values
+from topoplan.planner.model.versions import is_of_first_release
 
 
 def whole_ledger(snapshot: StoredSnapshot) -> Values:
@@ -74,7 +75,9 @@ def _compact(value: Any) -> str:
 
 def _header(snapshot: StoredSnapshot, only_stack: str | None) -> Values:
     origin = {"identity": snapshot.identity, "serial": snapshot.serial, "only_stack": only_stack}
-    return {"format": FORMAT, "format_version": FORMAT_VERSION} | origin
+    versions = snapshot.database.rows(select(tables.stacks.c.version).distinct())
+    is_later = not all(is_of_first_release(version) for (version,) in list(versions))
+    return {"format": FORMAT, "format_version": FORMAT_VERSIONS[is_later]} | origin
 
 
 def _stacks(snapshot: StoredSnapshot) -> Iterator[Values]:

@@ -12,6 +12,7 @@ from topoplan.planner.model.kinds.router import ROUTER
 from topoplan.planner.model.kinds.security_group import SECURITY_GROUP
 from topoplan.planner.model.kinds.segment_range import SEGMENT_RANGE
 from topoplan.planner.model.kinds.server import SERVER
+from topoplan.planner.model.kinds.server_group import SERVER_GROUP
 from topoplan.planner.model.kinds.subnet import SUBNET
 from topoplan.planner.model.kinds.subnet_pool import SUBNET_POOL
 from topoplan.planner.model.links import Link
@@ -26,6 +27,7 @@ _KINDS: tuple[Kind, ...] = (
     SECURITY_GROUP,
     ROUTER,
     PORT,
+    SERVER_GROUP,
     SERVER,
     FLOATING_IP,
 )
@@ -82,3 +84,7 @@ def mentions(resource: Resource) -> set[str]:
 def upgrade(kind: str, values: Values) -> Values:
     """Stored values of any release as this one has them. All that is stored is read through here."""
     return KINDS[kind].record.upgrade(values)
+
+
+def upgraded(resource: Resource) -> Resource:
+    return resource.with_values(upgrade(resource.kind, resource.values))

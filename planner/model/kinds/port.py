@@ -15,6 +15,8 @@ from topoplan.planner.model.kinds.subnet import imported_addresses, misplaced
 from topoplan.planner.model.links import Link, LinkKeys
 from topoplan.planner.model.resources import Resource, Values
 
+MOST_PAIRS = 10  # Neutron's default, which no API shows
+
 
 def _address_or_cidr(value: Any) -> Any:
     return (shapes.CIDR if isinstance(value, str) and "/" in value else shapes.ADDRESS)(value)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Annotated, NotRequired
 
 from topoplan.planner.model import fixed_ips, shapes
-from topoplan.planner.model.attributes import Attr, SetOf, ValueType, defined, explained, or_variable
+from topoplan.planner.model.attributes import Attr, Ref, SetOf, ValueType, defined, explained, or_variable
 from topoplan.planner.model.claims import Claim, port_space
 from topoplan.planner.model.common import Described
 from topoplan.planner.model.diagnostics import warning
@@ -117,6 +117,10 @@ class Server(Described):
         ),
     ]
     security_groups: Annotated[list[str], MEMBERSHIP]
+    server_group: Annotated[
+        str | None,
+        Attr("The key of the group that places it.", Ref("server_group"), replaces=True, since="1.2"),
+    ]
     tags: Annotated[
         list[str],
         Attr(

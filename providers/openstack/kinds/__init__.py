@@ -9,6 +9,7 @@ from topoplan.providers.openstack.kinds.router import Routers
 from topoplan.providers.openstack.kinds.security_group import SecurityGroups
 from topoplan.providers.openstack.kinds.segment_range import SegmentRanges
 from topoplan.providers.openstack.kinds.server import Servers
+from topoplan.providers.openstack.kinds.server_group import ServerGroups
 from topoplan.providers.openstack.kinds.subnet import Subnets
 from topoplan.providers.openstack.kinds.subnet_pool import SubnetPools
 from topoplan.providers.openstack.mapper import Mapper
@@ -21,6 +22,7 @@ _MAPPERS: tuple[type[Mapper[Any]], ...] = (
     SecurityGroups,
     Routers,
     Ports,
+    ServerGroups,
     Servers,
     FloatingIps,
 )

@@ -6,7 +6,7 @@ from topoplan.planner.model.diagnostics import Diagnostic, error
 from topoplan.planner.model.fixed_ips import FixedIp
 from topoplan.planner.model.ip import Block, ip_text, mac_number
 from topoplan.planner.model.kinds.network import NETWORK
-from topoplan.planner.model.kinds.port import AddressPair, Port
+from topoplan.planner.model.kinds.port import MOST_PAIRS, AddressPair, Port
 from topoplan.planner.model.kinds.subnet import SUBNET
 from topoplan.planner.model.plan import Step
 from topoplan.planner.model.wording import listed
@@ -15,7 +15,6 @@ from topoplan.providers.openstack.plan_context import PlanContext, sent_values
 from topoplan.providers.openstack.services.http import Json
 from topoplan.providers.openstack.wording import in_use
 
-_MOST_PAIRS = 10  # Neutron's default, which no API shows
 _MULTICAST = (Block.parse("224.0.0.0/4"), Block.parse("ff00::/8"))
 
 
@@ -41,7 +40,7 @@ def of_port(context: PlanContext, step: Step[Port], port: Json | None) -> Iterat
             context, now["project"], now["security_groups"]
         )
     if pairs := sent.get("allowed_address_pairs"):
-        yield from _of_pairs(context, pairs, now["mac_address"])
+        yield from _of_pairs(context, pairs)
     outside = port and now["allowed_address_pairs"] is None and port.get("allowed_address_pairs")
     if outside and not now["port_security_enabled"]:
         addresses = listed([pair["ip_address"] for pair in outside])
@@ -99,26 +98,26 @@ def _stays_taken(context: PlanContext, subnet_id: str, address: str) -> bool:
     return not all(map(context.is_changed, holders))
 
 
-def _of_pairs(context: PlanContext, pairs: list[AddressPair], own_mac: str | None) -> Iterator[Diagnostic]:
+def _of_pairs(context: PlanContext, pairs: list[AddressPair]) -> Iterator[Diagnostic]:
     path = ("allowed_address_pairs",)
-    if len(pairs) > _MOST_PAIRS:
+    if len(pairs) > MOST_PAIRS:
         # A port that has more shows that this cloud allows more.
         seen = (
             len(port.get("allowed_address_pairs") or ())
             for port in context.inventory.objects["port"].values()
         )
-        if len(pairs) > (most := max(_MOST_PAIRS, *seen, 0)):
+        if len(pairs) > (most := max(MOST_PAIRS, *seen, 0)):
             message = f"allowed_address_pairs has {len(pairs)} items, and Neutron takes {most}"
             hint = "cover several addresses with one CIDR. If this cloud takes more, set them once by hand"
             yield error("too-many-items", message, hint, path=path)
     for pair in pairs:
-        if problem := _pair_problem(pair, pairs, own_mac):
+        if problem := _pair_problem(pair):
             yield error(
                 "bad-address-pair", f"the pair {pair['ip_address']} {problem[0]}", problem[1], path=path
             )
 
 
-def _pair_problem(pair: AddressPair, pairs: list[AddressPair], own_mac: str | None) -> tuple[str, str] | None:
+def _pair_problem(pair: AddressPair) -> tuple[str, str] | None:
     text, mac = pair["ip_address"], pair["mac_address"]
     block = Block.covering(text)
     if text != "0.0.0.0/0" and any(block.overlaps(each) for each in _MULTICAST):
@@ -128,9 +127,4 @@ def _pair_problem(pair: AddressPair, pairs: list[AddressPair], own_mac: str | No
         )
     if mac and mac_number(mac) >> 40 & 1:
         return f"has the multicast MAC {mac}, which Neutron refuses", "name a unicast MAC, or leave it out"
-    if mac and mac == own_mac and pair | {"mac_address": None} in pairs:
-        return (
-            "is written twice: with the port's own MAC, and without a MAC, which means the same",
-            "keep one",
-        )
     return None

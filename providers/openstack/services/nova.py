@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
-from topoplan.planner.model.diagnostics import TopoplanError, error
+from topoplan.planner.model.diagnostics import Diagnostic, TopoplanError, error
 from topoplan.planner.model.wording import counted
 from topoplan.providers.openstack.services.failures import unless_forbidden
 from topoplan.providers.openstack.services.http import Json, Service
@@ -91,6 +91,10 @@ class Nova:
             "X-OpenStack-Nova-API-Version": str(version or self.version),  # the only one read before 2.27
         }
         return replace(service, headers=headers)
+
+    def lacks(self, what: str, since: Microversion, *path: str) -> Diagnostic:
+        message = f"this Nova stops at microversion {self.version}, and {what} needs {since}"
+        return error("microversion", message, "do without it on this cloud", path=path)
 
     def within(self, project_id: str) -> Service:
         """Nova builds a server only in the project that the token is for."""

@@ -4,7 +4,7 @@ from dataclasses import asdict
 
 from topoplan.planner.model.desired import Desired
 from topoplan.planner.model.diagnostics import warning
-from topoplan.planner.model.kinds import upgrade
+from topoplan.planner.model.kinds import upgraded
 from topoplan.planner.model.resources import AUTOMATIC, Resource, Values
 from topoplan.planner.model.world import Capabilities, Survey, World
 from topoplan.providers.openstack.survey.refresh import DHCP_ADDRESSES, Refresh
@@ -44,7 +44,9 @@ def recall(desired: Desired, world: World) -> Survey:
         )
     # Another stack may have adopted some of them since.
     recorded = {resource.cloud["id"] for resource in world.resources.values() if resource.cloud}
-    others = [_recalled(each) for each in memory["unrecorded"] if each["cloud"]["id"] not in recorded]
+    others = [
+        upgraded(Resource(**each)) for each in memory["unrecorded"] if each["cloud"]["id"] not in recorded
+    ]
     ranges = memory["default_ranges"]
     return Survey(
         binding,
@@ -56,12 +58,7 @@ def recall(desired: Desired, world: World) -> Survey:
             for record in world.resources.values()
             if record.stack == stack.name and record.cloud and record.cloud.get("image")
         },
-        default_ranges=None if ranges is None else [_recalled(each) for each in ranges],
+        default_ranges=None if ranges is None else [upgraded(Resource(**each)) for each in ranges],
         dhcp=memory["dhcp"],
         memory=memory,
     )
-
-
-def _recalled(stored: Values) -> Resource:
-    resource: Resource = Resource(**stored)
-    return resource.with_values(upgrade(resource.kind, resource.values))

@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import ClassVar, cast
 
-from topoplan.planner.model.diagnostics import Diagnostic, warning
+from topoplan.planner.model.address import split_index
+from topoplan.planner.model.diagnostics import Diagnostic, error, warning
 from topoplan.planner.model.kinds.server import SERVER, Server
 from topoplan.planner.model.pending import marks_of
 from topoplan.planner.model.plan import Change, Plan, Step
@@ -16,6 +17,7 @@ from topoplan.providers.openstack.kinds.server.reading import ServerReader
 from topoplan.providers.openstack.kinds.server.settings import ServerSettings
 from topoplan.providers.openstack.kinds.server.under_way import UnderWay
 from topoplan.providers.openstack.kinds.server.writing import ServerWriter
+from topoplan.providers.openstack.kinds.server_group import ServerGroups
 from topoplan.providers.openstack.mapper import Mapper
 from topoplan.providers.openstack.plan_context import PlanContext
 from topoplan.providers.openstack.quotas import PORTS, Quota
@@ -44,6 +46,10 @@ class Servers(Mapper[Server]):
     def _writer(self) -> ServerWriter:
         return ServerWriter(self.view, self._reader)
 
+    @property
+    def _groups(self) -> ServerGroups:
+        return self.view.mapper(ServerGroups)
+
     def list_all(self) -> list[Json]:
         servers, self.stubs = self.cloud.nova.servers()
         return servers
@@ -66,12 +72,25 @@ class Servers(Mapper[Server]):
         return self.common(thing, known)
 
     def read(self, thing: Json, known: Resource[Server]) -> Resource[Server]:
-        return self._reader.known(thing, known, self.values(thing, known.values))
+        values = self.values(thing, known.values)
+        # A group that the files never named is not managed. As drift, it would replace the server.
+        if known.values["server_group"] or "server_group" in self.view.written(known):
+            values["server_group"] = self._group_of(thing)
+        return self._reader.known(thing, known, values)
 
     def read_unmanaged(self, thing: Json) -> Resource[Server]:
         adopter = self.view.adopters.get(thing["id"])
         written = cast(Server, adopter.spec if adopter else {})
-        return self._reader.unmanaged(thing, written, self.values(thing, None))
+        values = self.values(thing, None)
+        if ServerGroups.kind.name in self.view.inventory.listed and (
+            not adopter or "server_group" in written
+        ):
+            values["server_group"] = self._group_of(thing)
+        return self._reader.unmanaged(thing, written, values)
+
+    def _group_of(self, server: Json) -> str | None:
+        group = self._groups.of_member(server)
+        return self.view.id_of(group["id"]) if group else None
 
     def observe(self, survey: Survey, thing: Json, record: Resource[Server]) -> None:
         survey.observed[record.id] = self.under_way.as_unconfirmed(self.read(thing, record))
@@ -89,6 +108,8 @@ class Servers(Mapper[Server]):
         return super().synonyms(thing, record) | self._reader.synonyms(thing, record, image)
 
     def unmanaged_settings(self, thing: Json, resource: Resource[Server]) -> Iterator[str]:
+        if not resource.values["server_group"] and (group := self._groups.of_member(thing)):
+            yield f"its place in the server group {group['name']}"
         yield from self._settings.of(thing, resource)
 
     def look_ups(self, values: Server, is_built: bool) -> Mapping[str, Callable[[str], object]]:
@@ -108,6 +129,24 @@ class Servers(Mapper[Server]):
 
     def blockers(self, context: PlanContext, step: Step[Server], thing: Json | None) -> Iterator[Diagnostic]:
         return of_server(context, self.under_way, step, thing)
+
+    def review_plan(self, context: PlanContext) -> Iterator[Diagnostic]:
+        """Somebody's deleting a group must not cost its servers, unless that is asked for."""
+        asked = context.plan.basis.options.replace if context.plan.basis else ()
+        for change in context.plan.changes:
+            old, new = change.old, change.new
+            if not (change.action == "replace" and SERVER.owns(old) and SERVER.owns(new)):
+                continue
+            record, group = self.view.world.resources.get(old.id), new.values["server_group"]
+            was_member = SERVER.owns(record) and group and record.values["server_group"] == group
+            if (
+                was_member
+                and not old.values["server_group"]
+                and not {new.address, split_index(new.address)[0]} & {*asked}
+            ):
+                message = "its server group was deleted outside topoplan, and only a new server can join one"
+                hint = f"add `--replace {new.address}`, or keep it with `ignore_changes: [server_group]`"
+                yield error("group-lost", message, hint, address=new.address, path=("server_group",))
 
     def losses(self, context: PlanContext, change: Change, thing: Json) -> list[str]:
         return self._settings.lost(context, change, thing)
@@ -132,7 +171,11 @@ class Servers(Mapper[Server]):
 
     def create(self, resources: Sequence[Resource[Server]]) -> None:
         for wanted in resources:
-            self._writer.create(wanted, {}, [stub["id"] for stub in self.stubs])
+            group = wanted.values["server_group"]
+            hints = {"group": self.view.uuid(group)} if group else {}
+            self._writer.create(wanted, hints, [stub["id"] for stub in self.stubs])
+            if group:
+                self._groups.note_member(self.object_of(wanted), group)
 
     def settle(self, wanted: Resource[Server], before: Resource[Server]) -> None:
         self._writer.settle(wanted, resize=before.values["flavor"] != wanted.values["flavor"])

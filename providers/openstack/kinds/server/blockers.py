@@ -79,8 +79,7 @@ def _of_microversion(context: PlanContext, step: Step[Server], sent: Server) -> 
     for name, since in needs.items():
         if version < since:
             what = "a server without a network" if name == "networks" else f"a server's {name}"
-            message = f"this Nova stops at microversion {version}, and {what} needs {since}"
-            yield error("microversion", message, "do without it on this cloud", path=(name,))
+            yield context.cloud.nova.lacks(what, since, name)
     if version < nova.DESCRIPTIONS and METADATA_KEY in values["metadata"]:
         message = f"on this Nova the metadata key {METADATA_KEY} holds the mark"
         yield error("reserved-name", message, "use another key", path=("metadata",))

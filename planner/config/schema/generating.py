@@ -1,0 +1,87 @@
+"""Generates `schemas/stack-VERSION.json` from `base.json` and the kinds. `make schemas` runs it."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from topoplan.planner.config.versions import schema_path
+from topoplan.planner.model.attributes import Attribute, ListOf, Schema, defined, one_of
+from topoplan.planner.model.common import DESCRIPTION, NAME, PROJECT, PROTECT, TAGS
+from topoplan.planner.model.kind import Kind
+from topoplan.planner.model.kinds import KINDS
+from topoplan.planner.model.versions import NEWEST, is_before
+
+_BASE = Path(__file__).with_name("base.json")  # the header, and the definitions that kinds refer to
+_SHARED = {"name": NAME, "project": PROJECT, "description": DESCRIPTION, "tags": TAGS, "protect": PROTECT}
+_LIFECYCLE = ("moved_from", "protect", "existing", "stack", "id", "adopt")
+_IS_EXISTING = {"properties": {"existing": {"const": True}}, "required": ["existing"]}
+_WIDTH = 110
+
+
+def generate(version: str) -> str:
+    kinds = [kind for kind in KINDS.values() if not is_before(version, kind.since)]
+    base = _BASE.read_text(encoding="utf-8")
+    schema = json.loads(
+        base.replace("<version>", version).replace("<kinds>", "|".join(k.name for k in kinds))
+    )
+    for kind in kinds:
+        schema["properties"][kind.section] = _section(kind)
+        schema["$defs"][kind.name] = _resource(kind, version)
+        for name in _SHARED:
+            if (attribute := kind.attributes.get(name)) and _is_shared(attribute):
+                schema["$defs"][name] = attribute.schema(version)
+    return pretty(schema) + "\n"
+
+
+def _is_shared(attribute: Attribute) -> bool:
+    return attribute.declared is _SHARED.get(attribute.name)
+
+
+def _section(kind: Kind) -> Schema:
+    return {
+        "description": f"{kind.noun[0].upper()}{kind.noun[1:]}s, by key. {kind.help}",
+        "type": ["object", "null"],
+        "propertyNames": defined("key") | ({"allOf": list(kind.key_rules)} if kind.key_rules else {}),
+        "additionalProperties": defined(kind.name),
+    }
+
+
+def _resource(kind: Kind, version: str) -> Schema:
+    written = [each for each in kind.record.written_in(version) if each.name not in _LIFECYCLE]
+    written.sort(key=lambda each: each.name not in _SHARED)
+    properties = {
+        each.name: defined(each.name) if _is_shared(each) else each.schema(version) for each in written
+    }
+    ignorable = ListOf(one_of(*properties)).schema(version)
+    properties |= {name: defined(name) for name in ("count",) * kind.countable + _LIFECYCLE}
+    properties["ignore_changes"] = {
+        "description": "Attributes that cause no change once the resource exists."
+    } | ignorable
+    needed: Schema = {"required": required} if (required := kind.record.required_in(version)) else {}
+    if kind.one_required:
+        needed["anyOf"] = [{"required": [name]} for name in kind.one_required]
+    return {
+        "description": kind.help,
+        "type": "object" if needed else ["object", "null"],
+        "properties": properties,
+        "additionalProperties": False,
+        "allOf": [defined("lifecycle"), *kind.rules],
+    } | ({"if": _IS_EXISTING, "else": needed} if needed else {})
+
+
+def pretty(value: Any, indent: int = 0, taken: int = 0) -> str:
+    """JSON in which whatever fits on one line stands on one. `taken` is for a key and a comma."""
+    flat = json.dumps(value)
+    if not isinstance(value, dict | list) or indent + taken + len(flat) <= _WIDTH:
+        return flat
+    pairs = (
+        ((f"{json.dumps(k)}: ", v) for k, v in value.items())
+        if isinstance(value, dict)
+        else (("", v) for v in value)
+    )
+    lines = (" " * (indent + 2) + key + pretty(item, indent + 2, len(key) + bool(key)) for key, item in pairs)
+    return flat[0] + "\n" + ",\n".join(lines) + "\n" + " " * indent + flat[-1]
+
+
+if __name__ == "__main__":
+    schema_path(NEWEST).write_text(generate(NEWEST), encoding="utf-8")

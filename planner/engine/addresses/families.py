@@ -1,0 +1,30 @@
+"""Warnings for an interface that ends up with one IP version on a network that has both."""
+
+from topoplan.planner.engine.addresses.requests import Request
+from topoplan.planner.engine.draft import Draft
+from topoplan.planner.model.diagnostics import warning
+
+
+def warn_if_given_up(draft: Draft, request: Request) -> None:
+    """For an interface that has been served. What the file lists is all that it gets."""
+    if not (request.held and request.entries) or request.wanted.id in draft.refused:
+        return
+    subnets = request.subnet_index.subnets
+    has = {subnets[each["subnet"]].version for each in request.fixed_ips if each["subnet"]}
+    for each in request.held["fixed_ips"] if has else ():
+        subnet = subnets.get(each["subnet"] or "")
+        if subnet and each["ip_address"] and subnet.version not in has:
+            message = f"it gives up {each['ip_address']}, as the file asks for no IPv{subnet.version} address"
+            hint = "to keep it, list it in `fixed_ips` too; a server needs a declared port for that"
+            draft.report(request.wanted, warning("family-lost", message, hint, path=request.entries[0].path))
+
+
+def warn_if_left_without(draft: Draft, request: Request, has: set[int]) -> None:
+    """For an interface that lives on, with addresses of these versions, while its network gains the other."""
+    candidates = request.subnet_index.candidates(request.owner)
+    for version in sorted(request.subnet_index.new_families.intersection(request.families) - has):
+        if version in candidates.tiers and not (version == 6 and candidates.auto_address):
+            network = draft.name(request.subnet_index.network)
+            message = f"it gets no address from the new IPv{version} subnet of {network}"
+            hint = "to give it one, list both subnets in `fixed_ips`; a server needs a declared port for that"
+            draft.report(request.wanted, warning("family-missing", message, hint, path=request.path))

@@ -1,0 +1,146 @@
+"""Server groups. Nova can't change one, and has room for a mark only in its name (GRP-1 to GRP-3)."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cached_property
+
+from topoplan.planner.model.diagnostics import Diagnostic, error
+from topoplan.planner.model.kinds.server import SERVER
+from topoplan.planner.model.kinds.server_group import SERVER_GROUP, ServerGroup
+from topoplan.planner.model.plan import Step
+from topoplan.planner.model.resources import Resource
+from topoplan.planner.model.wording import listed
+from topoplan.providers.openstack.mapper import Mapper
+from topoplan.providers.openstack.marks import mark_on, split_mark
+from topoplan.providers.openstack.plan_context import PlanContext
+from topoplan.providers.openstack.quotas import Quota
+from topoplan.providers.openstack.services.failures import unless_forbidden
+from topoplan.providers.openstack.services.http import PAGE, Json
+from topoplan.providers.openstack.services.nova import Microversion
+from topoplan.providers.openstack.wording import in_use
+
+_PATH = "/os-server-groups"
+_GROUPS = Quota("compute", "server_groups", "maxServerGroups", "totalServerGroupsUsed")
+_SOFT_POLICIES = Microversion(2, 15)
+_RULES = Microversion(2, 64)  # and one `policy` in place of `policies`
+
+
+class ServerGroups(Mapper[ServerGroup]):
+    kind = SERVER_GROUP
+    marked_attribute = "name"
+    keeps_mark = True
+
+    def list_all(self) -> list[Json]:
+        """Nova pages them by offset, and gives no link."""
+        found: list[Json] = []
+        scope = {"all_projects": True} if self.cloud.login.admin else {}
+        while True:
+            page = self.cloud.nova.call("GET", _PATH, query=scope | {"offset": len(found)})["server_groups"]
+            found += map(self._usual_form, page)
+            if len(page) < PAGE:
+                return found
+
+    def find(self, uuid: str) -> Json | None:
+        reply = self.cloud.nova.find(_PATH, uuid)
+        return reply and self._usual_form(reply["server_group"])
+
+    def _usual_form(self, group: Json) -> Json:
+        """With the mark in a description, as other objects have it."""
+        name, mark = split_mark(group["name"])
+        return {"project_id": self.cloud.login.project_id} | group | {"name": name, "description": mark}
+
+    @cached_property
+    def _by_member(self) -> dict[str, Json]:
+        """No list of servers shows their groups."""
+        groups = list(self.objects.values())
+        if self.kind.name not in self.view.inventory.listed:
+            with unless_forbidden():
+                groups = self.list_all()
+        return {member: group for group in groups for member in group["members"]}
+
+    def of_member(self, server: Json) -> Json | None:
+        return self._by_member.get(server["id"])
+
+    def note_member(self, server: Json, group_id: str) -> None:
+        self._by_member[server["id"]] = self.objects[self.view.uuid(group_id)]
+
+    def values(self, thing: Json, known: ServerGroup | None) -> ServerGroup:
+        most = (thing.get("rules") or {}).get("max_server_per_host")
+        values: ServerGroup = self.common(thing, known) | {
+            "policy": thing.get("policy") or thing["policies"][0],
+            "max_server_per_host": int(most) if most else None,
+        }
+        return values
+
+    def look_ups(self, values: ServerGroup, is_built: bool) -> Mapping[str, Callable[[str], object]]:
+        return {"project": self.cloud.enter_nova}
+
+    def blockers(
+        self, context: PlanContext, step: Step[ServerGroup], thing: Json | None
+    ) -> Iterator[Diagnostic]:
+        if step.op == "create":
+            yield from self._of_microversion(step.subject.values)
+        elif thing and step.op == "delete":
+            # Nova would delete it all the same, and no server can join another.
+            staying = [each for each in thing["members"] if self.view.id_of(each) not in context.deleted]
+            if staying:
+                user = f"the server {listed(sorted(staying))}"
+                yield in_use("it can't be deleted", user, "delete that first, or `forget` the group")
+
+    def _of_microversion(self, values: ServerGroup) -> Iterator[Diagnostic]:
+        if values["policy"].startswith("soft-") and self.cloud.nova.version < _SOFT_POLICIES:
+            yield self.cloud.nova.lacks("a soft policy", _SOFT_POLICIES, "policy")
+        if values["max_server_per_host"] and self.cloud.nova.version < _RULES:
+            yield self.cloud.nova.lacks("max_server_per_host", _RULES, "max_server_per_host")
+
+    def review_plan(self, context: PlanContext) -> Iterator[Diagnostic]:
+        servers = [
+            each for each in SERVER.among(context.plan.outlook.values()) if each.values["server_group"]
+        ]
+        members = Counter(each.values["server_group"] for each in servers)
+        for group_id, server in {
+            each.values["server_group"]: each for each in servers if each.id in context.made
+        }.items():
+            if 0 <= (most := self.cloud.nova.limits.get("maxServerGroupMembers", -1)) < members[group_id]:
+                message = f"its group would have {members[group_id]:,} servers, and the quota is {most:,}"
+                hint = "use several groups, or have server_group_members raised"
+                yield error("over-quota", message, hint, address=server.address, path=("server_group",))
+
+    def footprint(self, values: ServerGroup) -> Counter[Quota]:
+        return Counter([_GROUPS])
+
+    def create(self, resources: Sequence[Resource[ServerGroup]]) -> None:
+        for wanted in resources:
+            group = self.view.inventory.put(self.kind.name, self._usual_form(self._post(wanted)))
+            self.view.inventory.identify(group["id"], wanted.id)
+
+    def _post(self, wanted: Resource[ServerGroup]) -> Json:
+        values, mark = wanted.values, self.view.marker.for_new(wanted)
+        body: Json = {"name": mark.after(values["name"])}
+        body |= (
+            {"policy": values["policy"]}
+            if self.cloud.nova.version >= _RULES
+            else {"policies": [values["policy"]]}
+        )
+        if values["max_server_per_host"]:
+            body["rules"] = {"max_server_per_host": values["max_server_per_host"]}
+
+        def landed() -> Json | None:
+            for group in self.list_all():
+                if (on := mark_on(group)) and on.digits == mark.digits:
+                    return {"server_group": group | body}
+            self.view.marker.sent_twice.add(mark.token)
+            return None
+
+        service = self.cloud.nova.within(self.cloud.project_id(values["project"]))
+        return dict(service.call("POST", _PATH, {"server_group": body}, landed=landed)["server_group"])
+
+    def settle(self, wanted: Resource[ServerGroup], before: Resource[ServerGroup]) -> None:
+        """A move, an adoption or a new `protect` changes only the ledger."""
+
+    def delete(self, thing: Json, known: Resource[ServerGroup]) -> None:
+        self.cloud.nova.delete(_PATH, thing["id"])
+        self.view.inventory.remove(self.kind.name, thing["id"])
+
+    def unmark(self, thing: Json) -> None:
+        """The mark stays, since the name does."""

@@ -1,0 +1,98 @@
+"""The design holds: the core knows no kinds, and a misspelt key of a kind's values is caught."""
+
+import ast
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from topoplan.planner.model.kinds import KINDS, SECTIONS
+
+ROOT = Path(__file__).parents[2]
+SOURCES = sorted(path for folder in ("planner", "providers") for path in (ROOT / folder).rglob("*.py"))
+CORE = [
+    *(ROOT / "planner" / "planning" / f"{name}.py" for name in ("diff", "stages", "order", "rehearse")),
+    *(path for path in (ROOT / "planner" / "ledger").rglob("*.py")),
+    ROOT / "planner" / "render" / "text.py",
+]
+
+
+def _name(path):
+    return str(path.relative_to(ROOT))
+
+
+def kinds_named_in(source):
+    """As text, or by importing a kind's own module."""
+    for node in ast.walk(ast.parse(source)):
+        if isinstance(node, ast.Constant) and node.value in KINDS.keys() | SECTIONS.keys():
+            yield node.value
+        elif isinstance(node, ast.ImportFrom) and ".model.kinds." in f"{node.module}":
+            yield node.module.rpartition(".")[2]
+
+
+def test_both_ways_of_naming_a_kind_are_found():
+    source = "from topoplan.planner.model.kinds.port import PORT\nif kind == 'router': pass"
+    assert sorted(kinds_named_in(source)) == ["port", "router"]
+
+
+@pytest.mark.parametrize("path", CORE, ids=_name)
+def test_the_core_names_no_kind(path):
+    found = set(kinds_named_in(path.read_text(encoding="utf-8")))
+    assert found <= ({"port"} if path.name == "location.py" else set())  # that of a database server
+
+
+@pytest.mark.parametrize(("kind", "most"), [("floating_ip", 15), ("server_group", 8)])
+def test_a_kind_stands_in_few_files(kind, most):
+    files = [*SOURCES, *(ROOT / "schemas").glob("*.json"), *(ROOT / "planner").rglob("*.css")]
+    naming = [_name(path) for path in files if kind in path.read_text(encoding="utf-8")]
+    assert 0 < len(naming) <= most, naming
+
+
+def _keys_of(record):
+    for attribute in record.attributes.values():
+        yield attribute.name
+        yield from _keys_of(attribute.record) if attribute.record else ()
+
+
+KEYS = {key for kind in KINDS.values() for key in _keys_of(kind.record)}
+
+
+def test_every_key_that_may_be_left_out_is_spelt_right():
+    """mypy lets `get` and `in` ask a TypedDict for any key."""
+    holders = r"\b(?:spec|written|sent|values)"
+    asking = re.compile(rf"""{holders}\.get\("(\w+)"|"(\w+)" (?:not )?in (?:\w+\.)*{holders}\b(?![\[.])""")
+    typed = [path for path in SOURCES if "config" not in path.parts and "render" not in path.parts]
+    asked = {"".join(match) for path in typed for match in asking.findall(path.read_text(encoding="utf-8"))}
+    assert len(asked) > 20
+    assert asked <= KEYS
+
+
+def test_mypy_finds_every_misspelt_key_in_the_kinds_the_engine_and_the_mappers(tmp_path):
+    for folder in ("planner", "providers", "schemas"):
+        shutil.copytree(
+            ROOT / folder, tmp_path / "topoplan" / folder, ignore=shutil.ignore_patterns("__pycache__")
+        )
+    subscript = re.compile(r"""(\b(?:values|spec|held|wanted|now|was)\[["'])(\w+)(["']\])""")
+    misspelt = set()
+    for folder in ("planner/model/kinds", "planner/engine", "providers/openstack/kinds"):
+        for path in (tmp_path / "topoplan" / folder).rglob("*.py"):
+
+            def misspell(match):
+                misspelt.add(key := f"{match[2]}_{len(misspelt)}")
+                return match[1] + key + match[3]
+
+            path.write_text(subscript.sub(misspell, path.read_text(encoding="utf-8")), encoding="utf-8")
+    command = [
+        sys.executable,
+        "-m",
+        "mypy",
+        "--explicit-package-bases",
+        "--ignore-missing-imports",
+        "topoplan",
+    ]
+    report = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True).stdout
+    assert len(misspelt) > 400
+    assert misspelt - set(re.findall(r'no key "(\w+)"', report)) == set()
