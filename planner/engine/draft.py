@@ -46,6 +46,10 @@ class Wanted(Generic[V]):
         if self.notes is not None:
             self.notes.append(reason)
 
+    def writes(self, name: str) -> bool:
+        """Not `in spec`, which mypy takes for always true, so that it would not check the other branch."""
+        return name in self.spec
+
     def asks_for_held(self, *names: str) -> bool:
         """Whether each of these attributes is either left out, or written as it is held."""
         held = self.held
@@ -108,11 +112,11 @@ class Draft:
         kind = KINDS[wanted.kind]
         values: Named = kind.defaults | wanted.spec
         held = cast("Named | None", wanted.held)
-        if values["name"] is None:
+        if not wanted.writes("name"):
             values["name"] = held["name"] if held and kind.keeps_name else default_name(wanted.key)
-        if values["project"] is None:
+        if not wanted.writes("project"):
             values["project"] = self.project
-        if held and "protect" not in wanted.spec:
+        if held and not wanted.writes("protect"):
             values["protect"] = held["protect"]
         return cast(V, values)
 

@@ -6,6 +6,7 @@ import subprocess
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from itertools import groupby
 from pathlib import Path
 from statistics import median
 
@@ -41,6 +42,7 @@ class Job:
                 log.seek(0)
                 sys.exit(f"{' '.join(self.command)} failed in {self.directory}:\n{log.read()}")
         self._runs.append((usage.ru_utime + usage.ru_stime, _peak_megabytes(usage)))
+        return self._runs[-1][0]
 
     @property
     def seconds(self):
@@ -60,11 +62,12 @@ class Row:
     yardstick_name: str
     most: float | None  # as a ratio to the yardstick
     most_megabytes: int | None = None
+    ratios: list[float] = field(default_factory=list)  # one for each round
 
     @property
     def is_met(self):
         fits = self.most_megabytes is None or self.job.megabytes <= self.most_megabytes
-        return fits and (self.most is None or self.job.seconds <= self.most * self.yardstick.seconds)
+        return fits and (self.most is None or median(self.ratios) <= self.most)
 
     def __str__(self):
         goal = " and ".join(
@@ -79,18 +82,22 @@ class Row:
             f"{self.job.seconds:.2f} s",
             f"{'≤ ' * is_bound}{self.job.megabytes:,.0f} MB",
             f"{self.yardstick_name}, {self.yardstick.seconds:.2f} s",
-            f"{self.job.seconds / self.yardstick.seconds:.3g}",
+            f"{median(self.ratios):.2f} ({min(self.ratios):.2f} to {max(self.ratios):.2f})",
             (goal or "none") + ("" if self.is_met else " **missed**"),
         )
         return f"| {' | '.join(cells)} |"
 
 
 def measure(rows, rounds):
-    """Each round runs every job once, so that a slow minute falls on jobs and yardsticks alike."""
-    jobs = list({id(job): job for row in rows for job in (row.yardstick, row.job)}.values())
+    """A job runs between two runs of its yardstick, so that a slow minute falls on both alike."""
     for number in range(rounds):
-        print(f"Round {number + 1} of {rounds}: {len(jobs)} jobs", file=sys.stderr, flush=True)
-        for job in jobs:
-            job.run()
+        print(f"Round {number + 1} of {rounds}", file=sys.stderr, flush=True)
+        for _, sharing in groupby(rows, key=lambda row: id(row.yardstick)):
+            before = None
+            for row in sharing:
+                before = before or row.yardstick.run()
+                seconds, after = row.job.run(), row.yardstick.run()
+                row.ratios.append(2 * seconds / (before + after))
+                before = after
     print("| Work | CPU | Peak memory | Against | Ratio | Goal |\n|---|--:|--:|---|--:|--:|")
     print(*rows, sep="\n", flush=True)

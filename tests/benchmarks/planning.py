@@ -82,6 +82,8 @@ class Bench:
             ("fragmented", self._large, "servers on one fragmented /14"),
             ("hashed", self._large, "servers with `hashed`"),
             ("automatic", self._small, "projects that use `auto`"),
+            ("one_router", self._large // 5, "subnets on one router"),
+            ("remote_groups", self._large // 5, "remote groups in one group"),
         ):
             tenth = self.first_plan(workload, size // 10)
             yield Row(

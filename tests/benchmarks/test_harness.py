@@ -8,4 +8,4 @@ def test_the_benchmark_runs():
     command = [sys.executable, "-m", "tests.benchmarks.planning", "--servers", "200", "--rounds", "1"]
     command += [f"--only={part}" for part in ("plans", "growth", "small", "huge")]
     done = subprocess.run(command, cwd=Path(__file__).parents[2], capture_output=True, encoding="utf-8")
-    assert sum(" MB |" in line for line in done.stdout.splitlines()) == 14, done.stdout + done.stderr
+    assert sum(" MB |" in line for line in done.stdout.splitlines()) == 16, done.stdout + done.stderr

@@ -78,6 +78,30 @@ servers:
     return "".join([_HEADER.format(stack="bench"), _RANGE, platform, *servers])
 
 
+def one_router(subnets):
+    return "".join(
+        [
+            _HEADER.format(stack="bench"),
+            "networks:\n  app: {}\nsubnets:\n",
+            *(f"  sub{n}: {{network: app, cidr: 10.{n // 256}.{n % 256}.0/24}}\n" for n in range(subnets)),
+            "routers:\n  core:\n    subnets:\n",
+            *(f"      - sub{n}\n" for n in range(subnets)),
+        ]
+    )
+
+
+def remote_groups(groups):
+    return "".join(
+        [
+            _HEADER.format(stack="bench"),
+            "security_groups:\n",
+            *(f"  group{n}: {{}}\n" for n in range(groups)),
+            "  hub:\n    rules:\n",
+            *(f"      - remote_group: group{n}\n" for n in range(groups)),
+        ]
+    )
+
+
 def guest():
     """Ten resources that share one subnet and the range with the stack `bench`."""
     return "".join(

@@ -109,6 +109,12 @@ def test_check_shows_the_topology_and_writes_nothing(stack):
     assert not stack.state.exists()
 
 
+def test_check_names_a_stack_whose_name_starts_as_its_own(stacks):
+    stacks("app2").apply("networks: {blue: {}}")
+    (refusal,) = stacks("app").write("networks: {red: {}}").json("check")["diagnostics"]
+    assert refusal["message"].endswith("network.blue of stack app2 and network.red")
+
+
 def test_check_lists_every_missing_prerequisite(stack):
     result = stack.write("networks: {}").run("check", "--project", "qa")
     assert result.exit_code == 1

@@ -9,7 +9,7 @@ from topoplan.planner.model.site import DefaultRange, Site
 
 STACK = "site: {ml2_conf: etc/ml2.ini}"
 SAMPLE = Site(
-    type_drivers=("flat", "vlan", "vxlan"),
+    type_drivers=("flat", "geneve", "gre", "vlan", "vxlan"),
     project_network_types=("vxlan", "vlan"),
     physical_networks=("physnet1", "physnet2", "public"),
     flat_networks=("public",),

@@ -36,11 +36,34 @@ def test_a_password_reaches_the_driver_and_nothing_else(url, password):
         ("postgres://db/net?sslmode=require", {"host": "db", "dbname": "net", "sslmode": "require"}),
         ("postgresql+psycopg://[::1]:5/net", {"host": "::1", "port": "5", "dbname": "net"}),
         ("postgresql:///net?host=/run/db", {"host": "/run/db", "dbname": "net"}),
+        ("postgresql://a,b/net", {"host": "a,b", "dbname": "net"}),
+        (
+            "postgresql://me@a:5,[::1],c:7/net?target_session_attrs=primary",
+            {
+                "user": "me",
+                "host": "a,::1,c",
+                "port": "5,,7",
+                "dbname": "net",
+                "target_session_attrs": "primary",
+            },
+        ),
     ],
 )
 def test_the_usual_forms_of_url_are_read(url, parameters):
     server = parse_location(url)
     assert (server.display, server.parameters) == (url, parameters)
+
+
+def test_the_options_after_a_password_are_kept():
+    assert Ledger("postgresql://db/net?password=a%26b&sslmode=require").display.endswith(
+        "net?sslmode=require"
+    )
+
+
+def test_the_second_host_serves_when_the_first_is_down(postgres_url):
+    ledger = Ledger(postgres_url.replace("@", "@127.0.0.1:1,"))
+    with ledger.write("shop", 1) as transaction:
+        assert transaction.identity
 
 
 def test_a_file_is_a_path_or_a_url(tmp_path, monkeypatch):
@@ -60,6 +83,9 @@ def test_a_file_is_a_path_or_a_url(tmp_path, monkeypatch):
         "postgresql:/me:hunter2@db/net",
         " postgresql://me:hunter2@db/net",
         "host=db password=hunter2",
+        "postgresql://db/net?password=a&hunter2=b",
+        "postgresql://db/net?sslpassword=a&hunter2",
+        "postgresql://db:5/net?password=a&b@hunter2",
     ],
 )
 def test_anything_else_is_refused_without_being_quoted(location):

@@ -63,7 +63,8 @@ class Audit:
         ours = {
             address: shown
             for address, shown in resources.items()
-            if not re.search(r"\.auto(_v.)?\[", address)
+            # Neither carries a mark that follows its address.
+            if not (re.search(r"\.auto(_v.)?\[", address) or address.startswith("server_group."))
         }
         assert sorted(self.marked) == sorted(ours)
         for address, shown in ours.items():

@@ -100,6 +100,9 @@ class Api:
             scope = {"all_tenants": 1} if self.user == "admin" else {}
             found = self.call("GET", "servers/detail", service="compute", **scope)["servers"]
             return [server for server in found if filters.items() <= server.items()]
+        if kind == "server_group":
+            scope = {"all_projects": 1} if self.user == "admin" else {}
+            return self.call("GET", "os-server-groups", service="compute", **scope)["server_groups"]
         path, key = COLLECTIONS[kind]
         return self.call("GET", path, **filters)[key + "s"]
 
@@ -108,6 +111,8 @@ class Api:
         return found
 
     def create(self, kind, **fields):
+        if kind == "server_group":
+            return self.call("POST", "os-server-groups", {kind: fields}, "compute")[kind]
         path, key = COLLECTIONS[kind]
         return self.call("POST", path, {key: fields})[key]
 
@@ -116,11 +121,13 @@ class Api:
         return self.call("PUT", f"{path}/{thing['id']}", {key: fields})[key]
 
     def delete(self, kind, thing):
-        if kind != "server":
+        if kind == "server":
+            self.call("DELETE", f"servers/{thing['id']}", service="compute")
+            wait_until(lambda: not self.all("server", id=thing["id"]))
+        elif kind == "server_group":
+            self.call("DELETE", f"os-server-groups/{thing['id']}", service="compute")
+        else:
             self.call("DELETE", f"{COLLECTIONS[kind][0]}/{thing['id']}")
-            return
-        self.call("DELETE", f"servers/{thing['id']}", service="compute")
-        wait_until(lambda: not self.all("server", id=thing["id"]))
 
     def lan(self, name, cidr, **fields):
         """A network with one subnet, both of that name."""
@@ -192,7 +199,7 @@ class Api:
         """The id of everything there is, but for the groups that Neutron makes by itself."""
         return {
             (kind, thing["id"])
-            for kind in (*COLLECTIONS, "server")
+            for kind in (*COLLECTIONS, "server", "server_group")
             for thing in self.all(kind, **({"fields": "id"} if kind == "segment_range" else {}))
             if (kind, thing.get("name")) != ("security_group", "default")
         }

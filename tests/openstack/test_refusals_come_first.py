@@ -181,11 +181,12 @@ def test_port_security_and_address_pairs_are_judged_as_neutron_would(stack, alic
     pair = {"ip_address": "10.9.0.1"}
     for pairs, code, words in [
         ([{"ip_address": f"10.9.0.{n}"} for n in range(11)], "too-many-items", "has 11 items"),
-        ([pair, pair | {"mac_address": port["mac_address"]}], "bad-address-pair", "written twice"),
         ([{"ip_address": "::/0"}], "bad-address-pair", "multicast addresses"),
         ([pair | {"mac_address": "01:00:5e:00:00:01"}], "bad-address-pair", "multicast MAC"),
     ]:
         assert_refused(stack.write(vip(allowed_address_pairs=pairs)), proxy, code, words)
+    stack.converge(vip(allowed_address_pairs=[pair, pair | {"mac_address": port["mac_address"]}]))
+    assert len(alice.one("port", "vip")["allowed_address_pairs"]) == 1
 
     document = vip(port_security_enabled=False, allowed_address_pairs=[])
     secured = {"port_security_enabled": True, "security_groups": ["default"], "allowed_address_pairs": [pair]}

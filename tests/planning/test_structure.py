@@ -5,6 +5,7 @@ import re
 import shutil
 import subprocess
 import sys
+from itertools import count
 from pathlib import Path
 
 import pytest
@@ -26,8 +27,14 @@ def _name(path):
 
 def kinds_named_in(source):
     """As text, or by importing a kind's own module."""
-    for node in ast.walk(ast.parse(source)):
-        if isinstance(node, ast.Constant) and node.value in KINDS.keys() | SECTIONS.keys():
+    nodes = list(ast.walk(ast.parse(source)))
+    keys = [node.slice for node in nodes if isinstance(node, ast.Subscript)]  # as in fixed_ip["subnet"]
+    for node in nodes:
+        if (
+            isinstance(node, ast.Constant)
+            and node.value in KINDS.keys() | SECTIONS.keys()
+            and node not in keys
+        ):
             yield node.value
         elif isinstance(node, ast.ImportFrom) and ".model.kinds." in f"{node.module}":
             yield node.module.rpartition(".")[2]
@@ -63,7 +70,9 @@ KEYS = {key for kind in KINDS.values() for key in _keys_of(kind.record)}
 def test_every_key_that_may_be_left_out_is_spelt_right():
     """mypy lets `get` and `in` ask a TypedDict for any key."""
     holders = r"\b(?:spec|written|sent|values)"
-    asking = re.compile(rf"""{holders}\.get\("(\w+)"|"(\w+)" (?:not )?in (?:\w+\.)*{holders}\b(?![\[.])""")
+    asking = re.compile(
+        rf"""(?:{holders}\.get|\.writes)\("(\w+)"|"(\w+)" (?:not )?in (?:\w+\.)*{holders}\b(?![\[.])"""
+    )
     typed = [path for path in SOURCES if "config" not in path.parts and "render" not in path.parts]
     asked = {"".join(match) for path in typed for match in asking.findall(path.read_text(encoding="utf-8"))}
     assert len(asked) > 20
@@ -76,15 +85,12 @@ def test_mypy_finds_every_misspelt_key_in_the_kinds_the_engine_and_the_mappers(t
             ROOT / folder, tmp_path / "topoplan" / folder, ignore=shutil.ignore_patterns("__pycache__")
         )
     subscript = re.compile(r"""(\b(?:values|spec|held|wanted|now|was)\[["'])(\w+)(["']\])""")
-    misspelt = set()
-    for folder in ("planner/model/kinds", "planner/engine", "providers/openstack/kinds"):
-        for path in (tmp_path / "topoplan" / folder).rglob("*.py"):
-
-            def misspell(match):
-                misspelt.add(key := f"{match[2]}_{len(misspelt)}")
-                return match[1] + key + match[3]
-
-            path.write_text(subscript.sub(misspell, path.read_text(encoding="utf-8")), encoding="utf-8")
+    folders = ("planner/model/kinds", "planner/engine", "providers/openstack/kinds")
+    sources = {
+        path: path.read_text(encoding="utf-8")
+        for each in folders
+        for path in (tmp_path / "topoplan" / each).rglob("*.py")
+    }
     command = [
         sys.executable,
         "-m",
@@ -93,6 +99,21 @@ def test_mypy_finds_every_misspelt_key_in_the_kinds_the_engine_and_the_mappers(t
         "--ignore-missing-imports",
         "topoplan",
     ]
-    report = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True).stdout
-    assert len(misspelt) > 400
-    assert misspelt - set(re.findall(r'no key "(\w+)"', report)) == set()
+    caught, unnoticed = set(), None
+    while unnoticed != set():  # one error can hide the next, so those that it caught are put right again
+        numbers, earlier, unnoticed = count(), unnoticed, set()
+
+        def misspell(match, numbers=numbers, unnoticed=unnoticed):
+            if (key := f"{match[2]}_{next(numbers)}") in caught:
+                return match[0]
+            unnoticed.add(key)
+            return match[1] + key + match[3]
+
+        for path, text in sources.items():
+            path.write_text(subscript.sub(misspell, text), encoding="utf-8")
+        report = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True).stdout
+        caught.update(re.findall(r'no key "(\w+)"', report))
+        caught.update(re.findall(r'"(\w+)" is not a valid TypedDict key', report))
+        unnoticed -= caught
+        assert unnoticed != earlier
+    assert len(caught) > 400

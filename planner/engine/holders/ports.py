@@ -49,7 +49,7 @@ class Ports:
         values["port_security_enabled"] = secured
         if not (secured or spec.get("security_groups")):
             values["security_groups"] = []
-        if "allowed_address_pairs" not in spec and wanted.before:  # not managed, so left as they are
+        if not wanted.writes("allowed_address_pairs") and wanted.before:  # not managed, so left as they are
             values["allowed_address_pairs"] = wanted.before.values["allowed_address_pairs"]
         elif pairs := values["allowed_address_pairs"]:
             values["allowed_address_pairs"] = sorted(pairs, key=pair_order)
@@ -68,7 +68,7 @@ class Ports:
         for request, values in self._ports:
             if request.wanted.id not in self._draft.refused:
                 values |= {"fixed_ips": request.granted(), "mac_address": request.mac}
-                if values["allowed_address_pairs"] and "allowed_address_pairs" in request.wanted.spec:
+                if values["allowed_address_pairs"] and request.wanted.writes("allowed_address_pairs"):
                     self._settle_pairs(request.wanted, values, values["allowed_address_pairs"])
                 self._draft.settle(request.wanted, values)
 

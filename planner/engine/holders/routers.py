@@ -84,7 +84,7 @@ class Routers:
 
     def _gateway(self, wanted: Wanted[Router], values: Router) -> Request | None:
         draft = self._draft
-        if "external_network" not in wanted.spec:
+        if not wanted.writes("external_network"):
             for name in ("external_fixed_ips", "enable_snat"):
                 if wanted.spec.get(name, []) != []:
                     message = f"{name} needs an external_network"
@@ -213,7 +213,7 @@ class Routers:
                     f"{draft.name(gateway.subnet_index.network)} has no subnet to give the gateway an address"
                 )
                 draft.report(wanted, error("topology-impossible", message, "add a subnet to it"))
-            if gateway or "external_network" not in wanted.spec:
+            if gateway or not wanted.writes("external_network"):
                 draft.settle(wanted, values)
         for router_id in [each for each in self._interfaces if each not in self._own]:
             for interface in self._interfaces[router_id].values():

@@ -12,7 +12,7 @@ from topoplan.planner.model.site import SEGMENT_LIMITS
 def resolve_ranges(draft: Draft, ranges: list[Wanted[SegmentRange]]) -> None:
     for wanted in incumbents_first(ranges, "network_type", "physical_network", "minimum", "maximum"):
         values = draft.start(wanted)
-        values["shared"] = wanted.spec.get("shared", "project" not in wanted.spec)
+        values["shared"] = wanted.spec.get("shared", not wanted.writes("project"))
         if problems := list(_problems(wanted.spec, values)):
             draft.report(wanted, *problems)
             continue

@@ -67,13 +67,13 @@ class Carver:
         block = Block.parse(held["cidr"])
         if not request.wanted.asks_for_held("cidr", "prefixlen", "ip_version"):
             return False
-        gateway = None if "cidr" in spec else spec.get("gateway_ip")
+        gateway = None if request.wanted.writes("cidr") else spec.get("gateway_ip")
         moves_out = gateway and gateway != held["gateway_ip"] and not block.holds(gateway)
         if gateway and moves_out and ip_version(gateway) == block.version:
             return False  # it asks for the block around that gateway
         if pool and not self._in_pool(block, pool) and not self._lives_on(request):
             return False
-        if pool is None and "cidr" not in spec:
+        if pool is None and not request.wanted.writes("cidr"):
             return False
         claims = [(cidr_space(request.network.id, block.version), block.first, block.last)]
         claims += [(space_of(pool), block.first, block.last)] if pool else []
@@ -111,7 +111,7 @@ class Carver:
         if low <= length <= high:
             return None
         message = f"{self._draft.name(pool)} gives no /{length}"
-        path = ("cidr" if "cidr" in request.wanted.spec else "prefixlen",)
+        path = ("cidr" if request.wanted.writes("cidr") else "prefixlen",)
         return error("prefix-length", message, f"ask for a length from /{low} to /{high}", path=path)
 
     def _name(self, request: BlockRequest) -> bool:
@@ -182,7 +182,8 @@ class Carver:
 
     def _report_shortages(self) -> None:
         for (pool_id, length), waiting in self._shortages.items():
-            pool, largest = self._draft.resources[pool_id], self._free[pool_id][1].largest
+            pool: Resource[SubnetPool] = self._draft.resources[pool_id]
+            largest = self._free[pool_id][1].largest
             longest = BITS[pool.values["ip_version"]] - largest.bit_length() + 1
             room = f"its largest free block is a /{longest}" if largest else "it is full"
             names = listed([wanted.address for wanted in waiting])
@@ -264,13 +265,13 @@ def _length(request: BlockRequest, pool: Resource[SubnetPool]) -> int:
 
 def _request_problem(spec: Subnet, pool: Resource[SubnetPool] | None) -> Diagnostic | None:
     """What is wrong with asking for a block that the subnet does not hold yet (SUB-1, POOL-3)."""
-    if "cidr" not in spec and pool is None:
+    if not spec.get("cidr") and pool is None:
         return error("subnet-needs-cidr", "a subnet needs a cidr, a subnet_pool or both", "add one")
-    if "cidr" in spec and "prefixlen" in spec:
+    if spec.get("cidr") and "prefixlen" in spec:
         return error(
             "cidr-with-prefixlen", "cidr has a length already", "remove prefixlen", path=("prefixlen",)
         )
-    if "cidr" not in spec and spec.get("allocation_pools"):
+    if not spec.get("cidr") and spec.get("allocation_pools"):
         message = "allocation_pools can't be placed before the block is known"
         return error("pools-without-cidr", message, "name the cidr too", path=("allocation_pools",))
     families = {"the pool": pool.values["ip_version"]} if pool else {}

@@ -38,9 +38,9 @@ def block_problems(
             yield error("slaac-needs-64", message, "use a /64, or dhcpv6-stateful", path=("cidr",))
         else:
             yield warning("slaac-needs-64", message, "set `prefixlen: 64`", path=("prefixlen",))
-    if problem := _gateway_problem(values["gateway_ip"], block, "gateway_ip" in wanted.spec):
+    if problem := _gateway_problem(values["gateway_ip"], block, wanted.writes("gateway_ip")):
         yield problem
-    if "allocation_pools" in wanted.spec:
+    if wanted.writes("allocation_pools"):
         yield from _pool_problems(
             values["allocation_pools"] or [], None if problem else values["gateway_ip"], block
         )

@@ -24,9 +24,9 @@ def _complete(draft: Draft, request: BlockRequest) -> None:
         draft.report(wanted, admin_only("a subnet on another project's network", "network"))
     if block:
         values |= {"cidr": str(block), "prefixlen": block.prefixlen, "ip_version": block.version}
-        if "gateway_ip" not in wanted.spec:
+        if not wanted.writes("gateway_ip"):
             values["gateway_ip"] = _default_gateway(request, block)
-        if "allocation_pools" not in wanted.spec:
+        if not wanted.writes("allocation_pools"):
             values["allocation_pools"] = default_pools(block, values["gateway_ip"])
         draft.report(wanted, *block_problems(wanted, values, block, _was_carved(request)))
     elif request.pool:
@@ -51,7 +51,7 @@ def _complete(draft: Draft, request: BlockRequest) -> None:
 def _was_carved(request: BlockRequest) -> bool:
     """Whether the pool chose the block, even if the file has since written it down."""
     held = request.wanted.held
-    if "cidr" not in request.wanted.spec:
+    if not request.wanted.writes("cidr"):
         return True
     return bool(request.pool and held and held["cidr"] == request.values["cidr"] and held["subnet_pool"])
 
@@ -67,6 +67,6 @@ def _default_gateway(request: BlockRequest, block: Block) -> str | None:
     elif request.pool and held and held["cidr"] == str(block) and held["gateway_ip"] in (first, second):
         gateway = held["gateway_ip"]  # writing the block down, or removing it again, moves nothing
     else:
-        gateway = first if "cidr" in request.wanted.spec else second  # POOL-4
+        gateway = first if request.wanted.writes("cidr") else second  # POOL-4
     request.wanted.note(f"{gateway} is the default gateway of {block}")
     return gateway

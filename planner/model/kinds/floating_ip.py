@@ -114,7 +114,7 @@ def _named_addresses(written: FloatingIp) -> Iterator[NamedAddress]:
 
 
 def _routed_over(written: FloatingIp) -> str | None:
-    return written["network"] if "server" in written or "port" in written else None
+    return written["network"] if written.get("server") or written.get("port") else None
 
 
 def _bindings(values: FloatingIp) -> list[Binding]:

@@ -141,9 +141,10 @@ class Nova:
     @cached_property
     def limits(self) -> Json:
         """Of the login's project. Empty if the login may not read them."""
+        limits: Json = {}
         with unless_forbidden():
-            return dict(self.call("GET", "/limits")["limits"]["absolute"])
-        return {}
+            limits |= self.call("GET", "/limits")["limits"]["absolute"]
+        return limits
 
     @cached_property
     def key_pairs(self) -> list[str]:
