@@ -10,7 +10,7 @@ from topoplan.planner.model.address import default_name, natural, split_index
 from topoplan.planner.model.attributes import Attribute
 from topoplan.planner.model.diagnostics import Diagnostic
 from topoplan.planner.model.fixed_ips import addresses_in
-from topoplan.planner.model.kinds import BUILT_IN, KINDS
+from topoplan.planner.model.kinds import BUILT_IN, KINDS, least_version
 from topoplan.planner.model.kinds.router import ROUTER
 from topoplan.planner.model.kinds.server import SERVER
 from topoplan.planner.model.kinds.subnet import SUBNET, can_be_named
@@ -63,8 +63,7 @@ class Adoption:
     def version(self) -> str:
         """The first format that can say it all. 1.0 can't say that a server has no network."""
         needed = ["1.1", *(KINDS[kind].since for kind, bodies in self._bodies.items() if bodies)]
-        chosen = map(self._all.__getitem__, self._chosen)
-        needed += (KINDS[each.kind].record.least_version(each.values) for each in chosen)
+        needed += (least_version(self._all[each]) for each in self._chosen)
         return max(needed, key=list(VERSIONS).index)
 
     def sections(self) -> Values:

@@ -26,6 +26,11 @@ def open_ledger(state: str | None, paths: Sequence[Path] = (), *, require: bool 
     return ledger
 
 
+def lies_beside(ledger: Ledger, directory: Path | None) -> bool:
+    """Whether it is the default ledger of a stack's directory, even if it was named."""
+    return directory is not None and ledger.display == os.path.abspath(directory / _DEFAULT)
+
+
 def _default_location(paths: Sequence[Path]) -> str:
     if not paths:
         return str(_DEFAULT)
@@ -68,5 +73,5 @@ def second_copies(plan: Plan, ledger: Ledger) -> list[Diagnostic]:
         f"stack {plan.stack} is new, so this plan builds a second copy of what stack {listed(sorted(alike))} "
         "has in this directory's ledger"
     )
-    hint = "changing `stack` renames nothing: change it back, or destroy the old stack once this one is built"
+    hint = "changing `stack` renames nothing; unless you want both stacks, change it back or destroy the old"
     return [warning("second-copy", message, hint, path=("stack",))]

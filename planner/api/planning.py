@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
-from topoplan.planner.api.ledgers import named_state, open_ledger, second_copies
+from topoplan.planner.api.ledgers import lies_beside, open_ledger, second_copies
 from topoplan.planner.api.plugins import find_driver, find_provider
 from topoplan.planner.api.request import Request
 from topoplan.planner.applying.provider import Provider
@@ -29,7 +29,7 @@ class Refused(TopoplanError):
         self.stack = desired.stack
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Run:
     desired: Desired
     ledger: Ledger
@@ -37,7 +37,6 @@ class Run:
     refresh: bool = True
     directory: Path | None = None  # of the files, if they have one
     warnings: list[Diagnostic] = field(default_factory=list)  # from reading them
-    has_own_ledger: bool = False  # the default one, beside the files
 
     @classmethod
     def read(cls, request: Request) -> "Run":
@@ -47,8 +46,8 @@ class Run:
             if not has_errors(found):
                 ledger = open_ledger(request.state, request.paths, require=request.require_state)
                 _require_name(desired, ledger)
-                directory, is_own = stack_directory(request.paths), named_state(request.state) is None
-                return cls(desired, ledger, request.options, request.refresh, directory, found, is_own)
+                directory = stack_directory(request.paths)
+                return cls(desired, ledger, request.options, request.refresh, directory, found)
         except TopoplanError as failure:
             found += failure.diagnostics
         raise Refused(desired, found)
@@ -77,7 +76,8 @@ class Run:
                 plan = self.plan_in(world, survey, explain=explain)
             if plan.outcome:
                 plan.diagnostics += self.provider.review(plan)
-                plan.diagnostics += second_copies(plan, self.ledger) if self.has_own_ledger else ()
+                if lies_beside(self.ledger, self.directory):
+                    plan.diagnostics += second_copies(plan, self.ledger)
         except TopoplanError as failure:
             plan = Plan(self.desired.stack, list(failure.diagnostics))
         return self.finished(plan)

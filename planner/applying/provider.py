@@ -12,7 +12,7 @@ from topoplan.planner.model.resources import Resource
 from topoplan.planner.model.world import Survey, World
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Supervision:
     """How the apply keeps a hold on a provider's calls."""
 

@@ -19,12 +19,13 @@ from topoplan.planner.ledger.exports.resource_shape import UnknownKind
 from topoplan.planner.ledger.files import EXPORT, SQLITE, begins_with, replace_file
 from topoplan.planner.model.desired import Desired
 from topoplan.planner.model.diagnostics import TopoplanError, error
+from topoplan.planner.model.kinds import least_version
 from topoplan.planner.model.plan import Options, Plan
 from topoplan.planner.model.shapes import Misshapen
-from topoplan.planner.model.versions import is_of_first_release
+from topoplan.planner.model.versions import is_before_1_2
 
 FORMAT = "topoplan-plan"
-FORMAT_VERSIONS = ("1.0", "1.1")  # the second tells an older release that the stack's format is beyond it
+FORMAT_VERSIONS = ("1.0", "1.1")  # the second tells an older release that the plan is beyond it
 _LARGEST = 4 << 30
 
 
@@ -52,14 +53,26 @@ def checksum(body: Any) -> str:
 
 def save_plan(plan: Plan, location: str, path: Path) -> None:
     body = body_of(plan, location)
-    version = FORMAT_VERSIONS[not is_of_first_release(body["stack"]["version"])]
-    head = {"format": FORMAT, "format_version": version, "checksum": checksum(body)}
+    head = {
+        "format": FORMAT,
+        "format_version": FORMAT_VERSIONS[_needs_later_release(plan)],
+        "checksum": checksum(body),
+    }
     try:
         _refuse_to_clobber(path)
         # Private, as it holds user data.
         replace_file(path, [orjson.dumps(head | {"body": body}), b"\n"], private=True)
     except (OSError, ValueError) as failure:
         raise _unwritable(path, _cause(failure)) from None
+
+
+def _needs_later_release(plan: Plan) -> bool:
+    """Whether release 0.1.0 would find a kind, an attribute or a setting in it that it does not know."""
+    assert plan.basis
+    desired, old = plan.basis.desired, (change.old for change in plan.changes if change.old)
+    if any(site and site.has_later_settings for site in (desired.site, *(plan.site_change or ()))):
+        return True
+    return not (is_before_1_2(desired.version) and all(is_before_1_2(least_version(each)) for each in old))
 
 
 def _refuse_to_clobber(path: Path) -> None:

@@ -10,6 +10,7 @@ from topoplan.planner.model.diagnostics import Diagnostic, TopoplanError, error
 from topoplan.planner.model.kinds import claims_of
 from topoplan.planner.model.plan import Change, Plan, Reviewed
 from topoplan.planner.model.resources import AUTOMATIC, Resource, Values
+from topoplan.planner.model.site import is_same_site
 from topoplan.planner.model.wording import listed
 from topoplan.planner.model.world import Survey, World
 
@@ -119,7 +120,8 @@ def departures(reviewed: Plan, plan: Plan) -> Iterator[str]:
             yield from _value_departures(then, change)
     for change in now.values():
         yield f"it would now also {change.action} {change.address}"
-    if reviewed.site_change != plan.site_change:
+    sites = reviewed.site_change or (None, None), plan.site_change or (None, None)
+    if not all(map(is_same_site, *sites)):
         yield "the change to the site differs"
 
 

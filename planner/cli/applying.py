@@ -16,6 +16,7 @@ from topoplan.planner.model.diagnostics import TopoplanError, error
 
 if TYPE_CHECKING:
     from topoplan.planner.api.request import Request
+    from topoplan.planner.ledger import Ledger
     from topoplan.planner.model.plan import Plan
 
 AutoApprove = Annotated[
@@ -125,6 +126,7 @@ class _Apply:
     lock_timeout: float
     parallelism: int
     plan: "Plan | None" = None  # as far as one has been made
+    ledger: "Ledger | None" = None
     shown: bool = False
 
     def run(self, saved: Path | None, auto_approve: bool, expect_plan: Path | None) -> None:
@@ -138,6 +140,11 @@ class _Apply:
         except Interrupted as interruption:
             self._fail(TopoplanError(*interruption.diagnostics))
             raise
+        finally:
+            if self.ledger and self.ledger.was_migrated:
+                print(
+                    "The ledger was migrated, and older releases of topoplan now refuse it.", file=sys.stderr
+                )
         self._succeed(applied)
         if self.detailed_exitcode and applied.has_changes:
             raise Exit(2)
@@ -150,6 +157,7 @@ class _Apply:
             saved = load_plan(path)
             self.plan = saved.review.plan
             run = resume(saved, self.request.state, self.request.require_state)
+            self.ledger = run.ledger
             return Applier(run, self.lock_timeout, self.parallelism, progress.step).apply_saved(saved)
 
     def _from_files(self, auto_approve: bool, expect_plan: Path | None) -> "Plan":
@@ -158,6 +166,7 @@ class _Apply:
 
         with Progress("Planning"):
             run = Run.read(self.request)
+            self.ledger = run.ledger
             self.plan = plan = run.plan()
             if expect_plan and plan.ok:
                 plan.diagnostics += expect_saved(expect_plan, plan)

@@ -4,7 +4,7 @@ import re
 
 from topoplan.planner.model.kinds.server import MAX_USER_DATA_BYTES
 
-_KEY = re.compile(r"""\buser_data["']?\s*:\s*(?:[&!]\S*\s+)*""")
+_KEY = re.compile(r"""(?i)\b(?:user[-_ ]?data|cloud[-_]init)["']?\s*:\s*(?:[&!]\S*\s+)*""")
 _QUOTED = re.compile(r""""(?:\\.|[^"\\])*"|'(?:''|[^'])*'""")
 _HIDDEN = "(hidden)"
 

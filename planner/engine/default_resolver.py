@@ -15,13 +15,13 @@ def resolve_by_default(draft: Draft, resources: Iterable[Wanted]) -> None:
     for wanted in resources:
         kind, values = KINDS[wanted.kind], draft.start(wanted)
         resolve_references(draft, wanted, values)
-        if wanted.id not in draft.refused:
-            lives_on = wanted.before and not draft.cause_to_replace(wanted, values)
-            draft.report(
-                wanted, *kind.check(values, wanted.before.values if wanted.before and lives_on else None)
-            )
-        if wanted.id not in draft.refused:
-            draft.settle(wanted, values)
+        if wanted.id in draft.refused:
+            continue
+        implied = {a.name: None for a in kind.record.stored if values[a.name] == a.declared.implied}
+        # It is settled even if its check refuses it, so that `ignore_changes` learns of a replacement.
+        draft.settle(wanted, values | implied)
+        old = wanted.before.values if wanted.before and wanted.id not in draft.rebuilt else None
+        draft.report(wanted, *kind.check(values, old))
 
 
 def resolve_references(draft: Draft, wanted: Wanted, values: Any) -> None:

@@ -20,7 +20,7 @@ from topoplan.planner.model.site import Site
 from topoplan.planner.model.world import Capabilities
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False, repr=False)
 class Wanted(Generic[V]):
     """A resource that the plan must work out."""
 
@@ -60,8 +60,10 @@ class Wanted(Generic[V]):
         return self.before is None or any(self.before.values[name] != values[name] for name in names)
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Draft:
+    """What the resolvers read from and write to."""
+
     stack: str
     project: str  # of whatever names no other
     site: Site
@@ -124,10 +126,12 @@ class Draft:
         before = wanted.before
         if before is None:
             self.created.add(wanted.id)
+        elif not self.rebuilt and values == before.values:
+            values = before.values  # one copy is enough, and later comparisons are instant
         elif cause := self.cause_to_replace(wanted, values):
             self.rebuilt[wanted.id] = cause
         elif values == before.values:
-            values = before.values  # one copy is enough, and later comparisons are instant
+            values = before.values
         cloud = before.cloud if before and wanted.id not in self.rebuilt else None
         resource = Resource(wanted.id, wanted.stack, wanted.kind, wanted.key, values, cloud)
         self.resources[wanted.id] = self._by_kind[wanted.kind][wanted.id] = resource

@@ -12,17 +12,17 @@ def replacement_cause(
     before: Resource, values: Mapping[str, Any], rebuilt: Mapping[str, str], resources: Mapping[str, Resource]
 ) -> str | None:
     """What forces a replacement: an attribute, or a resource that it cannot outlive."""
-    if not rebuilt and values == before.values:
+    kind = KINDS[before.kind]
+    if not rebuilt and kind.replacing_values(values) == kind.replacing_values(before.values):
         return None
-    replacing = KINDS[before.kind].replacing
     causes = [
         f"{resources[values[attribute.name]].address} is replaced"
-        for attribute in replacing
+        for attribute in kind.replacing
         if attribute.ref and values[attribute.name] in rebuilt
     ]
     causes += [
         _changed(attribute, before.values[attribute.name], values[attribute.name])
-        for attribute in replacing
+        for attribute in kind.replacing
         if before.values[attribute.name] != values[attribute.name]
     ]
     return "; ".join(causes) or None

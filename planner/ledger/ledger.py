@@ -29,6 +29,7 @@ class Ledger:
         self.display = place.display if isinstance(place, Server) else str(place)
         self.is_server = isinstance(place, Server)
         self.is_export = isinstance(place, Path) and place.suffix.lower() == ".json"
+        self.was_migrated = False  # by this very object
 
     def exists(self) -> bool:
         if self._is_absent():
@@ -69,8 +70,9 @@ class Ledger:
         self._is_absent()  # refuses a directory or a device
         holder = f"{task} ({Author.current()}, pid {os.getpid()})"
         with self._blaming_damage(), self._backend.writing(holder, lock_timeout) as database:
-            schema.prepare(database)
+            migrates = schema.prepare(database)
             yield StoredTransaction(database)
+        self.was_migrated |= migrates
 
     def migrate(self, lock_timeout: float) -> None:
         """Brings the tables of an older release up to date. Any other ledger is only looked at."""

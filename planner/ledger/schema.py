@@ -24,14 +24,16 @@ def require_known(database: Database) -> None:
         raise failures.newer(database.display, f"it holds resources of the kind {min(unknown)[:60]}")
 
 
-def prepare(database: Database) -> None:
-    """Runs under the write lock and in its transaction, so of two first runs one finds it done."""
+def prepare(database: Database) -> bool:
+    """Says whether it migrated. It runs under the write lock, so of two first runs one finds it done."""
     if not database.has_ledger():
         create(database)
-        return
+        return False
     require_known(database)
-    if not is_current(database):
-        migrate(database)
+    if is_current(database):
+        return False
+    migrate(database)
+    return True
 
 
 def create(database: Database) -> None:

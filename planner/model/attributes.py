@@ -3,13 +3,14 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import repeat
 from types import NoneType
 from typing import Any, Literal, NotRequired, get_args, get_origin
 
 from topoplan.planner.model import shapes
 from topoplan.planner.model.resources import Values
 from topoplan.planner.model.shapes import Shape
-from topoplan.planner.model.versions import FIRST, is_before
+from topoplan.planner.model.versions import FIRST, VERSIONS, is_before
 
 Schema = dict[str, Any]  # a part of a JSON Schema
 Keys = Mapping[str, str]  # what a stack calls each id
@@ -81,15 +82,14 @@ class ListOf(ValueType):
         return (found for item in value for found in self.item.references(item))
 
     def with_keys(self, value: list[Any], keys: Keys) -> list[Any]:
-        with_keys = self.item.with_keys
-        return [with_keys(item, keys) for item in value]
+        return [*map(self.item.with_keys, value, repeat(keys))]
 
 
 class SetOf(ListOf):
     """A list whose order means nothing."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Attr:
     """Stands in `Annotated`, beside a TypedDict's type for the value. `NotRequired` means never stored."""
 
@@ -107,6 +107,7 @@ class Attr:
     admin_only: bool = False  # Neutron's default policy keeps it from a project member
     worked_out: bool = False  # the engine may give it another value than `default`
     allocated: bool = False  # a new resource gets a value of its own, so it says nothing of likeness
+    implied: Any = None  # what leaving it out means; written so, it is stored as left out
     sticky: bool = False  # left out, it keeps the value that it holds
     chosen_with: str | None = None  # a cloud chooses it along with this other attribute
     quiet: bool = False  # bookkeeping: it is stored, but a difference is no change
@@ -209,6 +210,10 @@ class Record(ValueType):
             if each.declared.since != FIRST or (each.record and each.record.added)
         )
 
+    def referred_kinds(self) -> Iterator[str]:
+        for each in self.referring:
+            yield from each.record.referred_kinds() if each.record else [each.ref.kind] if each.ref else ()
+
     def written_in(self, version: str) -> list[Attribute]:
         return [each for each in self.attributes.values() if each.in_version(version)]
 
@@ -229,14 +234,23 @@ class Record(ValueType):
 
     def with_keys(self, value: Values, keys: Keys) -> Values:
         shown = value.copy()
+        for name in self.single_refs:
+            if target := value[name]:
+                shown[name] = keys.get(target, target)
         for name, with_keys in self._translators:
             if inner := value[name]:
                 shown[name] = with_keys(inner, keys)
         return shown
 
     @cached_property
+    def single_refs(self) -> tuple[str, ...]:
+        """The stored attributes that are one reference each."""
+        return tuple(each.name for each in self.stored if each.ref and not each.is_list)
+
+    @cached_property
     def _translators(self) -> tuple[tuple[str, Callable[[Any, Keys], Any]], ...]:
-        return tuple((each.name, each.type.with_keys) for each in self.referring if each.stored)
+        inner = (each for each in self.referring if each.stored and each.name not in self.single_refs)
+        return tuple((each.name, each.type.with_keys) for each in inner)
 
     def upgrade(self, values: Values) -> Values:
         """An earlier release's values, with the attributes that were added since at their defaults."""
@@ -260,14 +274,28 @@ class Record(ValueType):
 
     def as_of(self, version: str, values: Values) -> Values:
         """Without the attributes of later formats that have their default. `upgrade` undoes it."""
-        for attribute in self.added:
-            name, declared = attribute.name, attribute.declared
-            if is_before(version, declared.since) and values.get(name) == declared.default:
-                values = values.copy()
+        if not self.added:
+            return values
+        self.strip_later(version, earlier := values.copy())
+        return earlier
+
+    def strip_later(self, version: str, values: Values) -> None:
+        """As `as_of`, in place."""
+        for name, default in self._defaults_after.get(version, ()):
+            if values.get(name) == default:
                 values.pop(name, None)
-            elif attribute in self._added_to:
-                values = _with_inner(values, attribute, lambda record, item: record.as_of(version, item))
-        return values
+        for attribute in self._added_to:
+            values |= _with_inner(values, attribute, lambda record, item: record.as_of(version, item))
+
+    @cached_property
+    def _defaults_after(self) -> dict[str, list[tuple[str, Any]]]:
+        """By version, the name and the default of each attribute that a later one added."""
+        return {
+            version: [
+                (a.name, a.declared.default) for a in self.added if is_before(version, a.declared.since)
+            ]
+            for version in VERSIONS
+        }
 
     def least_version(self, values: Values) -> str:
         """The first format that has every attribute which is not at its default."""

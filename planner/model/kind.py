@@ -1,8 +1,9 @@
 """A kind of resource: its attributes, and the few functions that are its own. `kinds/` declares each."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from operator import itemgetter
 from typing import Any, Generic, Literal, NamedTuple, Protocol, TypeGuard, cast
 
 from topoplan.planner.model.attributes import Attribute, Record, Schema
@@ -50,8 +51,10 @@ def _nothing(*arguments: Any) -> list[Any]:
     return []
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Kind(Generic[V]):
+    """`values` is the TypedDict of its attributes. The fields' defaults suit a plain kind."""
+
     name: str
     section: str
     values: type[V]
@@ -76,7 +79,9 @@ class Kind(Generic[V]):
     # The links that no `Ref` declares, and the values with those of some keys taken off.
     own_links: Callable[[V], list[Link]] = _nothing
     own_without: Callable[[V, LinkKeys], V] = lambda values, keys: values
-    born_linked: bool = False  # its `own_links` are made and dropped with it, and not by steps of their own
+    # Its `own_links` are made and dropped with it, and not by steps of their own. Its claims must follow
+    # from its references and its `allocated` attributes.
+    born_linked: bool = False
     deleted_last: bool = False  # its users may need it until they have its successor
     own_references: Callable[[V], set[str | None]] | None = None  # in place of every `Ref` inside a list
     mirrors: Callable[[V], Iterable[tuple[str, list[FixedIp]]]] | None = None  # others' addresses, by id
@@ -130,6 +135,19 @@ class Kind(Generic[V]):
         return tuple(each for each in self.record.stored if each.declared.replaces)
 
     @cached_property
+    def replacing_values(self) -> Callable[[Mapping[str, Any]], object]:
+        """Picks the values of the `replacing` attributes, to be compared at once."""
+        return _picker(self.replacing)
+
+    def holds_the_same(self, one: V, other: V) -> bool:
+        """A quick yes for the commonest edit. If so, the two have the same links, references and claims."""
+        return self.born_linked and self._holding_values(one) == self._holding_values(other)
+
+    @cached_property
+    def _holding_values(self) -> Callable[[Mapping[str, Any]], object]:
+        return _picker([a for a in self.record.stored if a in self.record.referring or a.declared.allocated])
+
+    @cached_property
     def quiet(self) -> tuple[str, ...]:
         return tuple(each.name for each in self.record.stored if each.declared.quiet)
 
@@ -138,18 +156,29 @@ class Kind(Generic[V]):
         """The stored attributes that are a reference, or a set of them."""
         return tuple(each for each in self.record.stored if each.ref)
 
+    @cached_property
+    def referred_kinds(self) -> frozenset[str]:
+        return frozenset(self.record.referred_kinds())
+
     def references(self, values: Values) -> set[Any]:
         """The ids that it needs. None may be among them."""
         if self.own_references:
             found: set[Any] = self.own_references(cast(V, values))
         else:
             found = {target for each in self._nested for _, target in each.type.references(values[each.name])}
-        for attribute in self.refs:
-            if attribute.is_list:
-                found.update(values[attribute.name] or ())
-            else:
-                found.add(values[attribute.name])
+        for name in self.record.single_refs:
+            found.add(values[name])
+        for name in self.ref_lists:
+            found.update(values[name] or ())
         return found
+
+    @cached_property
+    def ref_lists(self) -> tuple[str, ...]:
+        return tuple(each.name for each in self.refs if each.is_list)
+
+    @cached_property
+    def ref_sets(self) -> tuple[str, ...]:
+        return tuple(each.name for each in self.refs if each.is_set)
 
     @cached_property
     def _nested(self) -> tuple[Attribute, ...]:
@@ -180,6 +209,10 @@ class Kind(Generic[V]):
             elif (name, value) in keys:
                 rest[name] = None
         return cast(V, rest)
+
+
+def _picker(attributes: Sequence[Attribute]) -> Callable[[Mapping[str, Any]], object]:
+    return itemgetter(*(each.name for each in attributes)) if attributes else _nothing
 
 
 def _declared_links(attributes: Iterable[Attribute], values: Mapping[str, Any]) -> list[Link]:

@@ -59,9 +59,10 @@ class Presenter:
         if resource.id in self._router_of and SUBNET.owns(resource) and not resource.values["router"]:
             values = resource.values | {"router": self._router_of[resource.id]}
         shown = kind.record.with_keys(values, self._keys)
-        for attribute in kind.refs:
-            if attribute.is_set and len(shown[attribute.name] or ()) > 1:
-                shown[attribute.name].sort(key=natural)
+        for name in kind.ref_sets:
+            if len(shown[name] or ()) > 1:
+                shown[name].sort(key=natural)
         if kind.derived:
             shown |= kind.derived(shown)
-        return kind.record.as_of(self._version, shown)
+        kind.record.strip_later(self._version, shown)
+        return shown

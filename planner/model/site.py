@@ -1,6 +1,6 @@
 """The site: what Neutron keeps in its configuration."""
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import NamedTuple
 
 from topoplan.planner.model.resources import Values
@@ -41,6 +41,10 @@ class Site:
     def allows(self, network_type: str) -> bool:
         return self.type_drivers is None or network_type in self.type_drivers
 
+    @property
+    def has_later_settings(self) -> bool:
+        return any(getattr(self, name) != usual for name, usual in LATER_SETTINGS.items())
+
     def as_json(self) -> Values:
         stated = {k: v for k, v in asdict(self).items() if (k, v) not in LATER_SETTINGS.items()}
         document = {k: list(v) if isinstance(v, tuple) else v for k, v in stated.items()}
@@ -51,3 +55,9 @@ class Site:
         fields: Values = {k: tuple(v) if isinstance(v, list) else v for k, v in document.items()}
         fields["default_ranges"] = tuple(DefaultRange(**span) for span in document["default_ranges"])
         return cls(**fields)
+
+
+def is_same_site(earlier: Site | None, site: Site | None) -> bool:
+    """Release 0.1.0 did not read `type_drivers`, so learning them is no change."""
+    is_unread = earlier and earlier.type_drivers is None
+    return earlier == (replace(site, type_drivers=None) if site and is_unread else site)

@@ -16,6 +16,6 @@ def is_before(version: str, other: str) -> bool:
     return _RANK.get(version, len(_RANK)) < _RANK.get(other, len(_RANK))
 
 
-def is_of_first_release(version: str) -> bool:
-    """What a stack of such a format stores or prints must stay as the first release had it."""
+def is_before_1_2(version: str) -> bool:
+    """Release 0.1.0 knew these formats. What such a stack stores or prints must stay as it was then."""
     return is_before(version, "1.2")

@@ -99,7 +99,7 @@ class Leftover(NamedTuple):
     reason: str
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Survey:
     """What a provider saw. The local provider sees only what the ledger says."""
 

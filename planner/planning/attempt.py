@@ -9,11 +9,12 @@ from topoplan.planner.engine.ipam import IpamDriver
 from topoplan.planner.engine.resolve import resolve
 from topoplan.planner.model.desired import Desired
 from topoplan.planner.model.diagnostics import Diagnostic, error, has_errors
-from topoplan.planner.model.kinds import mentions
+from topoplan.planner.model.kinds import mentions, references
 from topoplan.planner.model.plan import Views
 from topoplan.planner.model.presenting import Presenter
 from topoplan.planner.model.resources import AUTOMATIC, Resource
 from topoplan.planner.model.site import Site
+from topoplan.planner.model.wording import listed
 from topoplan.planner.planning.conflicts import Conflict, Conflicts
 from topoplan.planner.planning.diff import Differ
 from topoplan.planner.planning.matching import PassOptions, disowned, match_declarations, names_resource
@@ -22,7 +23,7 @@ from topoplan.planner.planning.targets import promised
 from topoplan.planner.planning.topology import Topologies
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class PlanInputs:
     """What stays the same from one attempt to the next."""
 
@@ -152,13 +153,19 @@ class Attempt:
         found += [each.problem for each in self.conflicts]
         if not has_errors(found):
             # Only an id that `ignore_changes` or an automatic topology kept can point at nothing.
-            message = "it still depends on something that this plan removes"
             hint = "keep that, or take the reference out of ignore_changes"
             unsettled = (
                 (each for each in self.wanted if each.id in self.draft.refused) if self.draft.refused else ()
             )
-            found += [error("dangling-reference", message, hint, address=each.address) for each in unsettled]
+            found += [
+                error("dangling-reference", self._dangling(e), hint, address=e.address) for e in unsettled
+            ]
         return found
+
+    def _dangling(self, wanted: Wanted) -> str:
+        targets = sorted(references(wanted.before)) if wanted.before else []
+        gone = [self.matches.leaving[each].address for each in targets if each in self.matches.leaving]
+        return f"it still depends on {listed(gone) or 'something'}, which this plan removes"
 
     def _failed_adoptions(self) -> Iterator[Diagnostic]:
         for each in sorted(self.matches.adopted & self.draft.rebuilt.keys()):

@@ -21,7 +21,7 @@ def text_problems(changes: Iterable[Change], remote: bool) -> Iterator[Diagnosti
         if new := change.new:
             was, values = change.old.values if change.old else KINDS[new.kind].defaults, new.values
             for name in _TEXTS:
-                if (value := values.get(name)) and value != was[name]:
+                if (value := values.get(name)) and value != was[name] and not _is_plain(value):
                     for path, message, hint in _problems(new.kind, name, value):
                         place: Values = {"address": change.address, "path": path}
                         if remote:
@@ -32,12 +32,21 @@ def text_problems(changes: Iterable[Change], remote: bool) -> Iterator[Diagnosti
                             )
 
 
+def _is_plain(value: str | list[str] | dict[str, str]) -> bool:
+    """A quick yes for nearly all text."""
+    if isinstance(value, str):
+        return value.isascii() and value.isprintable()
+    if isinstance(value, dict):
+        return "".join(value.values()).isascii() and _METADATA_KEY.fullmatch("".join(value)) is not None
+    return False
+
+
 def _problems(kind: str, name: str, value: str | list[str] | dict[str, str]) -> Iterable[_Problem]:
     if isinstance(value, dict):
         return _of_metadata(value)
     if isinstance(value, list):
         return _of_tags(value, kind)
-    if (value.isascii() and value.isprintable()) or (name == "name" and not KINDS[kind].named_in_cloud):
+    if name == "name" and not KINDS[kind].named_in_cloud:
         return ()
     if name == "name" and value != value.strip():
         return [((name,), "the name starts or ends with a space", "remove it")]

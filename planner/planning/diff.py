@@ -56,7 +56,7 @@ class Differ:
         kind = KINDS[new.kind]
         # A link may depend on one that comes off, though the resource itself stays the same.
         may_relink = (
-            not (same or _same_links(old, new))
+            not (same or kind.holds_the_same(old.values, new.values))
             or draft.rebuilt
             or (self.detached_parts and not kind.born_linked)
         )
@@ -128,11 +128,3 @@ class Differ:
                 [(holder.id, text) for _, text in had if (source_id, text) in self.detached_parts]
             )
         return causes
-
-
-def _same_links(old: Resource, new: Resource) -> bool:
-    """A quick yes for the common edit of a numerous kind, whose links lie wholly in its references."""
-    kind, had, has = KINDS[new.kind], old.values, new.values
-    return kind.born_linked and all(
-        had.get(each.name) == has.get(each.name) for each in kind.record.referring
-    )

@@ -77,8 +77,14 @@ class Lookups:
             if former
             else nearest(name, {label for label in self._others[kind] if label and label != name})
         )
+        close = close or self._named_otherwise(kind, name)
         hint = f"did you mean {close}?" if close else "apply the stack that owns it first, on this ledger"
         return error("existing-not-found", f"there is no {sought} in {where}", hint, **place)
+
+    def _named_otherwise(self, kind: str, key: str) -> str | None:
+        """The name of a resource that has this key."""
+        keyed = (each for group in self._others[kind].values() for each in group if each.key == key)
+        return min((each.name for each in keyed if each.name != key), default=None)
 
     def _used_as(self, declaration: Declaration) -> Resource | None:
         """What this key stood for at the stack's last apply."""

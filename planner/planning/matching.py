@@ -18,7 +18,7 @@ from topoplan.planner.planning.prior_state import PriorState
 from topoplan.planner.planning.resuming import SecondChoices
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class PassOptions:
     """What one attempt at planning is asked to do."""
 
@@ -30,8 +30,10 @@ class PassOptions:
     second_choices: SecondChoices = field(default_factory=SecondChoices)
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Matches:
+    """The outcome of matching."""
+
     wanted: dict[str, list[Wanted]] = field(default_factory=lambda: {kind: [] for kind in KINDS})
     ids: dict[str, dict[str, str]] = field(default_factory=lambda: {kind: {} for kind in KINDS})
     leaving: dict[str, Resource] = field(default_factory=dict)  # records, by id; they may be gone already

@@ -22,7 +22,8 @@ def pair_records(
     moved = _moves(declared, records, diagnostics)
     gone = {record.key for record in moved.values()}
     for key in declared:
-        if key not in moved and (record := _either_spelling(key, records)) and record.key not in gone:
+        record = None if key in moved else records.get(key) or _either_spelling(key, records)
+        if record and record.key not in gone:
             moved[key] = record
     return moved
 
@@ -45,7 +46,7 @@ def _moves(
     sources = {
         key: source
         for key, each in declared.items()
-        if (source := _source(each, records)) and source not in (key, twin(key))
+        if each.lifecycle.moved_from and (source := _source(each, records)) and source not in (key, twin(key))
     }
     if not sources:
         return {}
@@ -65,6 +66,11 @@ def _moves(
     for key in [*order, *sorted(sources.keys() - set(order))]:
         record, occupant = _either_spelling(sources[key], records), _either_spelling(key, records)
         if record is None:
+            if not occupant and (meant := _misspelt(sources[key], records, declared)):
+                message = (
+                    f"there is no {sources[key]} to move from, and this plan would delete {meant.address}"
+                )
+                diagnostics.append(_conflict(declared[key], message, f"write `moved_from: {meant.key}`"))
             continue
         reused = record.key in declared or twin(record.key) in declared
         if occupant and occupant.key not in movers:
@@ -77,6 +83,12 @@ def _moves(
             # The exception is a move applied long ago, whose `count` has since grown.
             moved[key], movers[record.key] = record, key
     return moved
+
+
+def _misspelt(source: str, records: Records, declared: dict[str, Declaration]) -> Resource | None:
+    """The record that an address with the wrong kind would name, if nothing else stands for it."""
+    record = _either_spelling(source.partition(".")[2], records)
+    return record if record and record.key not in declared and twin(record.key) not in declared else None
 
 
 def _was_once(resource: Resource, namesake: Resource) -> bool:

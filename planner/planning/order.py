@@ -3,7 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from graphlib import CycleError, TopologicalSorter
-from itertools import pairwise
+from itertools import chain, pairwise
+from math import inf
 from operator import attrgetter
 
 from topoplan.planner.engine.claims.index import ClaimIndex
@@ -19,25 +20,45 @@ _Wait = tuple[Step, Step]  # the second waits for the first
 
 def put_in_order(edits: list[Edit], stages: Stages) -> tuple[list[Change], list[Step]]:
     """The changes and the steps, as they run. Raises `TopoplanError` if steps wait for each other."""
-    if any(earlier.wave >= step.wave for earlier, step in _waits(stages.steps)):
+    if any(earlier.wave >= step.wave for earlier, step in _waits(stages.steps, _maybe_misplaced(stages))):
         _postpone(stages.steps)
     places = sorted(range(len(edits)), key=lambda place: stages.leading[place].wave)
     return [edits[place].change for place in places], sorted(stages.steps, key=attrgetter("wave"))
 
 
-def _waits(steps: list[Step]) -> Iterator[_Wait]:
-    yield from ((one, other) for one, other in pairwise(steps) if one.subject.id == other.subject.id)
-    yield from _for_creations(steps)
-    yield from _for_users(steps)
-    yield from _for_claims(steps)
-    yield from _for_keys(steps)
+def _maybe_misplaced(stages: Stages) -> list[Step]:
+    """Most steps refer only to kinds that are built before their wave, and deleted after it."""
+    firsts = [wave[0] for wave in stages.waves]  # the steps of a wave share op and kind
+    built = {step.subject.kind: step.wave for step in firsts if step.op == "create"}
+    deleted = {step.subject.kind: step.wave for step in reversed(firsts) if step.op == "delete"}
+
+    def is_safe(step: Step) -> bool:
+        targets = KINDS[step.subject.kind].referred_kinds
+        is_late_enough = not step.end or all(built.get(kind, -1) < step.wave for kind in targets)
+        is_early_enough = not step.start or all(step.wave < deleted.get(kind, inf) for kind in targets)
+        return step.op != "attach" and is_late_enough and is_early_enough
+
+    return [step for wave in stages.waves if not is_safe(wave[0]) for step in wave]
 
 
-def _for_creations(steps: list[Step]) -> Iterator[_Wait]:
+def _waits(steps: list[Step], referring: list[Step]) -> Iterator[_Wait]:
+    """Only the references of the steps in `referring` are followed."""
+    by_reference = (_for_creations(steps, referring), _for_users(steps, referring)) if referring else ()
+    return chain(_for_own_steps(steps), *by_reference, _for_claims(steps), _for_keys(steps))
+
+
+def _for_own_steps(steps: list[Step]) -> Iterator[_Wait]:
+    """A step waits for the one before it of the same resource."""
+    for one, other in pairwise(steps):
+        if one.address == other.address and one.subject.id == other.subject.id:
+            yield one, other
+
+
+def _for_creations(steps: list[Step], referring: list[Step]) -> Iterator[_Wait]:
     """A step waits until what it comes to refer to exists, and until the links that it depends on do."""
     creations = {step.end.id: step for step in steps if step.end and not step.start}
     attachments = {step.subject.id: step for step in steps if step.op == "attach"}  # the last of each
-    for step in steps if creations or attachments else ():
+    for step in referring:
         if not step.end or step.start is step.end:
             continue
         for target in references(step.end) - references(step.start) if step.start else references(step.end):
@@ -47,10 +68,10 @@ def _for_creations(steps: list[Step]) -> Iterator[_Wait]:
             yield from ((attachments[holder], step) for holder, _ in link.depends_on if holder in attachments)
 
 
-def _for_users(steps: list[Step]) -> Iterator[_Wait]:
+def _for_users(steps: list[Step], referring: list[Step]) -> Iterator[_Wait]:
     """A deletion waits until nothing refers to the resource."""
     deletions = {step.subject.id: step for step in steps if step.op == "delete"}
-    for step in steps if deletions else ():
+    for step in referring if deletions else ():
         if step.start and step.start is not step.end:
             for target in (
                 references(step.start) - references(step.end) if step.end else references(step.start)
@@ -83,7 +104,7 @@ def _postpone(steps: list[Step]) -> None:
     """A step that must wait runs just after the last one that it waits for, with others of its own wave."""
     by_id = {id(step): step for step in steps}
     waits_for = defaultdict(list)
-    for earlier, step in _waits(steps):
+    for earlier, step in _waits(steps, steps):
         waits_for[id(step)].append(id(earlier))
     # The wave that each runs after, and how many postponed waves lie between.
     places = {key: (step.wave, 0) for key, step in by_id.items()}

@@ -10,7 +10,7 @@ from topoplan.planner.model.diagnostics import Diagnostic, TopoplanError, error,
 from topoplan.planner.model.kinds import BUILT_IN, RANK
 from topoplan.planner.model.plan import Basis, Drift, Options, Outcome, Plan, Reviewed
 from topoplan.planner.model.resources import Resource
-from topoplan.planner.model.site import Site
+from topoplan.planner.model.site import Site, is_same_site
 from topoplan.planner.model.world import StackRecord, Survey, World
 from topoplan.planner.planning import safeguards
 from topoplan.planner.planning.attempt import Attempt, PlanInputs
@@ -164,17 +164,12 @@ def _finish(plan: Plan, attempt: Attempt, options: Options, site: Site | None) -
         plan.diagnostics += [*warnings, *subnet_warnings(draft, world.other_stacks, changes)]
         plan.changes, plan.steps = ordered, steps
         plan.basis.relied_on = relied_on(draft, attempt.standing, changes, rehearsal.referred_to)
-    if _site_changes(world.stack.site, site):
+    if not is_same_site(world.stack.site, site):
         plan.site_change = (world.stack.site, site)
         plan.diagnostics += outside_shrunk_defaults(draft, world.stack.site)
         plan.diagnostics += _site_withdrawn(attempt) if site is None else ()
     plan.outlook, plan.views = draft.resources, attempt.views
     plan.outcome = _outcome(attempt, site)
-
-
-def _site_changes(old: Site | None, new: Site | None) -> bool:
-    """A ledger that has yet to learn the site's type drivers is told of them without a change."""
-    return old != (replace(new, type_drivers=None) if old and new and old.type_drivers is None else new)
 
 
 def _site_withdrawn(attempt: Attempt) -> Iterator[Diagnostic]:

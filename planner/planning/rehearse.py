@@ -22,6 +22,7 @@ class _Wave:
 
     def __init__(self, steps: list[Step]) -> None:
         self.takes_values = any(step.end for step in steps)
+        self.frees_values = False
         self.touched: set[str] = set()  # ids
         self.keys: set[str] = set()  # the addresses that moves leave and take
         self.created: list[str] = []
@@ -100,6 +101,8 @@ class Rehearsal:
 
     def _play_claims(self, step: Step, wave: _Wave) -> None:
         start, end = step.start, step.end
+        if start and end and KINDS[end.kind].holds_the_same(start.values, end.values):
+            return
         had = claims_of(start) if start else []
         has = claims_of(end) if end else []
         if had == has:
@@ -110,13 +113,14 @@ class Rehearsal:
                 self._held.remove(claim)
                 if wave.takes_values:
                     wave.released.add(claim, start)
+                    wave.frees_values = True
         for claim in has:
             if end and claim not in kept:
                 self._take(step, end, claim, wave)
 
     def _take(self, step: Step, taker: Resource, claim: Claim, wave: _Wave) -> None:
         rival = self._held.holder(claim) or self._draft.book.outsider(claim)
-        if not rival and wave.released:
+        if not rival and wave.frees_values:
             rival = next((each for each in wave.released.holders(claim) if each.id != taker.id), None)
         if rival and rival.id != taker.id:
             raise _illegal(step, f"{describe_claim(claim)} is held by {rival.describe(self._draft.stack)}")

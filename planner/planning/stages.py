@@ -42,9 +42,10 @@ class Stages:
         self._slots: dict[_Slot, list[Step]] = defaultdict(list)
         self.steps: list[Step] = []  # one resource's follow each other, in the order that they must run
         self.leading = [self._lower(edit) for edit in edits]  # for each edit, the step that stands for it
-        for wave, slot in enumerate(sorted(self._slots)):
-            for step in self._slots[slot]:
-                step.wave = wave
+        self.waves = [self._slots[slot] for slot in sorted(self._slots)]
+        for number, wave in enumerate(self.waves):
+            for step in wave:
+                step.wave = number
 
     def _lower(self, edit: Edit) -> Step:
         change = edit.change

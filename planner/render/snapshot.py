@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from topoplan.planner.model.plan import Plan
-from topoplan.planner.model.versions import is_of_first_release
+from topoplan.planner.model.versions import is_before_1_2
 from topoplan.planner.render.diagnostics import render_diagnostics
 from topoplan.planner.render.text import render_plan
 
@@ -20,7 +20,7 @@ def render_snapshot(plan: Plan, directories: Sequence[Path]) -> str:
     spellings = {spell(each) for each in directories for spell in (str, os.path.abspath, os.path.relpath)}
     longest_first = "|".join(map(re.escape, sorted(spellings - {"/"}, key=len, reverse=True)))
     directory = re.compile(rf"(?<![\w./-])(?:{longest_first})/")
-    is_later = plan.basis and not is_of_first_release(plan.basis.desired.version)
+    is_later = plan.basis and not is_before_1_2(plan.basis.desired.version)
     placeless = [
         replace(
             each,

@@ -123,6 +123,9 @@ def _site(before: Site | None, after: Site | None, paint: Paint) -> str:
     changed = [name for name in new if old[name] != new[name]]
     if not (before and after):  # nearly every ml2_conf.ini has it, and the first release's plans did not
         changed = [name for name in changed if name != "type_drivers"]
+    for name in changed:  # both would read `none`, though one allows anything and the other nothing
+        if before and [old[name], new[name]] in ([None, []], [[], None]):
+            (old if old[name] is None else new)[name] = "not stated"
     rows = [
         _row(Difference(name, old[name], new[name])) if before else (name, inline(new[name]))
         for name in changed

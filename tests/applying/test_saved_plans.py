@@ -184,3 +184,12 @@ def test_expect_plan(stacks, stack, platform):
     rival.run("destroy", "--auto-approve")
     assert stack.json("apply", *expecting)["applied"]
     assert "no longer anything to create for server.web" in refusal(stack, *expecting)
+
+
+def test_a_plan_that_was_saved_without_the_sites_type_drivers_is_still_as_expected(stack):
+    stack.write("site: {ml2_conf: ml2.ini}")
+    ini, saved = stack.directory / "ml2.ini", stack.directory / "site.plan"
+    ini.write_text("[ml2_type_vxlan]\nvni_ranges = 1:9\n")
+    assert stack.run("plan", "--out", saved).exit_code == 0
+    ini.write_text(ini.read_text() + "[ml2]\ntype_drivers = vxlan\n")
+    assert stack.run("apply", "--auto-approve", "--expect-plan", saved).exit_code == 0

@@ -77,6 +77,13 @@ def test_its_ledger_opens_whole_and_takes_its_saved_plan(cli, release, released_
     assert sql(released_ledger, "SELECT * FROM topoplan_revision") == [(REVISIONS[-1],)]
 
 
+def test_an_apply_says_once_that_it_has_migrated_the_ledger(cli, released_ledger, tmp_path):
+    (tmp_path / "new.yaml").write_text("stack: newcomer")
+    command = ("apply", tmp_path / "new.yaml", "--auto-approve", "--state", released_ledger)
+    assert "older releases of topoplan now refuse it" in cli(*command).stderr
+    assert cli(*command).stderr == ""
+
+
 def test_its_export_is_restored_whole_and_takes_its_saved_plan(cli, release, state):
     assert cli("state", "import", release / "export.json", "--state", state).exit_code == 0
     assert_whole(release, state)

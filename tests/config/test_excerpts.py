@@ -14,6 +14,8 @@ HEAD = "servers:\n  web:"
         ),
         (" {'user_data': 'a '' hunter2', flavr: b}", "  web: {'user_data': (hidden), flavr: b}"),
         (" {flavr: b, user_data: &boot hunter2}", "  web: {flavr: b, user_data: &boot (hidden)"),
+        ("\n    userData: hunter2", "    userData: (hidden)"),
+        ("\n    user-data: hunter2", "    user-data: (hidden)"),
         ('\n    user_data: "hunter2\n', "    user_data: (hidden)"),
         ("\n    user_data: |\n      users:\n        - hunter2\x07\n", ""),
         (' {user_data: "a\n      hunter2", flavr: b}', ""),

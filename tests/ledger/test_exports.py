@@ -83,6 +83,33 @@ def test_one_stack_plans_against_its_export_as_against_the_ledger(teams):
     assert teams.show("shop")["server.web[2]"]["addresses"] == ["172.16.0.5"]
 
 
+def test_the_export_of_one_stack_does_not_abandon_the_topology_of_another(on_sqlite):
+    outside = "  public: {external: true, is_default: true}\n"
+    outside += "subnets: {public: {network: public, cidr: 192.0.2.0/24}}"
+    on_sqlite.apply("platform", PLATFORM.partition("  backbone")[0] + outside)
+    on_sqlite.apply("qa", "project: qa\nservers: {web: {image: debian, flavor: small, networks: auto}}")
+    on_sqlite.apply("shop", "networks: {app: {}}")
+    on_sqlite.run("state", "export", "--stack", "shop", "--out", "shop.json")
+    assert on_sqlite.at("shop.json").json("plan", "shop")["changes"] == []
+
+
+def test_what_the_first_release_could_not_read_has_a_later_format_version(on_sqlite):
+    def versions(body):
+        on_sqlite.run("plan", on_sqlite.write("shop", body), "--out", "shop.plan")
+        on_sqlite.run("apply", "--plan", "shop.plan")
+        documents = (on_sqlite.root / "shop.plan").read_text(), on_sqlite.export()
+        return [json.loads(each)["format_version"] for each in documents]
+
+    assert versions("networks: {app: {}}") == ["1.0", "1.0"]
+    (on_sqlite.root / "shop" / "ml2.ini").write_text("[ml2]\ntype_drivers = vxlan")
+    assert versions("site: {ml2_conf: ml2.ini}") == ["1.1", "1.1"]
+    assert versions("networks: {}") == ["1.1", "1.0"]
+    grouped = on_sqlite.root / "grouped.yaml"
+    grouped.write_text('{version: "1.2", stack: shop, server_groups: {a: {policy: affinity}}}')
+    on_sqlite.run("apply", grouped, "--auto-approve")
+    assert versions("networks: {}")[0] == "1.1"
+
+
 def test_the_export_of_a_lender_knows_who_borrows(on_sqlite):
     on_sqlite.populate()
     on_sqlite.run("state", "export", "--stack", "platform", "--out", "platform.json")

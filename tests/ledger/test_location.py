@@ -100,3 +100,11 @@ def test_the_author_is_whoever_started_the_pipeline(monkeypatch):
     assert Author.current().user == "octo"
     monkeypatch.setenv("TOPOPLAN_USER", "caf\udce9")
     assert Author.current().user == "caf?"
+
+
+def test_a_renamed_stack_is_warned_of_in_its_own_ledger_even_if_that_is_named(cli, tmp_path):
+    (tmp_path / "main.yaml").write_text("stack: old\nnetworks: {app: {}}")
+    assert cli("apply", tmp_path, "--auto-approve").exit_code == 0
+    (tmp_path / "main.yaml").write_text("stack: new\nnetworks: {app: {}}")
+    plan = cli("plan", tmp_path, "--state", tmp_path / ".topoplan" / "state.db", "--format", "json").json
+    assert [each["code"] for each in plan["diagnostics"]] == ["second-copy"]

@@ -243,13 +243,7 @@ def test_another_way_to_write_what_a_server_has_does_not_replace_it(stack_of, ad
 
 def test_the_plan_says_all_that_a_replacement_loses_and_so_does_import(stack, alice):
     network, _ = alice.lan("app", "10.0.0.0/24", admin_state_up=True, dns_domain="shop.test.")
-    group = alice.call(
-        "POST",
-        "os-server-groups",
-        {"server_group": {"name": "apart", "policy": "soft-anti-affinity"}},
-        "compute",
-    )
-    hints = {"group": group["server_group"]["id"]}
+    hints = {"group": alice.create("server_group", name="apart", policy="soft-anti-affinity")["id"]}
     server = alice.boot("web", [{"uuid": network["id"]}] * 2, config_drive=True, hints=hints)
     paired, open_port = alice.all("port", device_id=server["id"])
     alice.update("port", paired, allowed_address_pairs=[{"ip_address": "10.0.0.50"}])
@@ -266,7 +260,7 @@ def test_the_plan_says_all_that_a_replacement_loses_and_so_does_import(stack, al
     alice.act("web", "os-stop", until="SHUTOFF")
 
     of_ports = ["the address pair 10.0.0.50", "port security being off"]
-    of_server = [*of_ports, "SHUTOFF", "config drive", "server group apart", f"volume {volume}", "user_data"]
+    of_server = [*of_ports, "SHUTOFF", "config drive", f"volume {volume}", "user_data"]
 
     def unsaid(phrases, said):
         return [phrase for phrase in phrases if phrase not in " ".join(said)]
@@ -274,6 +268,7 @@ def test_the_plan_says_all_that_a_replacement_loses_and_so_does_import(stack, al
     arguments = ("--stack", "shop", "--cloud", "alice", "--state", stack.state, "--format", "json")
     imported = stack.cli("import", *arguments).json
     assert unsaid([*of_server, "dns_domain shop.test."], messages(imported, "not-in-file")) == []
+    assert "server_group: apart" in imported["yaml"]
     stack.write({}).directory.joinpath("main.yaml").write_text(imported["yaml"])
     assert messages(stack.apply(), "not-carried-over") == []
 

@@ -33,7 +33,7 @@ def test_a_group_is_built_moved_replaced_and_destroyed(stack, admin, alice):
     assert (the_group(alice), alice.running()) == (group, servers)
 
     plan = stack.converge(grouped("apart", max_server_per_host=2))
-    assert actions(plan) == dict.fromkeys(("server_group.apart", "server.web[0]", "server.web[1]"), "replace")
+    assert actions(plan) == dict.fromkeys(("server_group.apart", "server.web[1]", "server.web[2]"), "replace")
     assert the_group(alice)["rules"] == {"max_server_per_host": 2}
     stack.destroy()
     assert admin.census() == empty
@@ -43,7 +43,7 @@ def test_no_server_is_lost_over_a_group_unasked(stack, alice, proxy):
     stack.converge(grouped(count=1))
     theirs = alice.boot("theirs", "none", hints={"group": the_group(alice)["id"]})
     refusal = stack.write(grouped(count=1, policy="affinity")).refusal(proxy)
-    assert (refusal["code"], theirs["id"] in refusal["message"]) == ("in-use", True)
+    assert (refusal["code"], "theirs" in refusal["message"]) == ("in-use", True)
     alice.delete("server", theirs)
 
     alice.delete("server_group", the_group(alice))

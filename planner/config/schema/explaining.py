@@ -17,7 +17,7 @@ from topoplan.planner.config.yaml.syntax import template_in
 from topoplan.planner.model.attributes import Schema
 from topoplan.planner.model.diagnostics import Diagnostic, error
 from topoplan.planner.model.kinds import KINDS, SECTIONS
-from topoplan.planner.model.versions import VERSIONS
+from topoplan.planner.model.versions import FIRST, VERSIONS
 from topoplan.planner.model.wording import listed, nearest
 
 _TYPE_NAMES = {
@@ -57,7 +57,9 @@ def _explained(
         if "propertyNames" in failure.schema_path:
             trail, is_key = (*trail, value), True
         it = f"the key {quoted(value)}" if is_key else subject(trail)
-        if is_key or isinstance(value, dict):
+        if since := _names_later_addition(value, trail):
+            yield replace(needs_version((value,), since), path=trail)
+        elif is_key or isinstance(value, dict):
             yield _broken_rule(failure, it, f"{it} ", trail)
         else:
             yield _broken_rule(failure, it, f"{it} is {quoted(value)}, which ", trail)
@@ -132,6 +134,17 @@ def _unknown_keys(value: Schema, allowed: Schema, trail: Trail, document: Docume
 def _added_in(trail: Trail) -> str | None:
     """For a key that the stack's own format lacks: the first that has it in this place."""
     return next((version for version in VERSIONS if has_place(trail, version)), None)
+
+
+def _names_later_addition(value: Any, trail: Trail) -> str | None:
+    """For an item of `forget` or `ignore_changes`: the version that added the kind or key that it names."""
+    since = FIRST
+    if isinstance(value, str) and trail[:1] == ("forget",) and (kind := KINDS.get(value.partition(".")[0])):
+        since = kind.since if re.fullmatch(r"\w+\.[\w.-]+", value) else FIRST
+    elif isinstance(value, str) and trail[2:3] == ("ignore_changes",) and trail[0] in SECTIONS:
+        attribute = SECTIONS[str(trail[0])].attributes.get(value)
+        since = attribute.declared.since if attribute and attribute.declared.written else FIRST
+    return None if since == FIRST else since
 
 
 def _key_hint(key: str, value: Any, meant: str | None, allowed: Schema, trail: Trail) -> str:

@@ -18,7 +18,7 @@ from topoplan.planner.model.diagnostics import Diagnostic
 from topoplan.planner.model.kinds import KINDS
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False, repr=False)
 class _Node:
     line: int  # of its key, if it has one
     children: "dict[str | int, _Node | int]"  # a scalar is only its line
@@ -120,7 +120,7 @@ class Origin(NamedTuple):
         return f"{self.outline.source.name}:{self.outline.line(self.number, trail)}"
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Locator:
     """`Desired.locate`: gives the diagnostics of later stages their file and line."""
 

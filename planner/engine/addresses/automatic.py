@@ -49,7 +49,7 @@ class Chooser:
 
     def _choose_mac(self, request: Request, asker: Asker) -> None:
         book, space = self._draft.book, request.subnet_index.mac_space
-        others = [each.mac for each in request.siblings or ()]
+        others = [each.mac for each in request.siblings] if request.siblings else ()
         numbers = mac_candidates(asker)
         for number in chain([mac_number(request.former_mac)], numbers) if request.former_mac else numbers:
             if (mac := mac_text(number)) not in others and not book.take(

@@ -3,6 +3,7 @@
 from topoplan.planner.engine.addresses.requests import Request
 from topoplan.planner.engine.draft import Draft
 from topoplan.planner.model.diagnostics import warning
+from topoplan.planner.model.kinds import KINDS
 
 
 def warn_if_given_up(draft: Draft, request: Request) -> None:
@@ -15,7 +16,7 @@ def warn_if_given_up(draft: Draft, request: Request) -> None:
         subnet = subnets.get(each["subnet"] or "")
         if subnet and each["ip_address"] and subnet.version not in has:
             message = f"it gives up {each['ip_address']}, as the file asks for no IPv{subnet.version} address"
-            hint = "to keep it, list it in `fixed_ips` too; a server needs a declared port for that"
+            hint = f"to keep it, list it too in {_place_to_list(request)}"
             draft.report(request.wanted, warning("family-lost", message, hint, path=request.entries[0].path))
 
 
@@ -26,5 +27,11 @@ def warn_if_left_without(draft: Draft, request: Request, has: set[int]) -> None:
         if version in candidates.tiers and not (version == 6 and candidates.auto_address):
             network = draft.name(request.subnet_index.network)
             message = f"it gets no address from the new IPv{version} subnet of {network}"
-            hint = "to give it one, list both subnets in `fixed_ips`; a server needs a declared port for that"
+            hint = f"to give it one, list both subnets in {_place_to_list(request)}"
             draft.report(request.wanted, warning("family-missing", message, hint, path=request.path))
+
+
+def _place_to_list(request: Request) -> str:
+    attributes = KINDS[request.wanted.kind].attributes
+    name = next((name for name in ("fixed_ips", "external_fixed_ips") if name in attributes), None)
+    return f"`{name}`" if name else "the `fixed_ips` of a declared port, and give the server that port"

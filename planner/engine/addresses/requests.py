@@ -31,7 +31,7 @@ class HeldPort(TypedDict):
     fixed_ips: list[FixedIp]
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False, repr=False)
 class Request:
     wanted: Wanted
     subnet_index: SubnetIndex

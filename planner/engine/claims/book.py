@@ -32,6 +32,7 @@ class Book:
         self._previous = previous
         self._other_stacks = other_stacks
         self._others_taken: dict[str, Intervals] = {}
+        self._without_outsiders: set[str] = set()  # spaces
         self._questions: Counter[str] = Counter()
 
     @cached_property
@@ -59,6 +60,8 @@ class Book:
     def outsider(self, claim: Claim) -> Holder | None:
         """A holder that this plan does not change."""
         space, first, last = claim
+        if space in self._without_outsiders:
+            return None
         rival = self.standing.holder(claim)
         if rival or first != last:
             return rival
@@ -83,4 +86,6 @@ class Book:
     def _taken_by_other_stacks(self, space: str) -> Intervals:
         if space not in self._others_taken:
             self._others_taken[space] = Intervals.of(self._other_stacks.taken(space))
+            if not (self._others_taken[space] or self.standing.has_space(space)):
+                self._without_outsiders.add(space)
         return self._others_taken[space]

@@ -35,6 +35,9 @@ class ClaimIndex(Generic[H]):
         """Whether anything was ever added."""
         return bool(self._singles or self._spans)
 
+    def has_space(self, space: str) -> bool:
+        return space in self._singles or space in self._spans
+
     def add(self, claim: Claim, holder: H) -> None:
         space, first, last = claim
         if first == last:

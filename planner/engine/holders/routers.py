@@ -25,7 +25,7 @@ from topoplan.planner.model.kinds.subnet import SUBNET, Subnet
 from topoplan.planner.model.resources import AUTOMATIC, Resource
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False, repr=False)
 class _Interface:
     author: Wanted  # the router, or the subnet if it is the one that names the other
     path: Path

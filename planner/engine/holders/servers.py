@@ -68,10 +68,6 @@ class Servers:
             elif request := self._request(wanted, values, number, item):
                 interfaces.append(request)
                 requests.append(request)
-        if not requests and wanted.spec.get("security_groups") and items and len(interfaces) == len(items):
-            message = "its security_groups guard nothing, since a declared port has only its own groups"
-            hint = "move them to the security_groups of its ports"
-            draft.report(wanted, warning("groups-unused", message, hint, path=("security_groups",)))
         if len(requests) > 1:
             for request in requests:
                 request.siblings = requests
@@ -130,12 +126,9 @@ class Servers:
     def settle(self) -> None:
         """Ports must be settled first. A port's present server has the first claim to it."""
         draft = self._draft
-        with_ports = [
-            server for server in self._servers if any(isinstance(i, str) for i in server.interfaces)
-        ]
         claims = [
             (server.wanted, n, i)
-            for server in with_ports
+            for server in self._servers
             for n, i in enumerate(server.interfaces)
             if isinstance(i, str)
         ]
@@ -145,15 +138,25 @@ class Servers:
                 hint = f"port.{key} serves one server; give each its own, with the same count on both"
                 draft.claim(wanted, claim, hint, "networks", number)
         for wanted, values, interfaces in self._servers:
-            settled = [
-                self._of_port(wanted, values, number, each)
-                if isinstance(each, str)
-                else self._of_request(each)
-                for number, each in enumerate(interfaces)
-            ]
+            settled = []
+            for number, each in enumerate(interfaces):
+                if not isinstance(each, str):
+                    settled.append(self._of_request(each))
+                elif interface := self._of_port(wanted, values, number, each):
+                    settled.append(interface)
             if wanted.id not in draft.refused:
-                values["interfaces"] = [each for each in settled if each]
+                values["interfaces"] = settled[:]  # a copy has no spare room
                 draft.settle(wanted, values)
+                if wanted.spec.get("security_groups") and settled:
+                    self._warn_of_unused_groups(wanted, values)
+
+    def _warn_of_unused_groups(self, wanted: Wanted[Server], values: Server) -> None:
+        ports = [self._draft.get(PORT, each["port"]) for each in values["interfaces"]]
+        groups = set(values["security_groups"])
+        if all(ports) and any(not groups <= set(port.values["security_groups"]) for port in ports if port):
+            message = "its security_groups guard nothing, since a declared port has only its own groups"
+            hint = "move them to the security_groups of its ports"
+            self._draft.report(wanted, warning("groups-unused", message, hint, path=("security_groups",)))
 
     def _has_port(self, wanted: Wanted[Server], key: str) -> bool:
         port_id = self._draft.id_of(PORT, key)

@@ -29,7 +29,8 @@ def _problems(site: Site, values: Network, of_ranges: set[str]) -> Iterator[Diag
     network_type, name = values["network_type"], values["physical_network"]
     if network_type is None:
         if site.project_network_types is not None and not any(map(site.allows, site.project_network_types)):
-            message = "the site's tenant_network_types has no type for a network that names none"
+            lacking = "type_drivers" if site.project_network_types else "tenant_network_types"
+            message = f"the site's {lacking} has no type for a network that names none"
             yield error(
                 "no-network-type", message, "set network_type here, or project_network_types in the site"
             )

@@ -18,7 +18,7 @@ from topoplan.planner.model.resources import AUTOMATIC, Resource
 from topoplan.planner.model.wording import listed
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False, repr=False)
 class BlockRequest:
     """A subnet that needs a CIDR."""
 

@@ -13,10 +13,11 @@ _FORMS = "give the path of a SQLite file, or a URL such as postgresql://user@hos
 _SCHEME = re.compile(r"([a-z][a-z0-9]*)(?:\+\w+)?://", re.IGNORECASE)
 # Taken for paths, these would become files with a password in their names.
 _MISTYPED_URL = re.compile(r"://|^postgres(ql)?(\+\w+)?(:|//)|(^|\s)(password|dbname)\s*=", re.IGNORECASE)
-_SECRET_OPTION = re.compile(r"pass(?!file)|pwd|secret|token", re.IGNORECASE)
 
+# The rest are compiled on first use, since a file needs none of them.
+_SECRET_OPTION = r"(?i)pass(?!file)|pwd|secret|token"
 # libpq's. After a secret, any other name may be the rest of that secret.
-_KNOWN_OPTION = re.compile(
+_KNOWN_OPTION = (
     r"host|hostaddr|port|dbname|user|password|passfile|options|service|replication|requirepeer|krbsrvname"
     r"|require_auth|channel_binding|connect_timeout|client_encoding|(fallback_)?application_name"
     r"|keepalives(_idle|_interval|_count)?|tcp_user_timeout|target_session_attrs|load_balance_hosts"
@@ -68,13 +69,13 @@ def _server(scheme: str, rest: str) -> Server:
     found = next(filter(None, (re.fullmatch(reading, rest, re.VERBOSE) for reading in _READINGS)), None)
     if not found:
         raise _invalid(
-            "the ledger's URL cannot be read; write special characters in it as %40, %2F and so on"
+            "the ledger's URL cannot be read; write special characters in it as %40, %26, %2F and so on"
         )
     user, hosts, database = found.group("user", "hosts", "database")
     places = [re.findall(_HOST, each)[0] for each in hosts.split(",")]
     options = [option.partition("=") for option in (found["options"] or "").split("&") if option]
-    from_secret = dropwhile(lambda name: not _SECRET_OPTION.search(name), (name for name, *_ in options))
-    if not all(map(_KNOWN_OPTION.fullmatch, list(from_secret)[1:])):
+    from_secret = dropwhile(lambda name: not re.search(_SECRET_OPTION, name), (name for name, *_ in options))
+    if not all(re.fullmatch(_KNOWN_OPTION, name) for name in list(from_secret)[1:]):
         raise _invalid("the ledger's URL has an unknown option after its password; write a & in that as %26")
     parts = {
         "user": user,
@@ -83,7 +84,7 @@ def _server(scheme: str, rest: str) -> Server:
         "port": ",".join(port for _, port in places) if any(port for _, port in places) else "",
         "dbname": database,
     } | {name: value for name, _, value in options}
-    public = "&".join(f"{name}={value}" for name, _, value in options if not _SECRET_OPTION.search(name))
+    public = "&".join(f"{name}={value}" for name, _, value in options if not re.search(_SECRET_OPTION, name))
     shown = (
         scheme,
         user and f"{user}@",

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from topoplan.planner.model.kinds import KINDS, references
-from topoplan.planner.model.resources import Resource
+from topoplan.planner.model.resources import AUTOMATIC, Resource
 
 
 def resources_for(stack: str, everything: Sequence[Resource]) -> list[Resource]:
@@ -13,6 +13,10 @@ def resources_for(stack: str, everything: Sequence[Resource]) -> list[Resource]:
     reach = _within_reach(stack, everything)
     reach.update(*(targets[resource.id] for resource in everything if resource.stack == stack))
     todo = [r.id for r in everything if not KINDS[r.kind].numerous or r.id in reach or targets[r.id] & reach]
+    # An automatic topology that seemed to have no user would be planned away.
+    automatic = {resource.id for resource in everything if resource.stack == AUTOMATIC}
+    users = (r.id for r in everything if r.stack != AUTOMATIC) if automatic else ()
+    todo += {part: user for user in users for part in targets[user] & automatic}.values()
     chosen = set(todo)
     while todo:
         needed = targets[todo.pop()] - chosen

@@ -16,7 +16,8 @@ from topoplan.planner.ledger.history import all_applies, all_changes, all_holdin
 from topoplan.planner.ledger.snapshot import StoredSnapshot
 from topoplan.planner.model.kinds import KINDS
 from topoplan.planner.model.resources import Resource, Values
-from topoplan.planner.model.versions import is_of_first_release
+from topoplan.planner.model.site import LATER_SETTINGS
+from topoplan.planner.model.versions import is_before_1_2
 
 
 def whole_ledger(snapshot: StoredSnapshot) -> Values:
@@ -75,8 +76,11 @@ def _compact(value: Any) -> str:
 
 def _header(snapshot: StoredSnapshot, only_stack: str | None) -> Values:
     origin = {"identity": snapshot.identity, "serial": snapshot.serial, "only_stack": only_stack}
-    versions = snapshot.database.rows(select(tables.stacks.c.version).distinct())
-    is_later = not all(is_of_first_release(version) for (version,) in list(versions))
+    stacks = list(snapshot.database.rows(select(*tables.stacks.c["version", "site"])))
+    is_later = any(
+        not is_before_1_2(version) or any(f'"{name}":' in (site or "") for name in LATER_SETTINGS)
+        for version, site in stacks
+    )
     return {"format": FORMAT, "format_version": FORMAT_VERSIONS[is_later]} | origin
 
 

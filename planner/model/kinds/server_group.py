@@ -23,7 +23,12 @@ class ServerGroup(TypedDict):
     ]
     max_server_per_host: Annotated[
         int | None,
-        Attr("With anti-affinity: how many may share a host. Left out: 1.", integer(1), replaces=True),
+        Attr(
+            "With anti-affinity: how many may share a host. Left out: 1.",
+            integer(1),
+            replaces=True,
+            implied=1,
+        ),
     ]
     protect: Annotated[bool, PROTECT]
 

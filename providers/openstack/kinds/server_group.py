@@ -65,10 +65,10 @@ class ServerGroups(Mapper[ServerGroup]):
         self._by_member[server["id"]] = self.objects[self.view.uuid(group_id)]
 
     def values(self, thing: Json, known: ServerGroup | None) -> ServerGroup:
-        most = (thing.get("rules") or {}).get("max_server_per_host")
+        most = int((thing.get("rules") or {}).get("max_server_per_host") or 1)
         values: ServerGroup = self.common(thing, known) | {
             "policy": thing.get("policy") or thing["policies"][0],
-            "max_server_per_host": int(most) if most else None,
+            "max_server_per_host": most if most > 1 else None,
         }
         return values
 

@@ -74,3 +74,45 @@
     - config: '{version: "1.1", servers: {web: {image: debian, flavor: small, networks: none}}}'
     - config: '{version: "1.2", servers: {web: {image: debian, flavor: small, networks: none}}}'
       changes: {}
+
+- name: writing down that one server may be on each host changes nothing
+  steps:
+    - config: &plain '{version: "1.2", server_groups: {a: {policy: anti-affinity}}}'
+    - config: '{version: "1.2", server_groups: {a: {policy: anti-affinity, max_server_per_host: 1}}}'
+      changes: {}
+    - config: *plain
+      changes: {}
+    - config: '{version: "1.2", server_groups: {a: {policy: affinity, max_server_per_host: 1}}}'
+      refused: [anti-affinity]
+
+- name: an ignored attribute does not refuse a group's replacement, and a dangling one names the group
+  steps:
+    - config: |
+        version: "1.2"
+        server_groups: {a: {policy: anti-affinity, max_server_per_host: 2}}
+        servers: {web: {image: debian, flavor: small, networks: none, server_group: a}}
+    - config: |
+        version: "1.2"
+        server_groups: {a: {policy: affinity, ignore_changes: [max_server_per_host]}}
+        servers: {web: {image: debian, flavor: small, networks: none, server_group: a}}
+      changes: {server_group.a: replace, server.web: replace}
+      expect:
+        server_group.a: {policy: affinity, max_server_per_host: null}
+    - config: |
+        version: "1.2"
+        servers: {web: {image: debian, flavor: small, networks: none, ignore_changes: [server_group]}}
+      refused: [server.web, server_group.a]
+
+- name: a later kind or key names its version in forget and ignore_changes too
+  steps:
+    - config: "forget: [server_group.a]"
+      refused: [server_group.a, needs format version 1.2]
+    - config: "servers: {web: {image: debian, flavor: small, ignore_changes: [server_group]}}"
+      refused: [server_group, needs format version 1.2]
+
+- name: a group that is sought by its key is offered by its name
+  steps:
+    - config: '{version: "1.2", stack: base, server_groups: {spread: {policy: affinity, name: apart}}}'
+    - dir: app
+      config: '{version: "1.2", stack: app, server_groups: {spread: {existing: true}}}'
+      refused: [did you mean apart]
