@@ -73,8 +73,15 @@ def reporting(output_format: str = "text") -> Iterator[None]:
         raise Exit(1) from None
 
 
+def _keep_until_exit(plan: "Plan") -> None:
+    """Freeing a large plan takes 3% of a run. In a cycle it waits for the collector, which is off."""
+    cycle: list[object] = [plan]
+    cycle.append(cycle)
+
+
 def print_plan(plan: "Plan", output_format: str, **more: Any) -> None:
     """`more` adds keys to the JSON."""
+    _keep_until_exit(plan)
     if output_format == "json":
         from topoplan.planner.render.json import plan_document
 

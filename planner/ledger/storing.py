@@ -46,7 +46,7 @@ def store_resources(
 
 def stored_claims(resource: Resource) -> list[StoredClaim]:
     return [
-        (space, low.to_bytes(NUMBER_BYTES), high.to_bytes(NUMBER_BYTES))
+        (space, first := low.to_bytes(NUMBER_BYTES), first if high == low else high.to_bytes(NUMBER_BYTES))
         for space, low, high in claims_of(resource)
     ]
 

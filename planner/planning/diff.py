@@ -66,8 +66,8 @@ class Differ:
         if same and not (detached or adopted) and old.key == new.key:
             return None
         action: Action = "adopt" if adopted else "move" if same and not detached else "update"
-        because = listed(list(dict.fromkeys(causes))) or None
-        return Edit(self._change(action, old, new, because), detached, attached)
+        because = listed(list(dict.fromkeys(causes))) if causes else None
+        return Edit(self._change(action, old, new, because), detached or (), attached or ())
 
     def _change(self, action: Action, old: Resource | None, new: Resource, because: str | None) -> Change:
         moved_from = old.address if old and old.key != new.key and action != "adopt" else None

@@ -5,7 +5,7 @@ whichever of the others have run.
 """
 
 from collections import Counter
-from itertools import groupby
+from itertools import groupby, pairwise
 from operator import attrgetter
 
 from topoplan.planner.engine.claims.index import ClaimIndex
@@ -23,9 +23,6 @@ class _Wave:
     def __init__(self, steps: list[Step]) -> None:
         self.takes_values = any(step.end for step in steps)
         self.frees_values = False
-        self.touched: set[str] = set()  # ids
-        self.keys: set[str] = set()  # the addresses that moves leave and take
-        self.created: list[str] = []
         self.let_go: Counter[str] = Counter()
         self.released: ClaimIndex[Resource] = ClaimIndex()
 
@@ -57,26 +54,15 @@ class Rehearsal:
 
     def _play_wave(self, steps: list[Step]) -> None:
         wave = _Wave(steps)
+        _check_identities(steps)
         for step in steps:
-            self._check_identity(step, wave)
             # What is forgotten stays in the cloud, with all that it holds.
             if step.start is not step.end and not (step.op == "forget" and self._draft.capabilities.remote):
                 self._play_references(step, wave)
                 self._play_claims(step, wave)
-        self._exists.update(wave.created)
+        self._exists.update(step.end.id for step in steps if step.end and not step.start)
         if self._referrers is not None:
             self._referrers.subtract(wave.let_go)
-
-    @staticmethod
-    def _check_identity(step: Step, wave: _Wave) -> None:
-        resource_id = step.subject.id
-        if resource_id in wave.touched:
-            raise _illegal(step, "it has another step at the same time")
-        wave.touched.add(resource_id)
-        if step.op == "move" and step.start:
-            if {step.address, step.start.address} & wave.keys:
-                raise _illegal(step, "another move has the same key at the same time")
-            wave.keys.update((step.address, step.start.address))
 
     def _play_references(self, step: Step, wave: _Wave) -> None:
         start, end, referrers = step.start, step.end, self._referrers
@@ -92,9 +78,7 @@ class Rehearsal:
                 referrers[target] += 1
             for target in had - needed:
                 wave.let_go[target] += 1
-        if end and not start:
-            wave.created.append(end.id)
-        elif start and not end:
+        if start and not end:
             self._exists.discard(start.id)
             if step.op == "delete" and referrers and referrers[start.id] > 0:
                 raise _illegal(step, "it is still in use")
@@ -125,6 +109,19 @@ class Rehearsal:
         if rival and rival.id != taker.id:
             raise _illegal(step, f"{describe_claim(claim)} is held by {rival.describe(self._draft.stack)}")
         self._held.add(claim, taker)
+
+
+def _check_identities(wave: list[Step]) -> None:
+    addresses: set[str] = set()  # that moves leave and take
+    for step in wave:
+        if step.op == "move" and step.start:
+            if {step.address, step.start.address} & addresses:
+                raise _illegal(step, "another move has the same key at the same time")
+            addresses.update((step.address, step.start.address))
+    for one, other in pairwise(sorted([step.subject.id for step in wave])):  # a set would take more memory
+        if one == other:
+            second = [step for step in wave if step.subject.id == one][1]
+            raise _illegal(second, "it has another step at the same time")
 
 
 def _quiet_claims(resource: Resource) -> set[Claim]:

@@ -49,6 +49,7 @@ class Stages:
 
     def _lower(self, edit: Edit) -> Step:
         change = edit.change
+        self._address = change.address  # its steps share the text, which saves memory
         old, new = change.old, change.new
         if old and new and (change.moved_from or change.action == "adopt"):
             renamed = Resource(old.id, new.stack, old.kind, new.key, old.values, old.cloud)
@@ -67,7 +68,7 @@ class Stages:
     ) -> Step:
         resource = end or start
         assert resource
-        rank, step = RANK[resource.kind], Step(op, resource.address, start, end)
+        rank, step = RANK[resource.kind], Step(op, self._address, start, end)
         self._slots[stage, -rank if stage is _Stage.TEARDOWN else rank, _OP_ORDER[op], turn].append(step)
         self.steps.append(step)
         return step

@@ -22,15 +22,15 @@ def telling(
     """Labels and values; a list's later items have no label. `project` goes without saying."""
     name_of_kind, key = split_address(address)
     kind = KINDS[name_of_kind]
-    defaults = kind.defaults
+    default_of, repeats, (nullable, one_item_a_line) = kind.defaults.get, kind.repeats, _shown_apart(kind)
     usual = _usual(kind) | {"name": (default_name(key),), "project": (project,)}
     for name, value in attributes.items():
-        if name in kind.repeats or (name in usual and value in usual[name]):
+        if name in repeats or (name in usual and value in usual[name]):
             continue
-        if value == defaults.get(name):
-            if name in unknown or (name in defaults and kind.attributes[name].declared.nullable):
+        if value == default_of(name):
+            if name in unknown or name in nullable:
                 yield name, UNKNOWN if name in unknown else "none"
-        elif value and name in _one_item_a_line(kind):
+        elif value and name in one_item_a_line:
             for position, item in enumerate(value):
                 yield "" if position else name, inline(item)
         else:
@@ -43,10 +43,11 @@ def _usual(kind: Kind) -> dict[str, tuple[Any, ...]]:
 
 
 @cache
-def _one_item_a_line(kind: Kind) -> set[str]:
-    return {
-        each.name for each in kind.record.stored if each.is_list and each.record and not each.record.is_short
-    }
+def _shown_apart(kind: Kind) -> tuple[set[str], set[str]]:
+    """The attributes whose null is shown, and those that get a line for each item."""
+    stored = kind.record.stored
+    long_lists = {each.name for each in stored if each.is_list and each.record and not each.record.is_short}
+    return {each.name for each in stored if each.declared.nullable}, long_lists
 
 
 def inline(value: Any) -> str:

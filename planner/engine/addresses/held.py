@@ -1,5 +1,6 @@
 """Which of its addresses an interface keeps, and what it still needs (IP-3, IP-4, IP-10)."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from topoplan.planner.engine.addresses.families import warn_if_left_without
@@ -13,7 +14,7 @@ from topoplan.planner.model.ip import ip_number, ip_version, mac_number
 
 class Needs(NamedTuple):
     request: Request
-    entries: list[Entry]  # those that no held address satisfies
+    entries: Sequence[Entry]  # those that no held address satisfies
     families: tuple[int, ...]  # that want an address from any subnet that serves
 
 
@@ -27,7 +28,7 @@ def keep(draft: Draft, request: Request) -> Needs | None:
     """Renews what is held and still valid. None if nothing else is needed."""
     if request.held is None:
         families = request.families if request.entries is None else ()
-        return Needs(request, request.entries or [], families)
+        return Needs(request, request.entries or (), families)
     _keep_mac(draft, request, request.held["mac_address"])
     valid = []
     lost: set[int] = set()  # families
@@ -47,8 +48,8 @@ def keep(draft: Draft, request: Request) -> Needs | None:
         warn_if_left_without(draft, request, kept | lost)
     if lost or not kept or request.subnet_index.candidates(request.owner).auto_address or request.mac is None:
         # A family that it never had is not added later, unless it would be left with nothing.
-        return Needs(request, [], tuple(sorted(lost - kept)) if kept or not lost else request.families)
-    return None if len(valid) == len(request.held["fixed_ips"]) else Needs(request, [], ())
+        return Needs(request, (), tuple(sorted(lost - kept)) if kept or not lost else request.families)
+    return None if len(valid) == len(request.held["fixed_ips"]) else Needs(request, (), ())
 
 
 def _keep_mac(draft: Draft, request: Request, mac: str | None) -> None:

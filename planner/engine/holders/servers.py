@@ -29,7 +29,7 @@ from topoplan.planner.model.resources import Resource
 class _Server(NamedTuple):
     wanted: Wanted[Server]
     values: Server
-    interfaces: list[Request | str]  # for a declared port, its key
+    interfaces: tuple[Request | str, ...]  # for a declared port, its key
 
 
 def user_data_digest(spec: Server) -> str | None:
@@ -44,6 +44,12 @@ def user_data_digest(spec: Server) -> str | None:
 @lru_cache(maxsize=8)
 def _digest(user_data: str, is_base64: bool) -> str:
     return "sha256:" + sha256(b64decode(user_data) if is_base64 else user_data.encode()).hexdigest()
+
+
+@lru_cache
+def _interface_path(number: int) -> tuple[str, int]:
+    """Cached, so that the requests of a large stack share it."""
+    return "networks", number
 
 
 class Servers:
@@ -74,12 +80,12 @@ class Servers:
         if wanted.held or wanted.before:
             self._match_held(wanted, values, requests)
         self.requests += requests
-        return _Server(wanted, values, interfaces)
+        return _Server(wanted, values, tuple(interfaces))
 
     def _request(
         self, wanted: Wanted[Server], values: Server, number: int, item: WrittenInterface
     ) -> Request | None:
-        draft, path = self._draft, ("networks", number)
+        draft, path = self._draft, _interface_path(number)
         if "network" in item:
             network = draft.find(NETWORK, item["network"])
         else:
