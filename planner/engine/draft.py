@@ -126,12 +126,11 @@ class Draft:
         before = wanted.before
         if before is None:
             self.created.add(wanted.id)
-        elif not self.rebuilt and values == before.values:
-            values = before.values  # one copy is enough, and later comparisons are instant
-        elif cause := self.cause_to_replace(wanted, values):
-            self.rebuilt[wanted.id] = cause
-        elif values == before.values:
-            values = before.values
+        else:
+            if is_same := values == before.values:
+                values = before.values  # one copy is enough, and later comparisons are instant
+            if (self.rebuilt or not is_same) and (cause := self.cause_to_replace(wanted, values)):
+                self.rebuilt[wanted.id] = cause
         cloud = before.cloud if before and wanted.id not in self.rebuilt else None
         resource = Resource(wanted.id, wanted.stack, wanted.kind, wanted.key, values, cloud)
         self.resources[wanted.id] = self._by_kind[wanted.kind][wanted.id] = resource

@@ -19,7 +19,11 @@ MIGRATIONS = Path(__file__).with_name("migrations")
 def require_known(database: Database) -> None:
     """Readers never migrate, so they must work on every revision, and with a role that may not write."""
     is_current(database)
-    # A plan that overlooked a resource could delete what that uses.
+    _require_known_kinds(database)
+
+
+def _require_known_kinds(database: Database) -> None:
+    """A plan that overlooked a resource could delete what that uses."""
     if unknown := database.distinct(tables.resources.c.kind) - KINDS.keys():
         raise failures.newer(database.display, f"it holds resources of the kind {min(unknown)[:60]}")
 
@@ -29,11 +33,11 @@ def prepare(database: Database) -> bool:
     if not database.has_ledger():
         create(database)
         return False
-    require_known(database)
-    if is_current(database):
-        return False
-    migrate(database)
-    return True
+    is_outdated = not is_current(database)
+    _require_known_kinds(database)
+    if is_outdated:
+        migrate(database)
+    return is_outdated
 
 
 def create(database: Database) -> None:

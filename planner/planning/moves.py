@@ -22,8 +22,7 @@ def pair_records(
     moved = _moves(declared, records, diagnostics)
     gone = {record.key for record in moved.values()}
     for key in declared:
-        record = None if key in moved else records.get(key) or _either_spelling(key, records)
-        if record and record.key not in gone:
+        if key not in moved and (record := _either_spelling(key, records)) and record.key not in gone:
             moved[key] = record
     return moved
 
@@ -46,7 +45,7 @@ def _moves(
     sources = {
         key: source
         for key, each in declared.items()
-        if each.lifecycle.moved_from and (source := _source(each, records)) and source not in (key, twin(key))
+        if (source := _source(each, records)) and source not in (key, twin(key))
     }
     if not sources:
         return {}

@@ -22,7 +22,6 @@ class _Wave:
 
     def __init__(self, steps: list[Step]) -> None:
         self.takes_values = any(step.end for step in steps)
-        self.frees_values = False
         self.let_go: Counter[str] = Counter()
         self.released: ClaimIndex[Resource] = ClaimIndex()
 
@@ -97,14 +96,13 @@ class Rehearsal:
                 self._held.remove(claim)
                 if wave.takes_values:
                     wave.released.add(claim, start)
-                    wave.frees_values = True
         for claim in has:
             if end and claim not in kept:
                 self._take(step, end, claim, wave)
 
     def _take(self, step: Step, taker: Resource, claim: Claim, wave: _Wave) -> None:
         rival = self._held.holder(claim) or self._draft.book.outsider(claim)
-        if not rival and wave.frees_values:
+        if not rival and wave.released:
             rival = next((each for each in wave.released.holders(claim) if each.id != taker.id), None)
         if rival and rival.id != taker.id:
             raise _illegal(step, f"{describe_claim(claim)} is held by {rival.describe(self._draft.stack)}")

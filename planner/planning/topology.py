@@ -34,9 +34,8 @@ class Topologies:
             if record.stack == AUTOMATIC:
                 self._parts[record.project].append(record)
         self._servers: list[Wanted[Server]] = matches.wanted[SERVER.name]
-        self._askers: dict[
-            str, Wanted[Server]
-        ] = {}  # by project, the first server that is to be on its topology
+        # By project, the first server that is to be on its topology.
+        self._askers: dict[str, Wanted[Server]] = {}
 
     def arrange(self) -> None:
         asking = [each for each in self._servers if isinstance(each.spec["networks"], str)]

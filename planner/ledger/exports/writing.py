@@ -77,6 +77,7 @@ def _compact(value: Any) -> str:
 def _header(snapshot: StoredSnapshot, only_stack: str | None) -> Values:
     origin = {"identity": snapshot.identity, "serial": snapshot.serial, "only_stack": only_stack}
     stacks = list(snapshot.database.rows(select(*tables.stacks.c["version", "site"])))
+    # The site is searched as text, since a damaged one must be exported too.
     is_later = any(
         not is_before_1_2(version) or any(f'"{name}":' in (site or "") for name in LATER_SETTINGS)
         for version, site in stacks

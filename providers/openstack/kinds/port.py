@@ -33,9 +33,8 @@ class Ports(NeutronMapper[Port]):
 
     def __init__(self, view: CloudView) -> None:
         super().__init__(view)
-        self.owners: dict[
-            str, str
-        ] = {}  # by the cloud's id: the device owner that a declared port should have
+        # By the cloud's id: the device owner that a declared port should have.
+        self.owners: dict[str, str] = {}
 
     @property
     def _groups(self) -> SecurityGroups:
