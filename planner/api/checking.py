@@ -1,12 +1,14 @@
 """`check`: could `networks: auto` work for a project once a stack is applied?"""
 
+from dataclasses import replace
+
 from topoplan.planner.api.planning import Refused, Run
 from topoplan.planner.api.plugins import find_driver
 from topoplan.planner.api.request import Request
 from topoplan.planner.applying.provider import CloudProvider
 from topoplan.planner.model.diagnostics import TopoplanError
 from topoplan.planner.model.plan import Plan
-from topoplan.planner.planning.checking import check_topology
+from topoplan.planner.planning.checking import check_topology, with_probe
 
 
 def check_request(request: Request, project: str | None) -> Plan:
@@ -22,7 +24,8 @@ def check_request(request: Request, project: str | None) -> Plan:
 
 
 def _check(run: Run, project: str | None) -> Plan:
-    with run.looking() as (world, survey):
+    surveying = replace(run, desired=with_probe(run.desired, project))
+    with surveying.looking() as (world, survey):
         applied = run.plan_in(world, survey)
         if not applied.outcome:
             return applied
@@ -30,6 +33,6 @@ def _check(run: Run, project: str | None) -> Plan:
         checked = check_topology(applied, world, survey, project, find_driver)
     # The cloud's own dry run knows only today's cloud, so it has a say unless the plan changes that.
     settled = not any(change.kind in ("network", "subnet_pool") for change in applied.changes)
-    if isinstance(run.provider, CloudProvider) and run.refresh and settled and checked.changes:
-        checked.diagnostics += run.provider.check_topology(project)
+    if isinstance(surveying.provider, CloudProvider) and run.refresh and settled and checked.changes:
+        checked.diagnostics += surveying.provider.check_topology(project)
     return checked

@@ -20,7 +20,7 @@ def departures(planned: Resource, actual: Resource, final: bool = True) -> list[
 
 
 def _departures(planned: Mapping[str, Any], actual: Values, final: bool) -> list[str]:
-    return [name for name, value in planned.items() if not _holds(name, value, actual[name], final)]
+    return [name for name, value in planned.items() if not _holds(name, value, actual.get(name), final)]
 
 
 def _holds(name: str, planned: Any, actual: Any, final: bool) -> bool:
@@ -33,7 +33,8 @@ def _holds(name: str, planned: Any, actual: Any, final: bool) -> bool:
         pairs = [
             ({"port": p["port"]} if p.get("port") else p, a) for p, a in zip(planned, actual, strict=True)
         ]
-        return not any(_departures(one, other, final) for one, other in pairs)
+        gained = any(one.keys() < other.keys() for one, other in zip(planned, actual, strict=True))
+        return not (gained or any(_departures(one, other, final) for one, other in pairs))
     return False
 
 

@@ -9,6 +9,7 @@ from dataclasses import replace
 
 from topoplan.planner.applying.comparing import departures, differs
 from topoplan.planner.applying.lease import Lease, has_code
+from topoplan.planner.applying.segments import revealed_segments
 from topoplan.planner.ledger import Author, Transaction
 from topoplan.planner.model.diagnostics import Diagnostic, TopoplanError
 from topoplan.planner.model.kinds import KINDS
@@ -23,7 +24,7 @@ class Journal:
         assert plan.outcome, "only an accepted plan is applied"
         self._lease, self._author, self._plan, self._outcome = lease, author, plan, plan.outcome
         self._old, self._name = world.stack, world.stack.name
-        self._records = world.resources
+        self._records, self._survey = world.resources, survey
         self._inherited = world.pending.get(self._name, [])
         self._stepped = {step.end.id for step in plan.steps if step.end}
         self._deleted = {step.subject.id for step in plan.steps if step.op == "delete"}
@@ -89,6 +90,7 @@ class Journal:
         )
         with self._lease.write() as transaction:
             transaction.record(outcome, self._plan.changes, self._author)
+            self._record_segments(transaction, self._survey)
             if self._inherited:
                 transaction.set_pending(self._name, self._still_pending())
 
@@ -199,7 +201,15 @@ class Journal:
         with self._lease.write() as transaction:
             transaction.record(Outcome(replace(world.stack, memory=survey.memory), put), [], self._author)
             transaction.set_pending(self._name, self._still_pending())
+            self._record_segments(transaction, survey)
         return problems
+
+    def _record_segments(self, transaction: Transaction, survey: Survey) -> None:
+        if not revealed_segments(self._name, self._records, survey):
+            return
+        world = transaction.world(self._name)  # their own stacks may have changed them since
+        if put := revealed_segments(self._name, world.resources, survey):
+            transaction.record(Outcome(world.stack, put), [], self._author)
 
 
 def _is_news(found: Resource, record: Resource | None) -> bool:

@@ -40,7 +40,11 @@ def desired_to_json(desired: Desired) -> dict[str, Any]:
         "version": desired.version,
         "stack": desired.stack if desired.stack_is_named else None,
         "project": desired.project,
-        "provider": asdict(desired.provider),
+        "provider": {
+            name: value
+            for name, value in asdict(desired.provider).items()
+            if name in ("cloud", "region") or value not in (None, {})
+        },
         "forget": list(desired.forget),
     }
     if desired.site:

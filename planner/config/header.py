@@ -94,6 +94,8 @@ def _is_header(key: str) -> bool:
 
 
 def _provider(written: Any) -> ProviderChoice:
-    fields = {"name": written} if isinstance(written, str) else written
+    fields: dict[str, Any] = {"name": written} if isinstance(written, str) else written
     name = fields["name"].lower() if fields["name"].lower() in ("local", "openstack") else fields["name"]
-    return ProviderChoice(name, fields.get("cloud"), fields.get("region"))
+    return ProviderChoice(
+        name, fields.get("cloud"), fields.get("region"), fields.get("admin"), fields.get("allows") or {}
+    )

@@ -9,12 +9,12 @@ from typing import Any
 from topoplan.planner.config.attachments import Attachments
 from topoplan.planner.config.quoting import Trail
 from topoplan.planner.config.report import Document
+from topoplan.planner.model.address_pairs import pair_order
 from topoplan.planner.model.desired import Lifecycle
 from topoplan.planner.model.diagnostics import error
 from topoplan.planner.model.interfaces import AUTO
 from topoplan.planner.model.ip import ip_version
 from topoplan.planner.model.kinds import KINDS
-from topoplan.planner.model.kinds.port import pair_order
 from topoplan.planner.model.kinds.server import MAX_USER_DATA_BYTES
 from topoplan.planner.model.resources import Values
 from topoplan.planner.model.rules import RULE, rule_order

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from itertools import chain
 
-from topoplan.planner.engine.access import member_problems
+from topoplan.planner.engine.access import policy_problems
 from topoplan.planner.engine.addresses.placement import keep_addresses, place_addresses
 from topoplan.planner.engine.addresses.subnet_index import SubnetIndexes
 from topoplan.planner.engine.default_resolver import resolve_by_default
@@ -41,9 +41,9 @@ def resolve(draft: Draft, wanted: Mapping[str, list[Wanted]]) -> None:
     def of(kind: Kind[V]) -> list[Wanted[V]]:
         return wanted[kind.name]
 
-    if not draft.capabilities.admin:
+    if not draft.capabilities.admin or draft.capabilities.allows:
         for each in chain.from_iterable(wanted.values()):
-            draft.report(each, *member_problems(draft, each))
+            draft.report(each, *policy_problems(draft, each))
     resolve_ranges(draft, of(SEGMENT_RANGE))
     resolve_pools(draft, of(SUBNET_POOL))
     in_doubt = {each.spec["network_type"] for each in of(SEGMENT_RANGE) if each.id in draft.refused}

@@ -115,6 +115,7 @@ class Attr:
     private: bool = False  # an export for another stack has its default instead
     usual: tuple[Any, ...] = ()  # text plans leave out these values, as they do the default
     imported: bool = True  # `import` writes it
+    sparse: bool = False  # with `NotRequired`: it is stored after all, but only where it has a value
 
 
 BOOLEAN = ValueType(defined("boolean"), shapes.BOOLEAN)
@@ -190,7 +191,10 @@ class Record(ValueType):
         self.stored = [each for each in self.attributes.values() if each.stored]
         self.defaults: Values = {each.name: each.declared.default for each in self.stored}
         self.show, self.is_short = show, is_short
+        self.sparse = {name: each for name, each in self.attributes.items() if each.declared.sparse}
         checked = shapes.record(**{each.name: each.shape for each in self.stored})
+        if self.sparse:
+            checked = shapes.with_extras(checked, {name: each.shape for name, each in self.sparse.items()})
         super().__init__(
             rules or {}, lambda value: checked(self.upgrade(value) if type(value) is dict else value)
         )
@@ -300,6 +304,8 @@ class Record(ValueType):
     def least_version(self, values: Values) -> str:
         """The first format that has every attribute which is not at its default."""
         least = FIRST
+        for version in self._sparse_versions(values):
+            least = version if is_before(least, version) else least
         for attribute in self.added:
             value, needed = values.get(attribute.name, attribute.declared.default), [attribute.declared.since]
             if value == attribute.declared.default:
@@ -309,6 +315,12 @@ class Record(ValueType):
             for version in needed:
                 least = version if is_before(least, version) else least
         return least
+
+    def _sparse_versions(self, values: Values) -> Iterator[str]:
+        yield from (each.declared.since for name, each in self.sparse.items() if name in values)
+        for attribute in self.stored:
+            if attribute.record and attribute.record.sparse and (inner := values.get(attribute.name)):
+                yield from map(attribute.record.least_version, inner if attribute.is_list else [inner])
 
 
 def _with_inner(values: Values, attribute: Attribute, change: Callable[[Record, Values], Values]) -> Values:

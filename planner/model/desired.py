@@ -39,11 +39,20 @@ class Declaration(Generic[V]):
         return f"{self.kind}.{self.key}"
 
 
+# The attributes that `provider.allows` can speak of.
+RESTRICTED = (
+    *("mac_address", "fixed_ips", "floating_ip_address", "external_fixed_ips"),
+    *("enable_snat", "shared", "external"),
+)
+
+
 @dataclass(frozen=True)
 class ProviderChoice:
     name: str = "local"
     cloud: str | None = None
     region: str | None = None
+    admin: bool | None = None  # whether the login is an admin; None goes by its roles
+    allows: dict[str, bool] = field(default_factory=dict)  # where the cloud's policy is not the default
 
 
 @dataclass

@@ -1,9 +1,10 @@
 """A server's interfaces: as its `networks` asks for them, and as they are stored."""
 
 from collections.abc import Hashable, Iterable
-from typing import Annotated, Any, TypedDict
+from typing import Annotated, Any, NotRequired, TypedDict, cast
 
 from topoplan.planner.model import fixed_ips
+from topoplan.planner.model.address_pairs import ADDRESS_PAIRS, AddressPair, show_pair
 from topoplan.planner.model.attributes import (
     ADDRESS,
     MAC,
@@ -36,6 +37,17 @@ class Interface(TypedDict):
     port: Annotated[str | None, Attr("A declared port, which the other keys then mirror.", Ref("port"))]
     mac_address: Annotated[str | None, Attr("None while a cloud has yet to choose it.", MAC)]
     fixed_ips: Annotated[list[FixedIp], Attr("Its addresses.", FIXED_IPS)]
+    port_security_enabled: NotRequired[
+        Annotated[bool, Attr("False where its own port lacks its network's.", since="1.2", sparse=True)]
+    ]
+    allowed_address_pairs: NotRequired[
+        Annotated[list[AddressPair], Attr("Those of its own port.", ADDRESS_PAIRS, since="1.2", sparse=True)]
+    ]
+
+
+def settings_of(interface: Interface) -> Interface:
+    """Only the keys that most interfaces lack."""
+    return cast(Interface, {name: value for name, value in interface.items() if name in _INTERFACE.sparse})
 
 
 def _show(interface: Interface) -> str:
@@ -44,10 +56,16 @@ def _show(interface: Interface) -> str:
     # A subnet that is called as its network is goes without saying.
     addresses = f"{addresses},".replace(f" in {network},", ",")
     place = f"{network} (port {port})" if port else network
-    return f"{place}: {addresses} MAC {interface['mac_address'] or UNKNOWN}"
+    text = f"{place}: {addresses} MAC {interface['mac_address'] or UNKNOWN}"
+    if interface.get("port_security_enabled") is False:
+        text += ", no port security"
+    if pairs := interface.get("allowed_address_pairs"):
+        text += f", may send from {' and '.join(map(show_pair, pairs))}"
+    return text
 
 
-INTERFACES = ListOf(Record(Interface, _show))
+_INTERFACE = Record(Interface, _show)
+INTERFACES = ListOf(_INTERFACE)
 
 _WRITTEN_INTERFACE = Record(
     WrittenInterface,

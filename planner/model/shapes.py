@@ -89,6 +89,18 @@ def record(**fields: Shape) -> Shape:
     return shape
 
 
+def with_extras(base: Shape, extras: dict[str, Shape]) -> Shape:
+    """A record that may have any of these keys too."""
+
+    def shape(value: Any) -> Any:
+        if type(value) is not dict or extras.keys().isdisjoint(value):
+            return base(value)
+        own = {name: _inside(name, extra, value[name]) for name, extra in extras.items() if name in value}
+        return base({name: each for name, each in value.items() if name not in own}) | own
+
+    return shape
+
+
 def _free_form(value: Any) -> Any:
     if type(value) is not dict:
         raise _unexpected("a mapping", value)

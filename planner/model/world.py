@@ -89,6 +89,19 @@ class Capabilities:
     admin: bool = True
     project: str = "default"  # of whatever names no other
     dhcp_addresses: int = 1  # where the site does not say
+    # By attribute, whether the login may set it, where that does not follow from `admin`.
+    allows: dict[str, bool] = field(default_factory=dict)
+    ovn: bool = False
+    metadata_port: bool = False  # OVN's, which takes an address of each subnet that has DHCP
+    # The ids of networks that have subnets which this login can't see, and of those with several segments.
+    hiding_subnets: Sequence[str] = ()
+    routed: Sequence[str] = ()
+    # By id, the projects that an object is shared with one by one.
+    shared_with: dict[str, list[str]] = field(default_factory=dict)
+
+    def may_set(self, attribute: str, as_owner: bool = False) -> bool:
+        """`as_owner` says that Neutron's default policy allows it, since the project owns the network."""
+        return self.allows.get(attribute, self.admin or as_owner)
 
 
 class Leftover(NamedTuple):
@@ -111,6 +124,8 @@ class Survey:
     observed: dict[str, Resource | None] = field(default_factory=dict)
     # Objects that the ledger lacks, with the stack UNMANAGED and their id as `cloud["id"]`.
     unmanaged: list[Resource] = field(default_factory=list)
+    # What holds values without being a resource, such as a router's SNAT port or a network's second segment.
+    parts: list[Resource] = field(default_factory=list)
     leftovers: dict[str, Leftover] = field(default_factory=dict)  # by id
     # By id and attribute: other ways to write the value that the object has, such as its image's id.
     synonyms: dict[str, dict[str, set[str]]] = field(default_factory=dict)

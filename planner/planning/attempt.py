@@ -10,6 +10,7 @@ from topoplan.planner.engine.resolve import resolve
 from topoplan.planner.model.desired import Desired
 from topoplan.planner.model.diagnostics import Diagnostic, error, has_errors
 from topoplan.planner.model.kinds import mentions, references
+from topoplan.planner.model.kinds.subnet import SUBNET
 from topoplan.planner.model.plan import Views
 from topoplan.planner.model.presenting import Presenter
 from topoplan.planner.model.resources import AUTOMATIC, Resource
@@ -101,6 +102,7 @@ class Attempt:
         former = {each.id: each.before for each in self.wanted if each.before}
         former.update((each, prior.actual[each]) for each in matches.leaving if each in prior.actual)
         standing = {key: each for key, each in (prior.actual | matches.borrowed).items() if key not in former}
+        standing.update(_with_seen_dhcp(standing, prior.survey.dhcp))
         previous = former
         if prior.survey.capabilities.remote and matches.forgotten:
             standing.update(
@@ -125,7 +127,11 @@ class Attempt:
             site_is_stated=inputs.site is not None,
             capabilities=prior.survey.capabilities,
             ipam=inputs.ipam,
-            book=Book([*standing.values(), *self._reserved], previous.values(), prior.world.other_stacks),
+            book=Book(
+                [*prior.survey.parts, *standing.values(), *self._reserved],
+                previous.values(),
+                prior.world.other_stacks,
+            ),
             resources=standing,
             former=former,
             ids=matches.ids,
@@ -173,3 +179,13 @@ class Attempt:
             hint = "write what the cloud has, adopt, and then make the change"
             address = self.draft.resources.get(each, self.draft.former[each]).address
             yield error("adopt-differs", message, hint, address=address, path=("adopt",))
+
+
+def _with_seen_dhcp(standing: dict[str, Resource], seen: dict[str, list[str]]) -> dict[str, Resource]:
+    """DHCP takes its addresses in its own time, so the record of a subnet may lack them."""
+    subnets = SUBNET.among(standing[key] for key in seen if key in standing)
+    return {
+        each.id: each.with_values(each.values | {"dhcp_addresses": seen[each.id]})
+        for each in subnets
+        if each.values["dhcp_addresses"] != seen[each.id]
+    }

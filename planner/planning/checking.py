@@ -14,6 +14,12 @@ from topoplan.planner.planning.planner import make_plan
 _PROBE = Declaration("server", "[check]", {"image": "any", "flavor": "any", "networks": AUTO})
 
 
+def with_probe(desired: Desired, project: str | None) -> Desired:
+    """For the provider, which reads of a large cloud only what the declarations can touch."""
+    probe = replace(_PROBE, spec=_PROBE.spec | ({"project": project} if project else {}))
+    return replace(desired, declarations=[*desired.declarations, probe])
+
+
 def check_topology(
     applied: Plan, world: World, survey: Survey, project: str, find_driver: Callable[[str], IpamDriver]
 ) -> Plan:
@@ -33,6 +39,7 @@ def check_topology(
         other_stacks=world.other_stacks,
     )
     seen = Survey(survey.binding, survey.capabilities, default_ranges=survey.default_ranges, dhcp=survey.dhcp)
+    seen.parts = survey.parts
     probe = Desired(stack=then.stack.name, project=project, declarations=[_PROBE])
     plan = make_plan(probe, then, seen, Options(), find_driver)
     server = next((change.after for change in plan.changes if change.address == _PROBE.address), None)

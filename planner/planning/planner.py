@@ -68,6 +68,8 @@ def _binding_problems(stack: StackRecord, survey: Survey) -> Iterator[Diagnostic
         names = ["provider"] if "provider" in differing else differing
         said = ", ".join(f"{name} {bound.get(name)} (now {now.get(name)})" for name in names)
         hint = "use the provider and the login that it was first applied with, or another stack name"
+        if {*differing} <= {"endpoint", "region"}:
+            hint += "; if this is the same cloud under a new name, run `topoplan state rebind`"
         yield error("binding-differs", f"stack {stack.name} is bound to {said}", hint, path=("provider",))
 
 

@@ -7,15 +7,25 @@ from typing import Any
 from topoplan.planner.config.versions import schema_path
 from topoplan.planner.model.attributes import Attribute, ListOf, Schema, defined, one_of
 from topoplan.planner.model.common import DESCRIPTION, NAME, PROJECT, PROTECT, TAGS
+from topoplan.planner.model.desired import RESTRICTED
 from topoplan.planner.model.kind import Kind
 from topoplan.planner.model.kinds import KINDS
-from topoplan.planner.model.versions import NEWEST, is_before
+from topoplan.planner.model.versions import NEWEST, is_before, is_before_1_2
 
 _BASE = Path(__file__).with_name("base.json")  # the header, and the definitions that kinds refer to
 _SHARED = {"name": NAME, "project": PROJECT, "description": DESCRIPTION, "tags": TAGS, "protect": PROTECT}
 _LIFECYCLE = ("moved_from", "protect", "existing", "stack", "id", "adopt")
 _IS_EXISTING = {"properties": {"existing": {"const": True}}, "required": ["existing"]}
 _WIDTH = 110
+_POLICY = {
+    "admin": {"description": "Whether the login is an admin. Left out: its roles tell."} | defined("boolean"),
+    "allows": {
+        "description": "What the login may set, where the cloud's policy is not Neutron's default.",
+        "type": "object",
+        "properties": {name: defined("boolean") for name in RESTRICTED},
+        "additionalProperties": False,
+    },
+}
 
 
 def generate(version: str) -> str:
@@ -24,6 +34,8 @@ def generate(version: str) -> str:
     schema = json.loads(
         base.replace("<version>", version).replace("<kinds>", "|".join(k.name for k in kinds))
     )
+    if not is_before_1_2(version):
+        schema["properties"]["provider"]["anyOf"][1]["properties"] |= _POLICY
     for kind in kinds:
         schema["properties"][kind.section] = _section(kind)
         schema["$defs"][kind.name] = _resource(kind, version)

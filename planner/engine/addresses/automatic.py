@@ -30,8 +30,13 @@ class Chooser:
         wanted = request.wanted
         asker = Asker(wanted.stack, f"{wanted.kind}.{wanted.key}", request.number)
         candidates = request.subnet_index.candidates(request.owner)
-        if request.has_mac and request.mac is None and request.may_choose:
+        if request.has_mac and request.mac is None and request.rights.names_mac:
             self._choose_mac(request, asker)
+        if needs.families and (request.is_deferred or request.subnet_index.hides_subnets):
+            request.grant(None, None)
+            why = "its network is routed" if request.is_deferred else "this login can't see the subnets"
+            wanted.note(f"the cloud chooses the address, since {why}")
+            return
         named = [entry.subnet for entry in needs.entries if entry.subnet and not entry.address]
         if not candidates.ids and not self._may_do_without(needs, named):
             return

@@ -1,11 +1,12 @@
 """The addresses that a subnet keeps for DHCP (IP-12)."""
 
 from topoplan.planner.engine.addresses.subnet_index import IndexedSubnet
+from topoplan.planner.engine.claims.capacity import capacity
 from topoplan.planner.engine.draft import Draft, Wanted
 from topoplan.planner.engine.intervals import Intervals
 from topoplan.planner.model.diagnostics import error, warning
 from topoplan.planner.model.ip import ip_number, ip_text
-from topoplan.planner.model.kinds.subnet import Subnet
+from topoplan.planner.model.kinds.subnet import Subnet, default_pools
 from topoplan.planner.model.wording import counted
 
 
@@ -13,7 +14,8 @@ def dhcp_share(draft: Draft, subnet: IndexedSubnet) -> int:
     if not subnet.resource.values["enable_dhcp"] or subnet.auto_address or subnet.block is None:
         return 0
     stated = draft.site.dhcp_addresses
-    return draft.capabilities.dhcp_addresses if stated is None else stated
+    share = draft.capabilities.dhcp_addresses if stated is None else stated
+    return max(share, int(draft.capabilities.metadata_port))
 
 
 def keep_dhcp(draft: Draft, wanted: Wanted[Subnet], subnet: IndexedSubnet) -> list[int]:
@@ -33,7 +35,7 @@ def keep_dhcp(draft: Draft, wanted: Wanted[Subnet], subnet: IndexedSubnet) -> li
 def place_dhcp(draft: Draft, wanted: Wanted[Subnet], subnet: IndexedSubnet, kept: list[int]) -> list[str]:
     """Adds the lowest free addresses of the pools to those that were kept, until DHCP has its share."""
     share = len(kept) if _seen(draft, subnet) else dhcp_share(draft, subnet)
-    for free in draft.book.supply(subnet.space, subnet.pools) if len(kept) < share else ():
+    for free in draft.book.supply(subnet.space, _source(draft, subnet)) if len(kept) < share else ():
         while free and len(kept) < share:
             kept.append(number := free.lowest)
             free.remove(number, number)
@@ -44,6 +46,14 @@ def place_dhcp(draft: Draft, wanted: Wanted[Subnet], subnet: IndexedSubnet, kept
     if texts:
         wanted.note(f"{', '.join(texts)}: kept for DHCP, as the site's dhcp_addresses is {share}")
     return texts
+
+
+def _source(draft: Draft, subnet: IndexedSubnet) -> Intervals:
+    """Neutron makes no subnet without pools, so OVN takes its address before they are emptied (OVN-5)."""
+    if subnet.pools or not (draft.capabilities.metadata_port and subnet.is_new and subnet.block):
+        return subnet.pools
+    pools = default_pools(subnet.block, subnet.resource.values["gateway_ip"])
+    return capacity(subnet.resource.with_values(subnet.resource.values | {"allocation_pools": pools}))
 
 
 def spare_for_dhcp(draft: Draft, subnet: IndexedSubnet, free: Intervals) -> None:
@@ -66,7 +76,8 @@ def _report_shortage(
     hint = "grow the pools, or set `enable_dhcp: false`"
     if subnet.pools.size < share or draft.capabilities.remote:
         if wanted.changes(subnet.resource.values, "allocation_pools", "enable_dhcp"):
-            draft.report(wanted, warning("no-room-for-dhcp", message, hint))
+            is_fatal = draft.capabilities.metadata_port and not placed  # OVN-5
+            draft.report(wanted, (error if is_fatal else warning)("no-room-for-dhcp", message, hint))
         return
     claims = ((subnet.space, n, n) for first, last in subnet.pools for n in range(first, last + 1))
     holders = (draft.book.planned.holder(claim) or draft.book.outsider(claim) for claim in claims)

@@ -1,11 +1,11 @@
 """Addresses and MACs that the file names (IP-4, IP-5, IP-8, ST-5)."""
 
-from topoplan.planner.engine.access import admin_only
+from topoplan.planner.engine.access import not_allowed
 from topoplan.planner.engine.addresses.requests import Entry, Request
 from topoplan.planner.engine.addresses.service_types import ROUTER_INTERFACES, describe_owner
 from topoplan.planner.engine.addresses.subnet_index import IndexedSubnet
 from topoplan.planner.engine.draft import Draft
-from topoplan.planner.model.diagnostics import Diagnostic, error
+from topoplan.planner.model.diagnostics import Diagnostic, error, warning
 from topoplan.planner.model.ip import ip_number, mac_number
 from topoplan.planner.model.kinds.router import ROUTER_GATEWAY
 from topoplan.planner.model.resources import Resource
@@ -13,8 +13,9 @@ from topoplan.planner.model.wording import listed
 
 
 def place_named_mac(draft: Draft, request: Request, mac: str) -> None:
-    if not request.may_choose:
-        draft.report(request.wanted, admin_only("a MAC on another project's network", "mac_address"))
+    if not request.rights.names_mac:
+        what = "a MAC on another project's network"
+        draft.report(request.wanted, not_allowed(draft, "mac_address", what, "mac_address"))
         return
     claim = (request.subnet_index.mac_space, mac_number(mac), mac_number(mac))
     draft.claim(request.wanted, claim, "name another MAC, or leave it out", "mac_address")
@@ -26,6 +27,9 @@ def place_named_address(draft: Draft, request: Request, entry: Entry, address: s
     subnet = entry.subnet or request.subnet_index.around(address)
     if subnet is None and request.subnet_index.incomplete:
         draft.refused.add(wanted.id)
+    elif subnet is None and request.subnet_index.hides_subnets and request.rights.names_addresses:
+        request.grant(None, address)
+        _warn_if_unseen(draft, request, entry, address)
     elif problem := _problem(draft, request, entry, subnet, address):
         draft.report(wanted, problem)
     elif subnet:
@@ -33,13 +37,24 @@ def place_named_address(draft: Draft, request: Request, entry: Entry, address: s
         if draft.claim(wanted, claim, "name another address, or leave it out to get a free one", *entry.path):
             request.grant(subnet, address)
             wanted.note(f"{address} is named in the file, and lies in {draft.name(subnet.resource)}")
+            _warn_if_unseen(draft, request, entry, address)
+
+
+def _warn_if_unseen(draft: Draft, request: Request, entry: Entry, address: str) -> None:
+    if not request.rights.picks_addresses:
+        network = draft.name(request.subnet_index.network)
+        message = f"this login can't see who else is on {network}, so {address} may be taken"
+        hint = "the apply stops if it is; leave it out to get a free one"
+        draft.report(request.wanted, warning("not-checked", message, hint, path=entry.path))
 
 
 def _problem(
     draft: Draft, request: Request, entry: Entry, subnet: IndexedSubnet | None, address: str
 ) -> Diagnostic | None:
-    if not request.may_choose:
-        return admin_only("an address on another project's network", *entry.path)
+    if not request.rights.names_addresses:
+        outward = "external_fixed_ips" if request.owner == ROUTER_GATEWAY else "floating_ip_address"
+        attribute = "fixed_ips" if request.has_mac else outward
+        return not_allowed(draft, attribute, "an address on another project's network", *entry.path)
     if subnet is None or subnet.block is None or not subnet.holds(address):
         place: Resource = subnet.resource if subnet else request.subnet_index.network
         blocks = [

@@ -9,6 +9,7 @@ from topoplan.planner.engine.addresses.service_types import describe_owner, rank
 from topoplan.planner.engine.addresses.subnet_index import IndexedSubnet
 from topoplan.planner.engine.draft import Draft
 from topoplan.planner.model.diagnostics import warning
+from topoplan.planner.model.fixed_ips import FixedIp, addresses_in
 from topoplan.planner.model.ip import ip_number, ip_version, mac_number
 
 
@@ -30,6 +31,8 @@ def keep(draft: Draft, request: Request) -> Needs | None:
         families = request.families if request.entries is None else ()
         return Needs(request, request.entries or (), families)
     _keep_mac(draft, request, request.held["mac_address"])
+    if request.subnet_index.hides_subnets and _keep_unchecked(request, request.held["fixed_ips"]):
+        return Needs(request, (), ()) if request.has_mac and request.mac is None else None
     valid = []
     lost: set[int] = set()  # families
     for each in request.held["fixed_ips"]:
@@ -59,6 +62,16 @@ def _keep_mac(draft: Draft, request: Request, mac: str | None) -> None:
             request.mac = mac
 
 
+def _keep_unchecked(request: Request, held: list[FixedIp]) -> bool:
+    """Addresses on subnets that the login can't see stay as they are, unless the file names others."""
+    addresses = set(addresses_in(held))
+    is_unseen = any(each["ip_address"] and not each["subnet"] for each in held)
+    if not is_unseen or any(entry.address not in addresses for entry in request.entries or ()):
+        return False
+    request.fixed_ips += held
+    return True
+
+
 def _is_slaac(request: Request, subnet_id: str | None) -> bool:
     """An address on such a subnet is worked out from the MAC each time, so it is neither kept nor lost."""
     subnet = request.subnet_index.subnets.get(subnet_id or "")
@@ -79,6 +92,8 @@ def _still_valid(draft: Draft, request: Request, subnet_id: str | None, address:
         subnet = subnet_index.around(address)
         if subnet is None or subnet.id not in subnet_index.candidates(request.owner).ids:
             return None
+    if subnet.is_new and not request.rights.names_addresses:
+        return None
     if request.is_made_anew and subnet.id not in subnet_index.candidates(request.owner).ids:
         is_named = any(entry.subnet is subnet for entry in request.entries or ())
         if draft.capabilities.remote or not is_named:  # only the ledger lets naming skip the types

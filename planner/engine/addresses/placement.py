@@ -1,6 +1,6 @@
 """The order in which addresses are placed: held ones, DHCP's, explicit ones, then automatic ones."""
 
-from topoplan.planner.engine.access import admin_only
+from topoplan.planner.engine.access import not_allowed
 from topoplan.planner.engine.addresses.automatic import Chooser
 from topoplan.planner.engine.addresses.dhcp import keep_dhcp, place_dhcp
 from topoplan.planner.engine.addresses.explicit import place_named_address, place_named_mac
@@ -54,8 +54,9 @@ def _place_named(draft: Draft, needs: Needs) -> None:
             )
         if entry.address:
             place_named_address(draft, request, entry, entry.address)
-        elif request.owner == ROUTER_GATEWAY and not request.may_choose:
-            draft.report(request.wanted, admin_only("external_fixed_ips", *entry.path))
+        elif request.owner == ROUTER_GATEWAY and not request.rights.names_addresses:
+            name = "external_fixed_ips"
+            draft.report(request.wanted, not_allowed(draft, name, name, *entry.path))
 
 
 def _refuse_if_left_without(draft: Draft, request: Request) -> None:

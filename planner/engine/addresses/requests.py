@@ -3,12 +3,13 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple, TypedDict
 
+from topoplan.planner.engine.access import Rights
 from topoplan.planner.engine.addresses.subnet_index import IndexedSubnet, SubnetIndex
 from topoplan.planner.engine.draft import Draft, Wanted
 from topoplan.planner.model.diagnostics import error
 from topoplan.planner.model.fixed_ips import FixedIp
-from topoplan.planner.model.ip import ip_order
-from topoplan.planner.model.kinds import KINDS
+from topoplan.planner.model.ip import ip_order, mac_number
+from topoplan.planner.model.kinds import KINDS, claims_of
 from topoplan.planner.model.kinds.subnet import SUBNET, Subnet
 from topoplan.planner.model.resources import Resource, V
 from topoplan.planner.model.wording import nearest
@@ -37,10 +38,10 @@ class Request:
     subnet_index: SubnetIndex
     owner: str
     path: Path
+    rights: Rights
     entries: list[Entry] | None  # None: one address of each family
     held: HeldPort | None = None  # if it was on this network
     number: int = 0  # of the interface
-    may_choose: bool = True  # False where the login must leave it to the cloud
     has_mac: bool = True
     named_mac: str | None = None
     former_mac: str | None = None  # from another network; kept if it is free here
@@ -53,6 +54,16 @@ class Request:
     # Filled in by allocation.
     mac: str | None = None
     fixed_ips: list[FixedIp] = field(default_factory=list)
+
+    @property
+    def is_deferred(self) -> bool:
+        """On a routed network only the host that a port is bound to tells which subnet will do (RN-3)."""
+        return self.subnet_index.is_routed and self.has_mac and self.entries is None
+
+    @property
+    def may_choose(self) -> bool:
+        """False where the cloud chooses whatever address the file does not name."""
+        return self.rights.picks_addresses and not self.is_deferred
 
     def grant(self, subnet: IndexedSubnet | None, address: str | None) -> None:
         self.fixed_ips.append({"subnet": subnet.id if subnet else None, "ip_address": address})
@@ -125,6 +136,17 @@ def holdings(draft: Draft, wanted: Wanted[V], values: V, may_choose: bool) -> V 
     if may_choose:
         return wanted.held
     return wanted.before.values if wanted.before and not is_made_anew(draft, wanted, values) else None
+
+
+def leave_mac_to_cloud(draft: Draft, request: Request, values: V) -> None:
+    """For a login that may not name a MAC. A held one then lasts only as long as its port."""
+    wanted, network = request.wanted, request.subnet_index.network
+    if not (request.held and (mac := request.held["mac_address"])):
+        return
+    claim = (request.subnet_index.mac_space, mac_number(mac), mac_number(mac))
+    is_there = wanted.before is not None and claim in claims_of(wanted.before)
+    if not is_there or network.id in draft.rebuilt or is_made_anew(draft, wanted, values):
+        request.held = {"mac_address": None, "fixed_ips": request.held["fixed_ips"]}
 
 
 def is_made_anew(draft: Draft, wanted: Wanted[V], values: V) -> bool:

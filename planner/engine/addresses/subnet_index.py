@@ -6,6 +6,7 @@ from functools import cached_property
 from operator import itemgetter
 from typing import NamedTuple
 
+from topoplan.planner.engine.access import rights_on
 from topoplan.planner.engine.addresses.service_types import rank
 from topoplan.planner.engine.claims.book import Supply
 from topoplan.planner.engine.claims.capacity import capacity
@@ -49,8 +50,13 @@ class Candidates(NamedTuple):
 
 
 class SubnetIndex:
-    def __init__(self, network: Resource[Network], subnets: list[IndexedSubnet], incomplete: bool) -> None:
+    def __init__(
+        self, draft: Draft, network: Resource[Network], subnets: list[IndexedSubnet], incomplete: bool
+    ) -> None:
         self.network = network
+        self.rights = rights_on(draft, network)  # for a plain port
+        self.hides_subnets = network.id in draft.capabilities.hiding_subnets
+        self.is_routed = network.id in draft.capabilities.routed
         self.mac_space = mac_space(network.id)
         self.subnets = {s.id: s for s in sorted(subnets, key=lambda s: (natural(s.resource.key), s.id))}
         self.incomplete = incomplete  # a subnet was refused, so a lack of addresses proves nothing
@@ -108,7 +114,7 @@ class SubnetIndexes:
         if network.id not in self._indexes:
             subnets = [self._index(subnet) for subnet in self._subnets[network.id]]
             incomplete = network.id in self._incomplete or (network.id in self._draft.refused and not subnets)
-            self._indexes[network.id] = SubnetIndex(network, subnets, incomplete)
+            self._indexes[network.id] = SubnetIndex(self._draft, network, subnets, incomplete)
         return self._indexes[network.id]
 
     def subnet(self, resource: Resource[Subnet]) -> tuple[SubnetIndex, IndexedSubnet] | None:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from functools import cached_property
 
-from topoplan.planner.engine.access import usable
+from topoplan.planner.engine.access import rights_on, usable
 from topoplan.planner.engine.addresses.requests import HeldPort, Request, holdings, is_made_anew, read_entry
 from topoplan.planner.engine.addresses.subnet_index import SubnetIndexes
 from topoplan.planner.engine.draft import Draft, Wanted
@@ -51,11 +51,14 @@ class FloatingIps:
             )
             return None
         values |= {"network": network.id, "subnet": entry.subnet.id if entry.subnet else None}
-        held = holdings(draft, wanted, values, draft.capabilities.admin)
-        request = Request(
-            wanted, subnet_index, DEVICE_OWNER, ("network",), [entry] if subnet or address else None
+        rights, entries = (
+            rights_on(draft, network, "floating_ip_address"),
+            [entry] if subnet or address else None,
         )
-        request.may_choose, request.has_mac, request.families = draft.capabilities.admin, False, (4,)
+        held = holdings(draft, wanted, values, rights.picks_addresses)
+        request = Request(
+            wanted, subnet_index, DEVICE_OWNER, ("network",), rights, entries, has_mac=False, families=(4,)
+        )
         request.is_made_anew = subnet_index.has_types and is_made_anew(draft, wanted, values)
         if held and held["network"] == network.id:
             request.held = {

@@ -1,13 +1,20 @@
 """Declared ports."""
 
-from topoplan.planner.engine.access import may_choose_on, usable
-from topoplan.planner.engine.addresses.requests import Request, holdings, is_made_anew, read_entries
+from topoplan.planner.engine.access import usable
+from topoplan.planner.engine.addresses.requests import (
+    Request,
+    holdings,
+    is_made_anew,
+    leave_mac_to_cloud,
+    read_entries,
+)
 from topoplan.planner.engine.addresses.subnet_index import SubnetIndexes
 from topoplan.planner.engine.default_resolver import resolve_references
 from topoplan.planner.engine.draft import Draft, Wanted
+from topoplan.planner.model.address_pairs import MOST_PAIRS, AddressPair, pair_order
 from topoplan.planner.model.diagnostics import error, warning
 from topoplan.planner.model.kinds.network import NETWORK, Network
-from topoplan.planner.model.kinds.port import MOST_PAIRS, AddressPair, Port, is_secured_by_default, pair_order
+from topoplan.planner.model.kinds.port import Port, is_secured_by_default
 
 
 class Ports:
@@ -26,21 +33,22 @@ class Ports:
             return None
         resolve_references(draft, wanted, values)
         self._settle_security(wanted, values, network.values)
-        subnet_index, may_choose = self._indexes.of(network), may_choose_on(draft, network)
-        held = holdings(draft, wanted, values, may_choose)
-        stays = held is not None and held["network"] == network.id
+        subnet_index = self._indexes.of(network)
         request = Request(
             wanted,
             subnet_index,
             values["device_owner"],
             ("network",),
+            subnet_index.rights,
             read_entries(draft, wanted, subnet_index, "fixed_ips"),
-            held if stays else None,
-            may_choose=may_choose,
             named_mac=values["mac_address"],
             is_made_anew=subnet_index.has_types and is_made_anew(draft, wanted, values),
-            former_mac=held["mac_address"] if held else None,
         )
+        if held := holdings(draft, wanted, values, request.may_choose):
+            request.held = held if held["network"] == network.id else None
+            request.former_mac = held["mac_address"]
+        if not request.rights.names_mac:
+            leave_mac_to_cloud(draft, request, values)
         return request, values
 
     def _settle_security(self, wanted: Wanted[Port], values: Port, network: Network) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 
-from topoplan.planner.engine.access import may_use, not_shared
+from topoplan.planner.engine.access import may_use, not_shared, rights_on
 from topoplan.planner.engine.addresses.requests import (
     Path,
     Request,
@@ -96,19 +96,19 @@ class Routers:
             return None
         values |= {"external_network": network.id, "enable_snat": wanted.spec.get("enable_snat", True)}
         subnet_index = self._indexes.of(network)
-        may_choose = draft.capabilities.admin and not (
-            draft.capabilities.remote and wanted.stack == AUTOMATIC
-        )
-        held = holdings(draft, wanted, values, may_choose)
+        rights = rights_on(draft, network, "external_fixed_ips")
+        if draft.capabilities.remote and wanted.stack == AUTOMATIC:
+            rights = rights._replace(picks_addresses=False)
+        held = holdings(draft, wanted, values, rights.picks_addresses)
         stays = held is not None and held["external_network"] == network.id
         return Request(
             wanted,
             subnet_index,
             ROUTER_GATEWAY,
             ("external_network",),
+            rights,
             read_entries(draft, wanted, subnet_index, "external_fixed_ips") or None,
             {"fixed_ips": held["external_fixed_ips"], "mac_address": None} if held and stays else None,
-            may_choose=may_choose,
             has_mac=False,
             is_made_anew=subnet_index.has_types and is_made_anew(draft, wanted, values),
         )
@@ -138,7 +138,7 @@ class Routers:
         for interface in sorted(interfaces, key=lambda each: each.held is None):
             draft, subnet = self._draft, interface.subnet
             stays = interface.held is not None and not subnet.is_new
-            if not may_use(interface.project, network := interface.subnet_index.network):
+            if not may_use(draft, interface.project, network := interface.subnet_index.network):
                 draft.report(interface.author, not_shared(draft, interface.project, network, *interface.path))
             elif stays and subnet.wanted and subnet.wanted.changes(subnet.resource.values, "gateway_ip"):
                 self._move_or_refuse(interface, subnet.wanted)
@@ -208,6 +208,7 @@ class Routers:
                 and not wanted.before
                 and not gateway.subnet_index.subnets
                 and not gateway.subnet_index.incomplete
+                and not gateway.subnet_index.hides_subnets
             ):
                 message = (
                     f"{draft.name(gateway.subnet_index.network)} has no subnet to give the gateway an address"

@@ -6,12 +6,13 @@ from functools import lru_cache
 from hashlib import sha256
 from typing import NamedTuple
 
-from topoplan.planner.engine.access import may_choose_on, usable
+from topoplan.planner.engine.access import usable
 from topoplan.planner.engine.addresses.requests import (
     Request,
     find_subnet,
     holdings,
     is_made_anew,
+    leave_mac_to_cloud,
     read_entry,
 )
 from topoplan.planner.engine.addresses.subnet_index import SubnetIndex, SubnetIndexes
@@ -19,7 +20,7 @@ from topoplan.planner.engine.default_resolver import resolve_references
 from topoplan.planner.engine.draft import Draft, Wanted
 from topoplan.planner.model.claims import port_space
 from topoplan.planner.model.diagnostics import error, warning
-from topoplan.planner.model.interfaces import Interface, WrittenInterface
+from topoplan.planner.model.interfaces import Interface, WrittenInterface, settings_of
 from topoplan.planner.model.kinds.network import NETWORK
 from topoplan.planner.model.kinds.port import PORT
 from topoplan.planner.model.kinds.server import Server, device_owner
@@ -100,9 +101,7 @@ class Servers:
             hint = "turn port_security_enabled on there, or guard that interface in the server"
             draft.report(wanted, warning("port-security-off", message, hint, path=path))
         subnet_index, owner = self._indexes.of(network), device_owner(values)
-        request = Request(
-            wanted, subnet_index, owner, path, None, None, number, may_choose_on(draft, network)
-        )
+        request = Request(wanted, subnet_index, owner, path, subnet_index.rights, None, None, number)
         request.is_made_anew = subnet_index.has_types and is_made_anew(draft, wanted, values)
         if "subnet" in item or "fixed_ip" in item:
             if (
@@ -128,6 +127,8 @@ class Servers:
                         if i["network"] == subnet_index.network.id and not i["port"]
                     ],
                 )
+            for request in () if subnet_index.rights.names_mac else asking:
+                leave_mac_to_cloud(self._draft, request, values)
 
     def settle(self) -> None:
         """Ports must be settled first. A port's present server has the first claim to it."""
@@ -152,9 +153,19 @@ class Servers:
                     settled.append(interface)
             if wanted.id not in draft.refused:
                 values["interfaces"] = settled[:]  # a copy has no spare room
+                if draft.capabilities.remote and wanted.held:
+                    self._keep_settings(wanted, values, wanted.held["interfaces"])
                 draft.settle(wanted, values)
                 if wanted.spec.get("security_groups") and settled:
                     self._warn_of_unused_groups(wanted, values)
+
+    def _keep_settings(self, wanted: Wanted[Server], values: Server, held: list[Interface]) -> None:
+        """An own port keeps the pairs and the port security that it was adopted with, while it lasts."""
+        settings = {each["mac_address"]: found for each in held if (found := settings_of(each))}
+        if settings and not is_made_anew(self._draft, wanted, values):
+            for interface in values["interfaces"]:
+                if interface["mac_address"] in settings and interface["network"] not in self._draft.rebuilt:
+                    interface.update(settings[interface["mac_address"]])
 
     def _warn_of_unused_groups(self, wanted: Wanted[Server], values: Server) -> None:
         ports = [self._draft.get(PORT, each["port"]) for each in values["interfaces"]]

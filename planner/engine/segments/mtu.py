@@ -4,11 +4,12 @@ from dataclasses import replace
 
 from topoplan.planner.engine.draft import Draft, Wanted
 from topoplan.planner.model.diagnostics import error, warning
-from topoplan.planner.model.kinds.network import Network
+from topoplan.planner.model.kinds.network import NETWORK, Network
 from topoplan.planner.model.site import TUNNEL_TYPES, Site
 
 SMALLEST_MTU = {4: 68, 6: 1280}  # that a subnet of each family can live with
 _IP_HEADERS = {4: 20, 6: 40}
+_OVN_GENEVE_HEADER = 38  # Neutron does not start on OVN with less (OVN-6)
 
 
 def largest_mtu(site: Site, network_type: str, physical_network: str | None) -> int:
@@ -20,7 +21,7 @@ def largest_mtu(site: Site, network_type: str, physical_network: str | None) -> 
 
 def settle_mtu(draft: Draft, wanted: Wanted[Network], values: Network) -> None:
     asked, network_type = values["mtu"], values["network_type"]
-    limit = largest_mtu(draft.site, network_type, values["physical_network"]) if network_type else None
+    limit = largest_mtu(_site(draft), network_type, values["physical_network"]) if network_type else None
     if not asked and draft.capabilities.remote:
         # Only the cloud knows its underlay, so a worked-out MTU is not sent.
         lives_on = wanted.before and not draft.cause_to_replace(wanted, values)
@@ -39,11 +40,33 @@ def settle_mtu(draft: Draft, wanted: Wanted[Network], values: Network) -> None:
             f"mtu {asked} is above {limit}, the most for {network_type} on an underlay of {draft.site.mtu}"
         )
         hint = "lower it, or state a larger `mtu` in the site"
-        if not draft.capabilities.remote or draft.site_is_stated:
+        is_certain = not draft.capabilities.remote or draft.site_is_stated
+        if is_certain or (wanted.changes(values, "mtu") and _overlooks_ovn(draft, network_type, asked)):
             draft.report(wanted, error("mtu-too-large", message, hint, path=("mtu",)))
         elif wanted.changes(values, "mtu"):
             message += "; no API shows this cloud's underlay"
             draft.report(wanted, warning("mtu-too-large", message, hint, path=("mtu",)))
+
+
+def _site(draft: Draft) -> Site:
+    site = draft.site
+    is_understated = draft.capabilities.ovn and site.geneve_header_size < _OVN_GENEVE_HEADER
+    return replace(site, geneve_header_size=_OVN_GENEVE_HEADER) if is_understated else site
+
+
+def _overlooks_ovn(draft: Draft, network_type: str | None, asked: int) -> bool:
+    """Whether an MTU that is too large is meant for the usual underlay, and no network shows a larger one."""
+    if not (draft.capabilities.ovn and network_type == "geneve"):
+        return False
+    seen = (*NETWORK.among(draft.former.values()), *(each for each in draft.of_kind(NETWORK) if each.cloud))
+    return asked <= largest_mtu(draft.site, "geneve", None) and not any(
+        (each.values["mtu"] or 0) >= (asked if _may_be_geneve(each.values) else draft.site.mtu + 1)
+        for each in seen
+    )
+
+
+def _may_be_geneve(values: Network) -> bool:
+    return values["network_type"] == "geneve" or not (values["network_type"] or values["external"])
 
 
 def _held_from_ipv4_overlay(draft: Draft, wanted: Wanted[Network], values: Network, limit: int) -> int | None:
@@ -58,9 +81,12 @@ def _held_from_ipv4_overlay(draft: Draft, wanted: Wanted[Network], values: Netwo
 def _check_for_likely_type(draft: Draft, wanted: Wanted[Network], values: Network, asked: int) -> None:
     """Where Neutron chooses the type, it takes the first of the site's; most clouds put a tunnel there."""
     stated = draft.site.project_network_types
-    likely = stated[0] if stated else "vxlan"
-    if asked > (limit := largest_mtu(draft.site, likely, None)) and wanted.changes(values, "mtu"):
+    likely = stated[0] if stated else "geneve" if draft.capabilities.ovn else "vxlan"
+    if asked > (limit := largest_mtu(_site(draft), likely, None)) and wanted.changes(values, "mtu"):
         chooses = "will choose" if stated else "may choose"
         message = f"mtu {asked} is above {limit}, the most for {likely}, which the cloud {chooses}"
         hint = "lower it, or state a larger `mtu` in the site"
-        draft.report(wanted, (error if stated else warning)("mtu-too-large", message, hint, path=("mtu",)))
+        is_certain = stated or _overlooks_ovn(draft, likely, asked)
+        draft.report(
+            wanted, (error if is_certain else warning)("mtu-too-large", message, hint, path=("mtu",))
+        )

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
+from topoplan.planner.engine.addresses.requests import is_made_anew
 from topoplan.planner.engine.draft import Draft, Wanted, incumbents_first
 from topoplan.planner.engine.segments.ids import DEFAULT_TYPE_ORDER, Segment, Segments
 from topoplan.planner.engine.segments.mtu import settle_mtu
@@ -100,6 +101,8 @@ class _Placer:
     def keep(self, wanted: Wanted[Network], values: Network) -> bool:
         if wanted.held is None or not self._fits(wanted, values):
             return False
+        if not self._draft.capabilities.admin and is_made_anew(self._draft, wanted, values):
+            return False  # an admin's apply recorded it, and this login can't ask for it
         segment = _segment_of(wanted.held)
         changes_project = wanted.held["project"] != values["project"]
         if changes_project and self._segments.foreign_range(values["project"], segment):

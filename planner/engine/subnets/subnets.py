@@ -1,6 +1,6 @@
 """Subnets: their block, then the gateway and the pools that follow from it (SUB-5, SUB-6)."""
 
-from topoplan.planner.engine.access import admin_only, may_choose_on
+from topoplan.planner.engine.access import admin_only, owns_or_is_admin
 from topoplan.planner.engine.addresses.service_types import service_type_problems
 from topoplan.planner.engine.draft import Draft, Wanted
 from topoplan.planner.engine.subnets.carving import BlockRequest, Carver, request_block
@@ -20,7 +20,7 @@ def resolve_subnets(draft: Draft, subnets: list[Wanted[Subnet]]) -> list[BlockRe
 
 def _complete(draft: Draft, request: BlockRequest) -> None:
     wanted, values, block = request.wanted, request.values, request.block
-    if not may_choose_on(draft, request.network):
+    if not owns_or_is_admin(draft, request.network):
         draft.report(wanted, admin_only("a subnet on another project's network", "network"))
     if block:
         values |= {"cidr": str(block), "prefixlen": block.prefixlen, "ip_version": block.version}

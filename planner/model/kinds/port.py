@@ -1,10 +1,11 @@
 """Ports that are declared, and so outlive the server that uses them."""
 
 from collections.abc import Iterator
-from typing import Annotated, Any, TypedDict
+from typing import Annotated
 
-from topoplan.planner.model import fixed_ips, shapes
-from topoplan.planner.model.attributes import MAC, TEXT, Attr, Record, Ref, SetOf, ValueType, defined
+from topoplan.planner.model import fixed_ips
+from topoplan.planner.model.address_pairs import ADDRESS_PAIRS, AddressPair
+from topoplan.planner.model.attributes import MAC, TEXT, Attr, Ref
 from topoplan.planner.model.claims import Claim
 from topoplan.planner.model.common import Described
 from topoplan.planner.model.fixed_ips import FIXED_IPS, Binding, FixedIp, NamedAddress
@@ -14,28 +15,6 @@ from topoplan.planner.model.kinds.security_group import MEMBERSHIP
 from topoplan.planner.model.kinds.subnet import imported_addresses, misplaced
 from topoplan.planner.model.links import Link, LinkKeys
 from topoplan.planner.model.resources import Resource, Values
-
-MOST_PAIRS = 10  # Neutron's default, which no API shows
-
-
-def _address_or_cidr(value: Any) -> Any:
-    return (shapes.CIDR if isinstance(value, str) and "/" in value else shapes.ADDRESS)(value)
-
-
-class AddressPair(TypedDict):
-    ip_address: Annotated[
-        str,
-        Attr("An address or a CIDR.", ValueType(defined("address_or_cidr"), _address_or_cidr), required=True),
-    ]
-    mac_address: Annotated[str | None, Attr("Left out: the port's own.", MAC)]
-
-
-def pair_order(pair: AddressPair) -> tuple[str, str]:
-    return pair["ip_address"], pair["mac_address"] or ""
-
-
-def _show_pair(pair: AddressPair) -> str:
-    return f"{pair['ip_address']} from {pair['mac_address']}" if pair["mac_address"] else pair["ip_address"]
 
 
 class Port(Described):
@@ -72,7 +51,7 @@ class Port(Described):
         list[AddressPair] | None,
         Attr(
             "Other addresses that it may send from. Left out: not managed.",
-            SetOf(Record(AddressPair, _show_pair, is_short=True)),
+            ADDRESS_PAIRS,
         ),
     ]
     port_security_enabled: Annotated[

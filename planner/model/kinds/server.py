@@ -131,9 +131,16 @@ class Server(Described):
     ]
 
 
+def zone_and_host(written: str | None) -> tuple[str, str]:
+    """An admin may write `zone:host` or `zone:host:node`. What is left out is empty."""
+    zone, _, rest = (written or "").partition(":")
+    return zone, rest.partition(":")[0]
+
+
 def device_owner(values: Server) -> str:
     """Of the ports that are made for it."""
-    return f"compute:{values['availability_zone'] or 'nova'}"
+    zone = values["availability_zone"]
+    return f"compute:{zone_and_host(zone)[0] or 'nova'}" if zone else "compute:nova"
 
 
 def _claims(server: Resource[Server]) -> list[Claim]:

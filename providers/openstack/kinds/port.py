@@ -3,8 +3,9 @@
 from collections.abc import Iterator, Mapping
 from typing import ClassVar
 
+from topoplan.planner.model.address_pairs import AddressPair, pair_order
 from topoplan.planner.model.diagnostics import Diagnostic
-from topoplan.planner.model.kinds.port import PORT, AddressPair, Port, pair_order
+from topoplan.planner.model.kinds.port import PORT, Port
 from topoplan.planner.model.plan import Step
 from topoplan.planner.model.resources import Resource
 from topoplan.providers.openstack.addresses import fixed_ip_body, read_fixed_ips, readdressed

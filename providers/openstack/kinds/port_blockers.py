@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 
+from topoplan.planner.model.address_pairs import MOST_PAIRS, AddressPair
 from topoplan.planner.model.diagnostics import Diagnostic, error
 from topoplan.planner.model.fixed_ips import FixedIp
 from topoplan.planner.model.ip import Block, ip_text, mac_number
 from topoplan.planner.model.kinds.network import NETWORK
-from topoplan.planner.model.kinds.port import MOST_PAIRS, AddressPair, Port
+from topoplan.planner.model.kinds.port import Port
 from topoplan.planner.model.kinds.subnet import SUBNET
 from topoplan.planner.model.plan import Step
 from topoplan.planner.model.wording import listed
