@@ -63,7 +63,7 @@ class Adoption:
     def version(self) -> str:
         """The first format that can say it all. 1.0 can't say that a server has no network."""
         needed = ["1.1", *(KINDS[kind].since for kind, bodies in self._bodies.items() if bodies)]
-        needed += (least_version(self._all[each]) for each in self._chosen)
+        needed += (least_version(_as_written(self._all[each])) for each in self._chosen)
         return max(needed, key=list(VERSIONS).index)
 
     def sections(self) -> Values:
@@ -150,6 +150,11 @@ class Adoption:
         if attribute.ref and attribute.is_list:
             return sorted((str(self.key(each)) for each in value), key=natural)
         return self.key(value) if attribute.ref else value
+
+
+def _as_written(resource: Resource) -> Resource:
+    """The settings of a server's own ports are stored, but no file has them."""
+    return resource.with_values(resource.values | {"interfaces": []}) if SERVER.owns(resource) else resource
 
 
 def _cloud_id(resource: Resource) -> str:

@@ -2,15 +2,15 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
 from topoplan.planner.api.ledgers import lies_beside, open_ledger, second_copies
 from topoplan.planner.api.plugins import find_driver, find_provider
 from topoplan.planner.api.request import Request
-from topoplan.planner.applying.provider import Provider
-from topoplan.planner.applying.surveying import Surveyor
+from topoplan.planner.applying.provider import CloudProvider, Provider
+from topoplan.planner.applying.surveying import Surveyor, whole_world
 from topoplan.planner.config import read_stack, stack_directory
 from topoplan.planner.ledger import Ledger
 from topoplan.planner.model.desired import Desired
@@ -47,6 +47,8 @@ class Run:
                 ledger = open_ledger(request.state, request.paths, require=request.require_state)
                 _require_name(desired, ledger)
                 directory = stack_directory(request.paths)
+                if request.adopt_marked:
+                    desired = _adopting_marked(desired, ledger, request)
                 return cls(desired, ledger, request.options, request.refresh, directory, found)
         except TopoplanError as failure:
             found += failure.diagnostics
@@ -114,6 +116,22 @@ def _require_name(desired: Desired, ledger: Ledger) -> None:
     if ledger.is_server and not desired.stack_is_named:
         message = "on a database server a stack must have a name, or it would take the place of another"
         raise TopoplanError(error("stack-unnamed", message, "add `stack: NAME` to one of its files"))
+
+
+def _adopting_marked(desired: Desired, ledger: Ledger, request: Request) -> Desired:
+    """As if each block had the `adopt` of the object that bears its mark."""
+    provider = find_provider(desired)
+    if not isinstance(provider, CloudProvider) or not request.refresh or request.options.destroy:
+        message = "--adopt-marked needs a cloud, and can't go with --no-refresh or --destroy"
+        raise TopoplanError(error("usage", message, "leave one of them out"))
+    found = provider.find_marked(whole_world(ledger, desired.stack))
+    declarations = [
+        replace(each, lifecycle=replace(each.lifecycle, adopt=uuid))
+        if (uuid := found.get(each.address))
+        else each
+        for each in desired.declarations
+    ]
+    return replace(desired, declarations=declarations)
 
 
 def plan_request(request: Request, save_as: Path | None = None) -> Plan:

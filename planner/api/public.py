@@ -32,11 +32,14 @@ def plan(
     allow_mass_delete: bool = False,
     refresh: bool = True,
     require_state: bool = False,
+    adopt_marked: bool = False,
 ) -> Plan:
     """What applying the files would do. It writes nothing. A refused plan is returned, with `ok` false."""
     options = Options(destroy, _addresses(targets), _addresses(replace), allow_mass_delete)
     with collector_paused():
-        return plan_request(_request(paths, variables, var_files, state, options, refresh, require_state))
+        return plan_request(
+            _request(paths, variables, var_files, state, options, refresh, require_state, adopt_marked)
+        )
 
 
 def apply(
@@ -51,11 +54,14 @@ def apply(
     require_state: bool = False,
     lock_timeout: float = LOCK_TIMEOUT,
     parallelism: int = PARALLELISM,
+    adopt_marked: bool = False,
 ) -> Plan:
     """Plans and applies without asking, and returns the plan. A refusal raises `TopoplanError`."""
     options = Options(destroy, _addresses(targets), _addresses(replace), allow_mass_delete)
     with collector_paused():
-        run = Run.read(_request(paths, variables, var_files, state, options, True, require_state))
+        run = Run.read(
+            _request(paths, variables, var_files, state, options, True, require_state, adopt_marked)
+        )
         return Applier(run, lock_timeout, parallelism).apply(run.plan(), may_replan=True)
 
 
@@ -81,10 +87,11 @@ def _request(
     options: Options,
     refresh: bool,
     require_state: bool,
+    adopt_marked: bool = False,
 ) -> Request:
     files = [var_files] if isinstance(var_files, str | PathLike) else var_files
     given = tuple(map(Path, paths)), _text(state), variables or {}, tuple(map(Path, files))
-    return Request(*given, options, refresh, require_state)
+    return Request(*given, options, refresh, require_state, adopt_marked)
 
 
 def _text(state: Location | None) -> str | None:

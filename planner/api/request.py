@@ -16,3 +16,4 @@ class Request:
     options: Options = field(default_factory=Options)
     refresh: bool = True
     require_state: bool = False
+    adopt_marked: bool = False

@@ -76,4 +76,7 @@ class CloudProvider(Provider, Protocol):
     def check_topology(self, project: str) -> list[Diagnostic]:
         """The cloud's own dry run of an automatic topology, as the cloud is now."""
 
+    def find_marked(self, world: World) -> dict[str, str]:
+        """By declared address, the cloud's id of the object that has its mark and that the ledger lacks."""
+
     def discover(self, world: World) -> Discovery: ...

@@ -25,6 +25,7 @@ COMMANDS = (
     ("state import", "state", "restore"),
     ("state verify", "state", "verify"),
     ("state migrate", "state", "migrate"),
+    ("state rebind", "state", "rebind"),
     ("schema", "showing", "schema"),
     ("versions", "showing", "versions"),
 )

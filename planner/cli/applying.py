@@ -46,6 +46,7 @@ def apply(
     targets: shared.Targets = None,
     replace: shared.Replace = None,
     allow_mass_delete: shared.AllowMassDelete = False,
+    adopt_marked: shared.AdoptMarked = False,
     no_refresh: shared.NoRefresh = False,
     variables: shared.Vars = None,
     var_files: shared.VarFiles = None,
@@ -58,7 +59,9 @@ def apply(
 
     Example: topoplan apply --plan app.plan
     """
-    if saved and any((paths, expect_plan, out, destroy, targets, replace, variables, var_files)):
+    if saved and any(
+        (paths, expect_plan, out, destroy, targets, replace, adopt_marked, variables, var_files)
+    ):
         raise BadParameter(
             "a saved plan is applied as it is, with no paths, variables or targets", param_hint="--plan"
         )
@@ -73,6 +76,7 @@ def apply(
         targets=targets,
         replace=replace,
         allow_mass_delete=allow_mass_delete,
+        adopt_marked=adopt_marked,
     )
     _Apply(request, output_format, out, detailed_exitcode, lock_timeout, parallelism).run(
         saved, auto_approve, expect_plan

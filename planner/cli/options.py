@@ -85,6 +85,10 @@ Replace = Annotated[
 AllowMassDelete = Annotated[
     bool, Option("--allow-mass-delete", help="Allow deleting or replacing more than half of the stack.")
 ]
+AdoptMarked = Annotated[
+    bool,
+    Option("--adopt-marked", help="After a lost ledger: take back the objects that have the stack's mark."),
+]
 NoRefresh = Annotated[
     bool, Option("--no-refresh", help="Contact no cloud; plan from what the last apply saw.")
 ]
@@ -102,6 +106,7 @@ def request(
     targets: list[str] | None = None,
     replace: list[str] | None = None,
     allow_mass_delete: bool = False,
+    adopt_marked: bool = False,
 ) -> "Request":
     from topoplan.planner.api.request import Request
     from topoplan.planner.model.plan import Options
@@ -111,7 +116,14 @@ def request(
     )
     given = dict(map(_variable, variables or ()))
     return Request(
-        tuple(paths or ()), state, given, tuple(var_files or ()), options, not no_refresh, require_state
+        tuple(paths or ()),
+        state,
+        given,
+        tuple(var_files or ()),
+        options,
+        not no_refresh,
+        require_state,
+        adopt_marked,
     )
 
 

@@ -42,6 +42,7 @@ def plan(
     targets: shared.Targets = None,
     replace: shared.Replace = None,
     allow_mass_delete: shared.AllowMassDelete = False,
+    adopt_marked: shared.AdoptMarked = False,
     no_refresh: shared.NoRefresh = False,
     variables: shared.Vars = None,
     var_files: shared.VarFiles = None,
@@ -65,6 +66,7 @@ def plan(
         targets=targets,
         replace=replace,
         allow_mass_delete=allow_mass_delete,
+        adopt_marked=adopt_marked,
     )
     with Progress("Planning"):
         made = plan_request(request, save_as=out)

@@ -1,4 +1,4 @@
-"""The commands `state export`, `state import`, `state verify` and `state migrate`."""
+"""The commands `state export`, `state import`, `state verify`, `state migrate` and `state rebind`."""
 
 import sys
 from pathlib import Path
@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from topoplan.planner.api.defaults import LOCK_TIMEOUT
+from topoplan.planner.cli import options as shared
 from topoplan.planner.cli.options import DataFormat, Format, LockTimeout, State, normal
 from topoplan.planner.cli.output import print_json, print_text, print_verdict, reporting
 from topoplan.planner.cli.progress import Progress
@@ -93,6 +94,34 @@ def migrate(
         ledger = open_ledger(state)
         census = migrate_ledger(ledger, lock_timeout)
     _conclude("The ledger {ledger} is up to date: {census}.", ledger.display, census, output_format)
+
+
+def rebind(
+    paths: shared.Paths = None,
+    allow_missing: Annotated[
+        bool, Option("--allow-missing", help="Go on though some of the stack's objects are not there.")
+    ] = False,
+    variables: shared.Vars = None,
+    var_files: shared.VarFiles = None,
+    state: State = None,
+    lock_timeout: LockTimeout = LOCK_TIMEOUT,
+    output_format: Format = DataFormat.text,
+) -> None:
+    """Bind a stack to its cloud's new address or region name.
+
+    Example: topoplan state rebind stacks/app
+    """
+    from topoplan.planner.api.rebinding import rebind as rebind_stack
+    from topoplan.planner.render.safe import printable
+
+    with reporting(output_format), Progress("Checking"):
+        done = rebind_stack(shared.request(paths, state, variables, var_files), allow_missing, lock_timeout)
+    print_verdict([], output_format, **done._asdict())
+    if output_format == "text":
+        place = f"{done.after.get('endpoint')}, region {done.after.get('region')}"
+        verb = "was already" if done.before == done.after else "is now"
+        sentence = f"Stack {done.stack} {verb} bound to {place}, which has {done.found:,} of its objects."
+        print_text(printable(sentence) + "\n")
 
 
 def _conclude(sentence: str, ledger: str, census: "Census", output_format: str) -> None:

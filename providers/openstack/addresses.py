@@ -1,10 +1,11 @@
 """Fixed addresses, as Neutron shows them and as it must be asked for them."""
 
 from collections import defaultdict
+from typing import Literal
 
 from topoplan.planner.model.fixed_ips import FixedIp
 from topoplan.planner.model.ip import Block, ip_number, ip_order, ip_text, ip_version
-from topoplan.providers.openstack.inventory import AGENTS, Inventory, is_auto_address
+from topoplan.providers.openstack.inventory import DHCP, Inventory, is_auto_address
 from topoplan.providers.openstack.neutron_mapper import stated
 from topoplan.providers.openstack.services.http import Json
 from topoplan.providers.openstack.view import CloudView
@@ -24,6 +25,12 @@ def read_fixed_ips(view: CloudView, found: list[Json]) -> list[FixedIp]:
         for ip in found
     ]
     return sorted(pairs, key=lambda pair: ip_order(pair["ip_address"] or ""))
+
+
+def read_port_addresses(view: CloudView, port: Json) -> list[FixedIp]:
+    """On a routed network a port has no address until it is bound (RN-3)."""
+    is_deferred = port.get("ip_allocation") == "deferred" and not port["fixed_ips"]
+    return [{"subnet": None, "ip_address": None}] if is_deferred else read_fixed_ips(view, port["fixed_ips"])
 
 
 def _follows_from_mac(view: CloudView, pair: FixedIp) -> bool:
@@ -52,11 +59,14 @@ def readdressed(
 
     Addresses that follow from the MAC cannot be dropped; they go with their subnet.
     """
-    spare = [pair for pair in held if pair not in wanted]
+    if held == wanted:
+        return None
+    spare = [pair for pair in held if pair not in wanted and any(pair.values())]
     missing = []
     for pair in (pair for pair in wanted if pair not in held and any(pair.values())):
-        open_to_any = not pair["ip_address"] or _follows_from_mac(view, pair)
-        if open_to_any and (same := next((s for s in spare if s["subnet"] == pair["subnet"]), None)):
+        shared: Literal["subnet", "ip_address"] = "subnet" if pair["subnet"] else "ip_address"
+        may_match = not all(pair.values()) or _follows_from_mac(view, pair)
+        if may_match and (same := next((s for s in spare if s[shared] == pair[shared]), None)):
             spare.remove(same)
         else:
             missing.append(pair)
@@ -66,7 +76,9 @@ def readdressed(
         spare = []
     if not missing and not spare:
         return None
-    return [fixed_ip_body(view, pair) for pair in (*held, *missing) if pair not in spare]
+    return [
+        fixed_ip_body(view, pair) for pair in (*held, *missing) if pair not in spare and any(pair.values())
+    ]
 
 
 def _first_subnets(inventory: Inventory, network: str) -> list[FixedIp]:
@@ -83,10 +95,10 @@ def _first_subnets(inventory: Inventory, network: str) -> list[FixedIp]:
 
 
 def agents_addresses(view: CloudView) -> dict[str, list[str]]:
-    """What DHCP and its like hold, by the subnet's id."""
+    """What DHCP agents and OVN's metadata ports hold, by the subnet's id."""
     found: dict[str, list[str]] = defaultdict(list)
     for port in view.inventory.objects["port"].values():
-        if port["device_owner"] in AGENTS and port["id"] not in view.inventory.ids:
+        if port["device_owner"] in DHCP and port["id"] not in view.inventory.ids:
             for each in read_fixed_ips(view, port["fixed_ips"]):
                 if each["subnet"] and each["ip_address"] and not _follows_from_mac(view, each):
                     found[each["subnet"]].append(each["ip_address"])

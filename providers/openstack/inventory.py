@@ -13,14 +13,12 @@ ROUTER_INTERFACES = (
     "network:router_interface_distributed",
     "network:ha_router_replicated_interface",
 )
-# Ports that Neutron's agents make and delete by themselves. They hold addresses and block nothing.
-AGENTS = (
-    "network:dhcp",
-    "network:distributed",
-    "network:floatingip_agent_gateway",
-    "network:router_centralized_snat",
-)
-
+METADATA = "network:distributed"  # OVN's
+DHCP = ("network:dhcp", METADATA)
+SNAT = "network:router_centralized_snat"
+DVR = ("network:floatingip_agent_gateway", SNAT)
+# Ports that Neutron makes and deletes by itself. They hold addresses and block nothing.
+AGENTS = (*DHCP, *DVR)
 
 Reference = tuple[str, str]  # a kind, and the cloud's id
 
@@ -38,7 +36,8 @@ class Inventory:
 
     def __init__(self) -> None:
         self.objects: dict[str, dict[str, Json]] = {kind: {} for kind in KINDS}
-        self.listed: set[str] = set()  # the kinds of which nothing visible is missing
+        self.listed: set[str] = set()  # the kinds of which nothing within the stack's reach is missing
+        self.sighted_ports: list[Json] = []  # more ports, of which only a few fields were read
         self.ids: dict[str, str] = {}  # resource ids, by the cloud's
         self.uuids: dict[str, str] = {}  # the cloud's ids, by resource id
         self.gone: set[str] = set()  # the cloud's ids, each after a 404 for that very object
@@ -76,6 +75,16 @@ class Inventory:
 
     def of(self, kind: str, resource_id: str | None) -> Json | None:
         return self.objects[kind].get(self.uuids.get(resource_id or "", ""))
+
+    def hidden_subnets(self, project_id: str) -> dict[str, str]:
+        """Each with its network. Before 2024.2, a member sees only the ids of external subnets (SUB-14)."""
+        return {
+            uuid: network["id"]
+            for network in self.objects["network"].values()
+            if network.get("router:external") and project_of(network) != project_id
+            for uuid in network["subnets"]
+            if uuid not in self.objects["subnet"]
+        }
 
     def kind_of(self, uuid: str) -> str | None:
         return next((kind for kind, things in self.objects.items() if uuid in things), None)

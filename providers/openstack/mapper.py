@@ -3,11 +3,11 @@
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from typing import ClassVar, Generic, cast
+from typing import Any, ClassVar, Generic, cast
 
 from topoplan.planner.model.diagnostics import Diagnostic
 from topoplan.planner.model.kind import Kind
-from topoplan.planner.model.plan import Change, Step
+from topoplan.planner.model.plan import Change, Plan, Step
 from topoplan.planner.model.resources import UNMANAGED, Resource, V
 from topoplan.planner.model.world import Survey
 from topoplan.providers.openstack.inventory import project_of
@@ -46,7 +46,8 @@ class Mapper(ABC, Generic[V]):
         return self.kind.name in kinds_in_use
 
     @abstractmethod
-    def list_all(self) -> list[Json]: ...
+    def list_all(self, **filters: Any) -> list[Json]:
+        """Without `filters`, at least all that the stack can touch."""
 
     @abstractmethod
     def find(self, uuid: str) -> Json | None:
@@ -75,7 +76,7 @@ class Mapper(ABC, Generic[V]):
         read = {
             "name": thing.get("name") or "",
             # No object ever changes its project, though a project may change its name.
-            "project": known["project"] if known else self.cloud.projects.name(project_of(thing)) or None,
+            "project": known["project"] if known else self.cloud.projects.name(project_of(thing)),
             "description": description_of(thing),
             "tags": sorted(thing.get("tags") or ()),
             "protect": known["protect"] if known else False,
@@ -92,6 +93,10 @@ class Mapper(ABC, Generic[V]):
 
     def observe(self, survey: Survey, thing: Json, record: Resource[V]) -> None:
         survey.observed[record.id] = self.read(thing, record)
+
+    def parts(self, survey: Survey) -> Iterable[Resource]:
+        """What holds values and is no resource. It comes last, when the survey has everything else."""
+        return ()
 
     def synonyms(self, thing: Json, record: Resource[V]) -> dict[str, set[str]]:
         """By attribute, other ways to write the value that one of the stack's own objects has."""
@@ -133,6 +138,10 @@ class Mapper(ABC, Generic[V]):
 
     # Writing. Every write is worked out from what the object is, not from what a step says that it was. So a
     # step can be repeated, and a create that the cloud does only in part is finished like any update.
+
+    def begin(self, plan: Plan) -> None:
+        """Comes before the first step of an apply."""
+        return
 
     @staticmethod
     def is_left_open(values: V) -> bool:

@@ -17,6 +17,8 @@ from topoplan.providers.openstack.services.http import Json
 from topoplan.providers.openstack.services.neutron import NeutronCollection
 from topoplan.providers.openstack.unmanaged_settings import unusual_fields
 
+# What is read of every object. A kind that asks for only some fields adds its own.
+COMMON_FIELDS = ("id", "name", "description", "tags", "project_id", "revision_number", "created_at")
 _REVISIONS = 10  # attempts at an update, while only other parts of the object keep changing
 # Left out of a create, so that it needs neither the right nor the extension to say the obvious.
 _OBVIOUS = {
@@ -31,6 +33,8 @@ _OBVIOUS = {
 class NeutronMapper(Mapper[V]):
     collection: ClassVar[NeutronCollection]
     is_shareable: ClassVar[bool] = False  # with single projects
+    is_per_project: ClassVar[bool] = True  # False if there are few, and any may bear on the stack's
+    name_field: ClassVar[str] = "name"
 
     def is_listed(self, kinds_in_use: Collection[str]) -> bool:
         return self.cloud.neutron.offers(self.collection.extension)
@@ -46,7 +50,7 @@ class NeutronMapper(Mapper[V]):
 
     def unmanaged_settings(self, thing: Json, resource: Resource[V]) -> Iterator[str]:
         yield from unusual_fields(thing)
-        if self.is_shareable and (projects := self.view.shared_with.get(thing["id"])):
+        if self.is_shareable and (projects := self.view.sharing.single_projects(thing)):
             yield f"its sharing with the project {listed(projects)}"
 
     def needed_extensions(self, old: V | None, new: V, sent: V) -> dict[str, str]:
@@ -85,7 +89,9 @@ class NeutronMapper(Mapper[V]):
     def post(self, bodies: list[Json]) -> list[Json]:
         def landed() -> list[Json] | None:
             narrowing = {
-                name: bodies[0][name] for name in ("network_id",) if len(bodies) == 1 and name in bodies[0]
+                name: bodies[0][name]
+                for name in ("network_id", "project_id")
+                if name in bodies[0] and all(body.get(name) == bodies[0][name] for body in bodies)
             }
             new = [thing for thing in self.list_all(**narrowing) if thing["id"] not in self.objects]
             found = []
@@ -167,7 +173,7 @@ def _made_from(thing: Json, body: Json) -> bool:
     """A server's ports share one mark, so more than the description must agree."""
     same = all(
         thing.get(name) == body[name]
-        for name in ("name", "description", "network_id", "mac_address")
+        for name in ("name", "description", "project_id", "network_id", "mac_address")
         if name in body
     )
     subnets = {each["subnet_id"] for each in thing.get("fixed_ips", ())}

@@ -1,6 +1,7 @@
 """A plan beside the cloud that it is for: what the mappers look things up in while they review it."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 from functools import cached_property
 from typing import cast
 
@@ -11,6 +12,7 @@ from topoplan.planner.model.plan import Plan, Step
 from topoplan.planner.model.resources import Resource, V
 from topoplan.providers.openstack.forwardings import Forwardings
 from topoplan.providers.openstack.services.http import Json
+from topoplan.providers.openstack.services.neutron import filters_for
 from topoplan.providers.openstack.view import CloudView
 
 
@@ -74,10 +76,42 @@ class PlanContext:
         return {each.values["network"] for each, subnet in kept if subnet and subnet.get("segment_id")}
 
     @cached_property
+    def planned_addresses(self) -> dict[str | None, set[str]]:
+        return addresses_by_subnet(self.plan.outlook.values())
+
+    @cached_property
+    def _beyond_reach(self) -> list[str]:
+        """The security groups that are deleted, if they may have users that the plan did not list."""
+        groups = (self.inventory.of("security_group", key) for key in self.deleted)
+        return [] if self.view.reach.is_whole else [group["id"] for group in groups if group]
+
+    @cached_property
+    def rules_naming_groups(self) -> list[Json]:
+        """Among them are all that name a group which is deleted, and that the engine does not see."""
+        groups = self.inventory.objects["security_group"]
+        rules = [
+            rule
+            for each in groups.values()
+            if each["id"] not in self.inventory.ids
+            for rule in each["security_group_rules"]
+        ]
+        for filters in filters_for("remote_group_id", self._beyond_reach):
+            rules += [
+                each
+                for each in self.cloud.neutron.rules(**filters)
+                if each["security_group_id"] not in groups
+            ]
+        return rules
+
+    @cached_property
     def members_of(self) -> dict[str, list[Json]]:
-        """The ports in each security group, by the cloud's id."""
-        found = defaultdict(list)
-        for port in self.inventory.objects["port"].values():
+        """The ports in each security group that is deleted, by the cloud's id."""
+        found, ports = defaultdict(list), dict(self.inventory.objects["port"])
+        can_filter = self.cloud.neutron.offers("port-security-groups-filtering")
+        for filters in filters_for("security_groups", self._beyond_reach):
+            listed = self.view.mappers["port"].list_all(**(filters if can_filter else {}))
+            ports = {port["id"]: port for port in listed} | ports
+        for port in ports.values():
             for group in port.get("security_groups") or ():
                 found[group].append(port)
         return found
@@ -95,6 +129,15 @@ class PlanContext:
     @cached_property
     def forwardings(self) -> Forwardings:
         return Forwardings(self.inventory)
+
+
+def addresses_by_subnet(resources: Iterable[Resource]) -> dict[str | None, set[str]]:
+    found: dict[str | None, set[str]] = defaultdict(set)
+    for resource in resources:
+        bindings = KINDS[resource.kind].bindings
+        for binding in bindings(resource.values) if bindings else ():
+            found[binding.subnet].update(filter(None, [binding.ip_address]))
+    return found
 
 
 def sent_values(before: Resource[V] | None, after: Resource[V]) -> V:

@@ -11,6 +11,7 @@ from topoplan.planner.model.plan import Plan, Step
 from topoplan.planner.model.resources import Resource
 from topoplan.planner.model.world import Survey, World
 from topoplan.providers.openstack import steps, topology
+from topoplan.providers.openstack.inventory import project_of
 from topoplan.providers.openstack.marks import Marker, mark_on
 from topoplan.providers.openstack.review import Review
 from topoplan.providers.openstack.services.cloud import Cloud
@@ -18,6 +19,7 @@ from topoplan.providers.openstack.services.http import Json, patiently
 from topoplan.providers.openstack.services.nova import cell_down, is_busy
 from topoplan.providers.openstack.steps import makes_objects
 from topoplan.providers.openstack.survey import memory
+from topoplan.providers.openstack.survey.reclaiming import match_marks
 from topoplan.providers.openstack.survey.refresh import Refresh
 
 PATIENCE_AFTER_INTERRUPTION = 30  # seconds
@@ -83,7 +85,8 @@ class OpenStackProvider:
         assert self._seen
         self._cloud.login.supervision = supervision
         self._builder = steps.Builder(self._seen.view)
-        self._seen.servers.end_resizes(plan)
+        for mapper in self._seen.view.mappers.values():
+            mapper.begin(plan)
 
     def batches(self, wave: Sequence[Step]) -> list[Sequence[Step]]:
         return steps.batches(wave)
@@ -103,12 +106,18 @@ class OpenStackProvider:
         )
         return [error("missing-extension", message, "declare a network for the project")]
 
+    def find_marked(self, world: World) -> dict[str, str]:
+        if world.stack.binding not in (None, self._cloud.login.binding()):
+            return {}
+        self._marker.use_ledger(world.ledger)
+        return match_marks(self._desired, Refresh(self._desired, world, self._cloud, self._marker))
+
     def discover(self, world: World) -> Discovery:
         seen = Refresh(self._desired, world, self._cloud, self._marker, every_kind=True)
         if seen.servers.stubs:
             raise cell_down(seen.servers.stubs[0]["id"])
         found = Discovery(seen.survey(), {}, {}, seen.unmanaged_settings)
-        for _, thing in seen.matching.unmanaged:
+        for kind, thing in seen.matching.unmanaged:
             resource_id, mark = seen.inventory.ids[thing["id"]], mark_on(thing)
             if mark and self._marker.on(thing):
                 address = self._marker.address_in(mark) or ""
@@ -117,6 +126,8 @@ class OpenStackProvider:
                 found.foreign[resource_id] = (
                     f"stack {mark.label.partition('/')[0]}" if mark.label else "a stack"
                 )
+            elif kind in ("network", "subnet") and not project_of(thing):  # as those of HA routers
+                found.foreign[resource_id] = "Neutron itself"
             elif thing.get("device_id") and thing["device_id"] not in seen.inventory.objects["server"]:
                 found.foreign[resource_id] = thing["device_owner"] or "another service"
         return found

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from topoplan.planner.model.diagnostics import Diagnostic, error
+from topoplan.planner.model.diagnostics import Diagnostic, error, warning
 from topoplan.providers.openstack.services.cloud import Cloud
 
 
@@ -35,10 +35,19 @@ def _of_nova(cloud: Cloud, project_id: str, quotas: Iterable[Quota]) -> _Usage:
 SERVICES = {"network": _of_neutron, "compute": _of_nova}
 
 
+def unless_unset(cloud: Cloud, project_id: str, name: str, limit: int, excess: Diagnostic) -> Diagnostic:
+    """The `excess` over one of Nova's limits, or only a warning if a limit of 0 may mean none."""
+    if limit or cloud.nova.is_true_zero(project_id, name):
+        return excess
+    message = f"Nova gives the {name} quota as 0, which with unified limits may mean that there is no limit"
+    return warning("not-checked", message, "the apply stops if the cloud refuses it")
+
+
 def excesses(cloud: Cloud, project: str, service: str, needs: Needs) -> Iterator[Diagnostic]:
     if not (quotas := sorted(quota for quota in needs if quota.service == service)):
         return
-    for quota, (limit, used) in SERVICES[service](cloud, cloud.project_id(project), quotas).items():
+    project_id = cloud.project_id(project)
+    for quota, (limit, used) in SERVICES[service](cloud, project_id, quotas).items():
         if 0 <= limit < (total := used + needs[quota]):
             more = (
                 f"needs {needs[quota]:,} more"
@@ -49,4 +58,7 @@ def excesses(cloud: Cloud, project: str, service: str, needs: Needs) -> Iterator
                 f"project {project} has used {used:,} of its {quota.name} quota of {limit:,}, "
                 f"and this plan {more}"
             )
-            yield error("over-quota", message, f"ask for less, or have the quota raised to {total:,}")
+            excess = error("over-quota", message, f"ask for less, or have the quota raised to {total:,}")
+            yield (
+                unless_unset(cloud, project_id, quota.name, limit, excess) if service == "compute" else excess
+            )

@@ -1,6 +1,5 @@
 """One look at a cloud, which all the mappers share: its objects, and the ids by which resources know them."""
 
-from collections import defaultdict
 from collections.abc import Iterable
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar, cast
@@ -11,10 +10,13 @@ from topoplan.planner.model.kinds import references
 from topoplan.planner.model.pending import is_former
 from topoplan.planner.model.resources import Resource, V
 from topoplan.planner.model.world import World
+from topoplan.providers.openstack.backend import Backend
 from topoplan.providers.openstack.inventory import Inventory, Reference
 from topoplan.providers.openstack.marks import Marker
+from topoplan.providers.openstack.reach import Reach
 from topoplan.providers.openstack.services.cloud import Cloud
 from topoplan.providers.openstack.services.http import Json
+from topoplan.providers.openstack.sharing import Sharing
 
 if TYPE_CHECKING:
     from topoplan.providers.openstack.mapper import Mapper
@@ -30,9 +32,13 @@ class CloudView:
         cloud: Cloud,
         marker: Marker,
         mappers: Iterable[type["Mapper[Any]"]],
+        everything: bool = False,
     ) -> None:
         self.world, self.cloud, self.marker = world, cloud, marker
         self.inventory = Inventory()
+        self.reach = Reach(desired, world, cloud, marker, everything)
+        self.backend = Backend(cloud, self.inventory)
+        self.sharing = Sharing(cloud, self.inventory, self.reach)
         self.pending = [entry for entry in world.pending.get(world.stack.name, ()) if not is_former(entry)]
         declarations = desired.declarations
         # By the cloud's id.
@@ -72,11 +78,12 @@ class CloudView:
         notes = {"id": thing["id"], "refers": refers} | notes
         return Resource(resource.id, resource.stack, resource.kind, resource.key, resource.values, notes)
 
+    def hidden_subnets(self) -> dict[str, str]:
+        login = self.cloud.login
+        return {} if login.admin else self.inventory.hidden_subnets(login.project_id)
+
     @cached_property
-    def shared_with(self) -> dict[str, list[str]]:
-        """By the cloud's id: the single projects that Neutron shares an object with."""
-        found: dict[str, list[str]] = defaultdict(list)
-        for entry in self.cloud.neutron.rbac_entries():
-            if (target := entry.get("target_tenant") or entry["target_project"]) != "*":
-                found[entry["object_id"]].append(self.cloud.projects.name(target))
-        return found
+    def routed(self) -> set[str]:
+        """The ids of the networks whose subnets lie on segments (RN-2)."""
+        networks = self.inventory.objects["network"].copy().values()
+        return {self.network_of(each["id"]) for each in networks if each.get("l2_adjacency") is False}

@@ -8,15 +8,22 @@ from topoplan.planner.model.kinds.floating_ip import FLOATING_IP, FloatingIp
 from topoplan.planner.model.plan import Step
 from topoplan.providers.openstack.addresses import nameable
 from topoplan.providers.openstack.forwardings import forwarding_in_the_way
-from topoplan.providers.openstack.neutron_mapper import NeutronMapper, stated
+from topoplan.providers.openstack.neutron_mapper import COMMON_FIELDS, NeutronMapper, stated
 from topoplan.providers.openstack.plan_context import PlanContext
 from topoplan.providers.openstack.services.http import Json
 from topoplan.providers.openstack.services.neutron import NeutronCollection
 
+_FIELDS = (
+    *COMMON_FIELDS,
+    *("floating_network_id", "floating_ip_address", "port_id", "fixed_ip_address", "router_id"),
+    *("port_forwardings", "qos_policy_id", "dns_name", "dns_domain"),
+)
+
 
 class FloatingIps(NeutronMapper[FloatingIp]):
     kind = FLOATING_IP
-    collection = NeutronCollection("/floatingips", "floatingip", "router")
+    collection = NeutronCollection("/floatingips", "floatingip", "router", _FIELDS)
+    name_field = "floating_ip_address"
     network_field = "floating_network_id"
 
     def referred_to(self, thing: Json) -> list[tuple[str, str | None]]:
@@ -24,16 +31,24 @@ class FloatingIps(NeutronMapper[FloatingIp]):
 
     def values(self, thing: Json, known: FloatingIp | None) -> FloatingIp:
         view, address = self.view, thing["floating_ip_address"]
-        subnets = view.inventory.objects["subnet"].copy().values()
-        on_network = (each for each in subnets if each["network_id"] == thing["floating_network_id"])
-        subnet = next((each["id"] for each in on_network if Block.parse(each["cidr"]).holds(address)), None)
+        cidrs = self._cidrs_on(thing["floating_network_id"])
+        subnet = next((key for key, cidr in cidrs.items() if cidr and Block.parse(cidr).holds(address)), None)
         values: FloatingIp = self.common(thing, known) | {
             "name": known["name"] if known else address,  # Neutron has none for it
             "network": view.network_of(thing["floating_network_id"]),
-            "subnet": view.id_of(subnet),
+            "subnet": subnet,
             "floating_ip_address": address,
         }
         return self._with_association(values, thing, known or FLOATING_IP.defaults)
+
+    def _cidrs_on(self, network: str) -> dict[str | None, str | None]:
+        """By the subnet's id. The ledger may know those that are hidden from this login."""
+        view = self.view
+        subnets = view.inventory.objects["subnet"].copy().values()
+        cidrs = {view.id_of(each["id"]): each["cidr"] for each in subnets if each["network_id"] == network}
+        others = map(view.id_of, view.inventory.objects["network"][network]["subnets"])
+        records = (view.world.resources.get(key) for key in others if key and key not in cidrs)
+        return cidrs | {each.id: each.values["cidr"] for each in records if each}
 
     def _with_association(self, values: FloatingIp, thing: Json, known: FloatingIp) -> FloatingIp:
         view = self.view

@@ -1,11 +1,18 @@
-"""Networks. The engine knows all that blocks their steps."""
+"""Networks."""
 
+from collections.abc import Iterator
 from typing import ClassVar
 
-from topoplan.planner.model.kinds.network import NETWORK, Network
+from topoplan.planner.model.diagnostics import Diagnostic, error
+from topoplan.planner.model.kinds.network import NETWORK, Network, segment_held
+from topoplan.planner.model.plan import Step
+from topoplan.planner.model.resources import UNMANAGED, Resource, unmanaged_id
+from topoplan.planner.model.world import Survey
 from topoplan.providers.openstack.neutron_mapper import NeutronMapper, stated
+from topoplan.providers.openstack.plan_context import PlanContext
 from topoplan.providers.openstack.services.http import Json
 from topoplan.providers.openstack.services.neutron import NeutronCollection
+from topoplan.providers.openstack.sharing import EXTERNAL, SHARED
 
 
 class Networks(NeutronMapper[Network]):
@@ -21,18 +28,40 @@ class Networks(NeutronMapper[Network]):
     bulk = 50
 
     def values(self, thing: Json, known: Network | None) -> Network:
-        external, hidden = thing.get("router:external", False), known or NETWORK.defaults
+        hidden = known or NETWORK.defaults
+        external = self._is_open(thing, "router:external", EXTERNAL, known is None or known["external"])
         values: Network = self.common(thing, known) | {
             "network_type": thing.get("provider:network_type", hidden["network_type"]),
             "physical_network": thing.get("provider:physical_network", hidden["physical_network"]),
             "segmentation_id": thing.get("provider:segmentation_id", hidden["segmentation_id"]),
             "mtu": thing.get("mtu", hidden["mtu"]),
-            "shared": thing["shared"],
+            "shared": self._is_open(thing, "shared", SHARED, known is None or known["shared"]),
             "external": external,
             "is_default": bool(external and thing.get("is_default")),
             "port_security_enabled": thing.get("port_security_enabled", True),
         }
         return values
+
+    def _is_open(self, thing: Json, flag: str, action: str, is_expected: bool) -> bool:
+        """An RBAC entry for one project sets the flag too, and is not drift (RBAC-2, RBAC-3)."""
+        return bool(thing.get(flag)) and (
+            is_expected or not self.view.sharing.is_only_for_some(thing, action)
+        )
+
+    def parts(self, survey: Survey) -> Iterator[Resource]:
+        """A network with several segments shows them in a list, and none as its own (RN-1)."""
+        for uuid, thing in self.objects.items():
+            record = survey.observed.get(self.view.id_of(uuid) or "")
+            for number, segment in enumerate(thing.get("segments") or ()):
+                values = self.values(thing | segment, None)
+                if not (NETWORK.owns(record) and segment_held(record.values) == segment_held(values)):
+                    key = unmanaged_id(self.kind.name, f"{uuid}/{number}")
+                    yield Resource(key, UNMANAGED, self.kind.name, thing["name"] or uuid, values)
+
+    def blockers(self, context: PlanContext, step: Step[Network], thing: Json | None) -> Iterator[Diagnostic]:
+        if step.op == "create" and step.subject.values["network_type"] == "gre" and self.view.backend.is_ovn:
+            message = "this cloud runs OVN, which has no gre networks"
+            yield error("no-network-type", message, "use geneve", path=("network_type",))
 
     @staticmethod
     def is_left_open(values: Network) -> bool:

@@ -1,29 +1,41 @@
 """Ports: the declared ones, and the calls that servers and routers need for their own."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import ClassVar
 
 from topoplan.planner.model.address_pairs import AddressPair, pair_order
 from topoplan.planner.model.diagnostics import Diagnostic
 from topoplan.planner.model.kinds.port import PORT, Port
 from topoplan.planner.model.plan import Step
-from topoplan.planner.model.resources import Resource
-from topoplan.providers.openstack.addresses import fixed_ip_body, read_fixed_ips, readdressed
-from topoplan.providers.openstack.inventory import AGENTS, ROUTER_INTERFACES, project_of
+from topoplan.planner.model.resources import UNMANAGED, Resource, unmanaged_id
+from topoplan.planner.model.world import Survey
+from topoplan.providers.openstack.addresses import fixed_ip_body, read_port_addresses, readdressed
+from topoplan.providers.openstack.inventory import AGENTS, DVR, ROUTER_INTERFACES, project_of
 from topoplan.providers.openstack.kinds.port_blockers import of_port
 from topoplan.providers.openstack.kinds.security_group import SecurityGroups
-from topoplan.providers.openstack.neutron_mapper import NeutronMapper, overtaken, stated
+from topoplan.providers.openstack.neutron_mapper import COMMON_FIELDS, NeutronMapper, overtaken, stated
+from topoplan.providers.openstack.ovn.address_pairs import AddressPairs
 from topoplan.providers.openstack.plan_context import PlanContext
 from topoplan.providers.openstack.services.failures import CloudError
 from topoplan.providers.openstack.services.http import Json
 from topoplan.providers.openstack.services.neutron import NeutronCollection
+from topoplan.providers.openstack.services.nova import is_soft_deleted
 from topoplan.providers.openstack.unmanaged_settings import address_pairs
 from topoplan.providers.openstack.view import CloudView
+
+_FIELDS = (
+    *COMMON_FIELDS,
+    *("network_id", "mac_address", "fixed_ips", "ip_allocation", "device_id", "device_owner"),
+    *("security_groups", "port_security_enabled", "allowed_address_pairs", "trunk_details"),
+    *("admin_state_up", "binding:vnic_type", "qos_policy_id", "numa_affinity_policy", "device_profile"),
+    *("dns_name", "dns_domain", "extra_dhcp_opts"),
+)
+_SUBPORT = "trunk:subport"
 
 
 class Ports(NeutronMapper[Port]):
     kind = PORT
-    collection = NeutronCollection("/ports", "port")
+    collection = NeutronCollection("/ports", "port", fields=_FIELDS)
     network_field = "network_id"
     extensions: ClassVar = {
         "security_groups": "security-group",
@@ -68,18 +80,25 @@ class Ports(NeutronMapper[Port]):
         }
 
     def values(self, thing: Json, known: Port | None) -> Port:
-        # Nova writes its own owner over that of a port for as long as a server has it.
-        is_attached = thing["device_id"] and thing["device_owner"].startswith("compute:")
+        # Nova writes its own owner over that of a port for as long as a server has it, and so does a trunk.
+        owner = thing["device_owner"]
+        is_attached = owner == _SUBPORT or (thing["device_id"] and owner.startswith("compute:"))
         values: Port = self.common(thing, known) | {
             "network": self.view.network_of(thing["network_id"]),
-            "fixed_ips": read_fixed_ips(self.view, thing["fixed_ips"]),
+            "fixed_ips": read_port_addresses(self.view, thing),
             "mac_address": thing["mac_address"],
-            "device_owner": known["device_owner"] if known and is_attached else thing["device_owner"],
+            "device_owner": known["device_owner"] if known and is_attached else owner,
             "security_groups": self._groups.of_port(thing),
-            "allowed_address_pairs": _read_pairs(thing, known),
+            "allowed_address_pairs": read_pairs(thing, known),
             "port_security_enabled": thing.get("port_security_enabled", True),
         }
         return values
+
+    def parts(self, survey: Survey) -> Iterator[Resource]:
+        for uuid, port in self.objects.items():
+            if port["device_owner"] in DVR:
+                key = f"{port['device_owner'].partition(':')[2]}[{uuid}]"
+                yield Resource(unmanaged_id("port", uuid), UNMANAGED, "port", key, self.values(port, None))
 
     def unmanaged_settings(self, thing: Json, resource: Resource[Port]) -> Iterator[str]:
         yield from super().unmanaged_settings(thing, resource)
@@ -88,6 +107,9 @@ class Ports(NeutronMapper[Port]):
 
     def blockers(self, context: PlanContext, step: Step[Port], thing: Json | None) -> Iterator[Diagnostic]:
         return of_port(context, step, thing)
+
+    def review_plan(self, context: PlanContext) -> Iterable[Diagnostic]:
+        return AddressPairs(context).problems() if self.view.backend.is_ovn and context.plan.steps else ()
 
     def fields(self, values: Port) -> Json:
         return {"name": values["name"], "device_owner": values["device_owner"]}
@@ -155,9 +177,10 @@ class Ports(NeutronMapper[Port]):
     def _disown(self, port: Json) -> bool:
         """A member may not delete a `compute:` port. Where no device has it, that owner is only ours."""
         port = self.reread(port["id"])
-        if port["device_id"] or not port["device_owner"]:
+        server = self.view.inventory.objects["server"].get(port["device_id"])
+        if (port["device_id"] and not (server and is_soft_deleted(server))) or not port["device_owner"]:
             return False
-        self.update(port, lambda seen: {"device_owner": ""} if seen["device_owner"] else {})
+        self.update(port, lambda seen: {name: "" for name in ("device_owner", "device_id") if seen[name]})
         return True
 
     def reread_of(self, device: str) -> None:
@@ -176,7 +199,7 @@ class Ports(NeutronMapper[Port]):
                 self.view.inventory.put("port", port)
 
 
-def _read_pairs(port: Json, known: Port | None) -> list[AddressPair] | None:
+def read_pairs(port: Json, known: Port | None) -> list[AddressPair] | None:
     managed = known["allowed_address_pairs"] if known else None
     found = port.get("allowed_address_pairs") or []
     if managed is None and (known or not found):

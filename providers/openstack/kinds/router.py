@@ -5,12 +5,13 @@ from collections.abc import Iterator, Mapping
 
 from topoplan.planner.model.diagnostics import Diagnostic
 from topoplan.planner.model.kinds.router import ROUTER, Router
-from topoplan.planner.model.plan import Step
+from topoplan.planner.model.plan import Plan, Step
 from topoplan.planner.model.resources import Resource
 from topoplan.providers.openstack.addresses import read_fixed_ips, readdressed
 from topoplan.providers.openstack.kinds.port import Ports
 from topoplan.providers.openstack.kinds.router_blockers import of_router
 from topoplan.providers.openstack.kinds.router_interfaces import RouterInterfaces, without_ports
+from topoplan.providers.openstack.kinds.router_snat import SnatPorts, gaining_snat, shortages
 from topoplan.providers.openstack.neutron_mapper import NeutronMapper, stated
 from topoplan.providers.openstack.plan_context import PlanContext
 from topoplan.providers.openstack.quotas import PORTS, Quota
@@ -27,6 +28,7 @@ class Routers(NeutronMapper[Router]):
     def __init__(self, view: CloudView) -> None:
         super().__init__(view)
         self.interfaces = RouterInterfaces(view)
+        self.snat = SnatPorts(view)
 
     def referred_to(self, thing: Json) -> list[tuple[str, str | None]]:
         gateway = thing.get("external_gateway_info") or {}
@@ -57,13 +59,18 @@ class Routers(NeutronMapper[Router]):
         return needs | {"ext-gw-mode": "enable_snat"} if sent.get("enable_snat") is False else needs
 
     def blockers(self, context: PlanContext, step: Step[Router], thing: Json | None) -> Iterator[Diagnostic]:
-        return of_router(context, step, thing)
+        yield from of_router(context, step, thing)
+        if step.start and step.end:
+            yield from shortages(context, step.end, gaining_snat(step.start.values, step.end.values))
 
     def footprint(self, values: Router) -> Counter[Quota]:
         return super().footprint(values) + Counter({PORTS: len(values["subnets"])})
 
     def demand(self, step: Step[Router], growth: Counter[Quota]) -> dict[Quota, int]:
         return without_ports(super().demand(step, growth))
+
+    def begin(self, plan: Plan) -> None:
+        self.snat.expect(plan)
 
     def fields(self, values: Router) -> Json:
         return {"name": values["name"]}
@@ -77,18 +84,23 @@ class Routers(NeutronMapper[Router]):
         network, addresses = self.view.uuid(wanted["external_network"]), wanted["external_fixed_ips"]
         moved = seen["external_network"] != wanted["external_network"]
         gateway: Json = {}
-        if addresses and all(pair["subnet"] for pair in addresses) and self.cloud.login.admin:
+        login = self.cloud.login
+        is_planned = addresses and all(any(pair.values()) for pair in addresses)
+        if is_planned and login.allows.get("external_fixed_ips", login.admin):
             held = [] if moved else seen["external_fixed_ips"]
             gateway = stated({"external_fixed_ips": readdressed(self.view, held, addresses, network)})
         if not (moved or gateway or seen["enable_snat"] != wanted["enable_snat"]):
             return {}
-        if self.cloud.login.admin and self.cloud.neutron.offers("ext-gw-mode"):
+        if login.allows.get("enable_snat", login.admin) and self.cloud.neutron.offers("ext-gw-mode"):
             gateway["enable_snat"] = wanted["enable_snat"]
         return {"external_gateway_info": gateway | {"network_id": network}}
 
     def settle(self, wanted: Resource[Router], before: Resource[Router]) -> None:
-        self.interfaces.settle(self.object_of(wanted), wanted, before.values)
-        super().settle(wanted, before)
+        thing = self.object_of(wanted)
+        gaining = gaining_snat(self.values(thing, wanted.values), wanted.values)
+        with self.snat.kept_off_plan(wanted, thing, gaining):
+            self.interfaces.settle(thing, wanted, before.values)
+            super().settle(wanted, before)
 
     def unmark(self, thing: Json) -> None:
         super().unmark(thing)

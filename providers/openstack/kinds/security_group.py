@@ -103,11 +103,12 @@ class SecurityGroups(NeutronMapper[SecurityGroup]):
                 yield in_use(
                     "it can't be deleted", describe("port", port), "take the port out of the group first"
                 )
-        # Neutron would delete the rules that name it. The engine sees those of all but the built-in groups.
-        rules = (rule for other in self._built_in() for rule in other["security_group_rules"])
-        for rule in (rule for rule in rules if rule["remote_group_id"] == thing["id"]):
+        # Neutron would delete the rules that name it.
+        for rule in (rule for rule in context.rules_naming_groups if rule["remote_group_id"] == thing["id"]):
             hint = f"delete that rule first: `openstack security group rule delete {rule['id']}`"
-            yield in_use("it can't be deleted", "a rule of the built-in group default", hint)
+            uuid = rule["security_group_id"]
+            group = "the built-in group default" if uuid in self.objects else f"the group {uuid}"
+            yield in_use("it can't be deleted", f"a rule of {group}", hint)
 
     def of_member(self, context: PlanContext, project: str, ids: list[str]) -> Iterator[Diagnostic]:
         """What blocks putting a port in these groups."""

@@ -27,6 +27,7 @@ class SegmentRanges(NeutronMapper[SegmentRange]):
     collection = NeutronCollection(
         "/network_segment_ranges", "network_segment_range", "network-segment-range", _FIELDS
     )
+    is_per_project = False
     bulk = 20
 
     def is_listed(self, kinds_in_use: Collection[str]) -> bool:
@@ -38,7 +39,7 @@ class SegmentRanges(NeutronMapper[SegmentRange]):
     def values(self, thing: Json, known: SegmentRange | None) -> SegmentRange:
         common = self.common(thing, known)
         values: SegmentRange = common | {
-            "project": None if thing["shared"] else common["project"],
+            "project": None if thing["shared"] else common["project"] or None,
             "network_type": thing["network_type"],
             "physical_network": thing.get("physical_network") or None,
             "minimum": thing["minimum"],

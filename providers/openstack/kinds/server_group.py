@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
+from typing import Any
 
 from topoplan.planner.model.diagnostics import Diagnostic, error
 from topoplan.planner.model.kinds.server import SERVER
@@ -13,7 +14,7 @@ from topoplan.planner.model.wording import listed
 from topoplan.providers.openstack.mapper import Mapper
 from topoplan.providers.openstack.marks import mark_on, split_mark
 from topoplan.providers.openstack.plan_context import PlanContext
-from topoplan.providers.openstack.quotas import Quota
+from topoplan.providers.openstack.quotas import Quota, unless_unset
 from topoplan.providers.openstack.services.failures import unless_forbidden
 from topoplan.providers.openstack.services.http import PAGE, Json
 from topoplan.providers.openstack.services.nova import Microversion
@@ -30,12 +31,18 @@ class ServerGroups(Mapper[ServerGroup]):
     marked_attribute = "name"
     keeps_mark = True
 
-    def list_all(self) -> list[Json]:
+    def list_all(self, **filters: Any) -> list[Json]:
         """Nova pages them by offset, and gives no link."""
         found: list[Json] = []
-        scope = {"all_projects": True} if self.cloud.login.admin else {}
+        reach = self.view.reach
+        is_wide = (
+            reach.is_whole or reach.projects != {self.cloud.login.project_id} or reach.borrows(self.kind.name)
+        )
+        scope = {"all_projects": True} if self.cloud.login.admin and is_wide else {}
         while True:
-            page = self.cloud.nova.call("GET", _PATH, query=scope | {"offset": len(found)})["server_groups"]
+            page = self.cloud.nova.call("GET", _PATH, query=scope | filters | {"offset": len(found)})[
+                "server_groups"
+            ]
             found += map(self._usual_form, page)
             if len(page) < PAGE:
                 return found
@@ -104,7 +111,10 @@ class ServerGroups(Mapper[ServerGroup]):
             if 0 <= (most := self.cloud.nova.limits.get("maxServerGroupMembers", -1)) < members[group_id]:
                 message = f"its group would have {members[group_id]:,} servers, and the quota is {most:,}"
                 hint = "use several groups, or have server_group_members raised"
-                yield error("over-quota", message, hint, address=server.address, path=("server_group",))
+                excess = error("over-quota", message, hint, address=server.address, path=("server_group",))
+                yield unless_unset(
+                    self.cloud, self.cloud.login.project_id, "server_group_members", most, excess
+                )
 
     def footprint(self, values: ServerGroup) -> Counter[Quota]:
         return Counter([_GROUPS])

@@ -13,15 +13,18 @@ from topoplan.planner.model.plan import Step
 from topoplan.planner.model.resources import Resource
 from topoplan.providers.openstack.addresses import agents_addresses, canonical_address, canonical_cidr
 from topoplan.providers.openstack.inventory import is_auto_address
+from topoplan.providers.openstack.kinds import router_snat as snat
 from topoplan.providers.openstack.kinds.port import Ports
 from topoplan.providers.openstack.kinds.router import Routers
 from topoplan.providers.openstack.kinds.router_blockers import of_new_interface, of_removed_interface
 from topoplan.providers.openstack.kinds.router_interfaces import RouterInterfaces, without_ports
 from topoplan.providers.openstack.neutron_mapper import NeutronMapper, stated
+from topoplan.providers.openstack.ovn.metadata_port import MetadataPorts, narrowed_pools, refusals
 from topoplan.providers.openstack.plan_context import PlanContext
 from topoplan.providers.openstack.quotas import PORTS, Quota
 from topoplan.providers.openstack.services.http import Json
 from topoplan.providers.openstack.services.neutron import NeutronCollection
+from topoplan.providers.openstack.view import CloudView
 
 
 class Subnets(NeutronMapper[Subnet]):
@@ -30,6 +33,11 @@ class Subnets(NeutronMapper[Subnet]):
     network_field = "network_id"
     extensions: ClassVar = {"service_types": "subnet-service-types"}
     bulk = 50
+    attaching_makes_ports = True
+
+    def __init__(self, view: CloudView) -> None:
+        super().__init__(view)
+        self._metadata = MetadataPorts(view)
 
     @property
     def _interfaces(self) -> RouterInterfaces:
@@ -75,13 +83,29 @@ class Subnets(NeutronMapper[Subnet]):
 
     def blockers(self, context: PlanContext, step: Step[Subnet], thing: Json | None) -> Iterator[Diagnostic]:
         values = step.subject.values
+        if self._makes_ovn_draw(step, thing):
+            yield from refusals((step.end or step.subject).values)
         if step.op == "create":
             yield from _of_routed_network(context, values)
         elif step.op == "attach" and (router := context.planned(ROUTER, values["router"])):
             yield from of_new_interface(context, router, step.subject)
+            yield from snat.shortages(context, router, [step.subject.id])
         elif step.op == "detach" and step.start and thing:
             former = context.inventory.of("router", step.start.values["router"])
             yield from of_removed_interface(context, former, thing) if former else ()
+
+    def _makes_ovn_draw(self, step: Step[Subnet], thing: Json | None) -> bool:
+        values = (step.end or step.subject).values
+        if step.op == "create":  # one without pools gets them, and is then updated
+            would_update: Subnet = values | {"ip_version": 4} if values["allocation_pools"] == [] else values
+            return self._metadata.will_draw(would_update, None)
+        if (
+            not thing
+            or step.op in ("attach", "detach", "delete")
+            or not self._metadata.will_draw(values, thing)
+        ):
+            return False
+        return not step.end or bool(self.body_for(step.end, thing))
 
     def footprint(self, values: Subnet) -> Counter[Quota]:
         return super().footprint(values) + Counter({PORTS: bool(values["router"])})
@@ -117,7 +141,7 @@ class Subnets(NeutronMapper[Subnet]):
         # Only what was written tells a `gateway_ip: null` from a gateway that is not known yet.
         if values["cidr"] or "gateway_ip" in written:
             body["gateway_ip"] = values["gateway_ip"]
-        return body
+        return body | (narrowed_pools(values) if self._metadata.will_draw(values, None) else {})
 
     def changes(self, thing: Json, seen: Subnet, wanted: Subnet) -> Json:
         body = super().changes(thing, seen, wanted)
@@ -126,16 +150,40 @@ class Subnets(NeutronMapper[Subnet]):
         return body
 
     def post(self, bodies: list[Json]) -> list[Json]:
-        made = super().post(bodies)
+        with self._metadata.undisturbed(body["network_id"] for body in bodies):
+            made = super().post(bodies)
+        for subnet in (each for each in made if each["enable_dhcp"] and each["ip_version"] == 4):
+            self._metadata.note_drawn(subnet)
         self._reread_ports(made)
         return made
 
     def settle(self, wanted: Resource[Subnet], before: Resource[Subnet]) -> None:
-        super().settle(wanted, before)
-        self._interfaces.settle_foreign(self.object_of(wanted), wanted.values["router"])
+        def first_update(seen: Json) -> Json:
+            body = self.body_for(wanted, seen)
+            return body and body | narrowed_pools(wanted.values)
+
+        thing = self.object_of(wanted)
+        with self._metadata.undisturbed([thing["network_id"]]):
+            if self._metadata.will_draw(wanted.values, thing) and self.body_for(wanted, thing):
+                self.update(thing, first_update)
+                self._metadata.note_drawn(thing)
+            super().settle(wanted, before)
+        self._settle_router(wanted)
+
+    def _settle_router(self, wanted: Resource[Subnet]) -> None:
+        thing, router_id = self.object_of(wanted), wanted.values["router"]
+        router = self.view.inventory.of("router", router_id)
+        is_new = (
+            router
+            and router.get("external_gateway_info")
+            and self._interfaces.foreign_router(thing) != router_id
+        )
+        with self.view.mapper(Routers).snat.kept_off_plan(wanted, router, [wanted.id] if is_new else []):
+            self._interfaces.settle_foreign(thing, router_id)
 
     def remove(self, thing: Json) -> None:
-        super().remove(thing)
+        with self._metadata.undisturbed([thing["network_id"]]):
+            super().remove(thing)
         self._reread_ports([thing])
 
     def _reread_ports(self, subnets: list[Json]) -> None:

@@ -19,6 +19,7 @@ class SubnetPools(NeutronMapper[SubnetPool]):
     kind = SUBNET_POOL
     collection = NeutronCollection("/subnetpools", "subnetpool", "subnet_allocation")
     is_shareable = True
+    is_per_project = False
 
     def values(self, thing: Json, known: SubnetPool | None) -> SubnetPool:
         values: SubnetPool = self.common(thing, known) | {

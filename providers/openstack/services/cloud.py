@@ -1,12 +1,13 @@
 """One cloud: its services, each contacted only when needed, and the things it knows by name."""
 
 from collections import Counter
+from collections.abc import Iterable
 from functools import cached_property
 
 from topoplan.planner.model.desired import ProviderChoice
 from topoplan.planner.model.diagnostics import TopoplanError, error
 from topoplan.planner.model.wording import listed, nearest
-from topoplan.providers.openstack.services.failures import CloudError, unless_forbidden
+from topoplan.providers.openstack.services.failures import CloudError
 from topoplan.providers.openstack.services.http import Json, Service
 from topoplan.providers.openstack.services.login import Login
 from topoplan.providers.openstack.services.neutron import Neutron
@@ -18,13 +19,28 @@ class Names:
 
     def __init__(self, noun: str, things: list[Json]) -> None:
         self._noun = noun
-        self._by_id = {thing["id"]: thing for thing in things}
-        self._uses = Counter(thing["name"] for thing in things)
-        self._by_name = {thing["name"]: thing for thing in things if self._uses[thing["name"]] == 1}
+        self._by_id: dict[str, Json] = {}
+        self._by_name: dict[str, Json] = {}
+        self._uses: Counter[str] = Counter()
+        self._preferred: str | None = None
+        self.add(things)
+
+    def add(self, things: list[Json]) -> None:
+        for thing in (each for each in things if each["id"] not in self._by_id):
+            self._by_id[thing["id"]], name = thing, thing["name"]
+            self._uses[name] += 1
+            if self._uses[name] == 1:
+                self._by_name[name] = thing
+            elif name != self._preferred:
+                self._by_name.pop(name, None)
+
+    def knows(self, text: str) -> bool:
+        return text in self._by_id or text in self._uses
 
     def prefer(self, uuid: str) -> None:
         """Lets one thing keep its name, whatever else is called the same."""
-        self._by_name[self._by_id[uuid]["name"]] = self._by_id[uuid]
+        self._preferred = name = self._by_id[uuid]["name"]
+        self._by_name[name] = self._by_id[uuid]
 
     def get(self, text: str) -> Json | None:
         return self._by_id.get(text) or self._by_name.get(text)
@@ -48,11 +64,16 @@ class Names:
         return thing["name"] if thing and thing["name"] and self.get(thing["name"]) is thing else uuid
 
 
+def _is_project_id(text: str) -> bool:
+    return len(text) == 32 and set(text) <= set("0123456789abcdef")
+
+
 class Cloud:
     def __init__(self, choice: ProviderChoice) -> None:
         self.login = Login(choice)
         self.neutron = Neutron(self.login.service("Neutron", "network"))
         self._unlisted_images: dict[str, Json | None] = {}
+        self._asked_projects: set[str] = set()
 
     @cached_property
     def nova(self) -> Nova:
@@ -91,20 +112,33 @@ class Cloud:
     @cached_property
     def projects(self) -> Names:
         own = {"id": self.login.project_id, "name": self.login.project_name}
-        others = [project for project in self._listed_projects() if project["id"] != own["id"]]
-        names = Names("project", [own, *others])
+        names = Names("project", [own, *self._ask_keystone("/projects")])
         names.prefer(own["id"])
         return names
 
-    def _listed_projects(self) -> list[Json]:
-        if self.login.admin:
-            with unless_forbidden():
-                return list(self.login.keystone().call("GET", "/projects")["projects"])
-        return []
+    def learn_projects(self, texts: Iterable[str]) -> None:
+        """Asks for the names and ids that the list lacks, since Keystone may cut it short in silence."""
+        for text in sorted(set(texts) - self._asked_projects):
+            if not self.projects.knows(text):
+                self._asked_projects.add(text)
+                by_id = self._ask_keystone(f"/projects/{text}") if _is_project_id(text) else []
+                name = by_id[0]["name"] if by_id else text  # another domain may have the same
+                self.projects.add([*by_id, *self._ask_keystone("/projects", name=name)])
+
+    def _ask_keystone(self, path: str, **query: str) -> list[Json]:
+        if not self.login.admin:
+            return []
+        try:
+            reply = self.login.keystone().call("GET", path, query=query)
+        except CloudError as failure:
+            if failure.status != 403 and not (failure.status == 404 and path != "/projects"):
+                raise
+            return []
+        return list(reply["projects"]) if "projects" in reply else [reply["project"]]
 
     def project_id(self, text: str) -> str:
         """An id passes unchecked: a login that cannot list projects may still know one."""
-        if len(text) == 32 and set(text) <= set("0123456789abcdef") and not self.projects.get(text):
+        if _is_project_id(text) and not self.projects.get(text):
             return text
         return str(self.projects[text]["id"])
 

@@ -20,11 +20,14 @@ PAGE = 1000
 PAUSES = (0.25, 0.5, 1.0, 2.0, 4.0, 8.0)  # seconds before each further attempt
 
 
-def persist(call: str, attempt: Callable[[], T], landed: Callable[[], T | None] | None = None) -> T:
+def persist(
+    call: str, attempt: Callable[[], T], landed: Callable[[], T | None] | None = None, is_read: bool = False
+) -> T:
     """Tries until the cloud answers.
 
     A write whose reply was lost may have happened all the same. `landed` looks for its result, so
-    that it is never made twice.
+    that it is never made twice. A read is repeated after a 500 too, which a list gives when something
+    in it is deleted meanwhile (OVN-9).
     """
     in_doubt = False
     pauses = iter(PAUSES)
@@ -37,6 +40,8 @@ def persist(call: str, attempt: Callable[[], T], landed: Callable[[], T | None] 
                 in_doubt |= failure.may_have_landed
                 if (pause := next(pauses, None)) is not None:
                     time.sleep(max(pause, failure.wait))
+            elif is_read and failure.status == 500 and (pause := next(pauses, None)) is not None:
+                time.sleep(pause)
             if in_doubt and landed and (result := landed()) is not None:
                 return result
             if pause is None:
@@ -127,7 +132,7 @@ class Service:
             except (ValueError, TypeError):
                 raise PassingError(call, "answered with something that is not JSON") from None
 
-        return persist(call, attempt, landed)
+        return persist(call, attempt, landed, method == "GET")
 
     def find(self, collection: str, uuid: str, query: Json | None = None) -> Json | None:
         """None only if the service says that this very object does not exist."""
@@ -156,16 +161,23 @@ class Service:
                 raise TopoplanError(error("interrupted", message))
 
     def pages(self, path: str, key: str, **query: Any) -> list[Json]:
-        """A whole collection, or an error: never a part of it."""
+        """A whole collection, or an error: never a part of it.
+
+        An empty page is not the end: Neutron cuts a page first, and then takes out what is hidden.
+        """
         found: list[Json] = []
+        markers: set[str] = set()
         query = {"limit": PAGE} | query
         while True:
             page = self.call("GET", path, query=query)
             if not isinstance(page.get(key), list):
                 raise PassingError(f"GET {path} on {self.name}", f"answered without a list of {key}")
             found += page[key]
-            if not page[key] or not (marker := _next_marker(page, key)):
+            if not (marker := _next_marker(page, key)) or (marker in markers and not page[key]):
                 return found
+            if marker in markers:
+                raise PassingError(f"GET {path} on {self.name}", "gives the same page again and again")
+            markers.add(marker)
             query["marker"] = marker
 
 

@@ -1,27 +1,28 @@
-"""Logging in, with openstacksdk's reading of `clouds.yaml` and the `OS_*` variables."""
+"""Logging in, and finding a cloud's services."""
 
 import re
-import warnings
 from typing import TYPE_CHECKING, Any
 
 from topoplan.planner.applying.provider import Supervision
 from topoplan.planner.model.desired import ProviderChoice
 from topoplan.planner.model.diagnostics import TopoplanError, error
 from topoplan.planner.model.resources import Values
+from topoplan.providers.openstack.services.credentials import configure
 from topoplan.providers.openstack.services.http import Service, persist
 
 if TYPE_CHECKING:
     from keystoneauth1.session import Session
 
-TIMEOUT = 120  # seconds for any one call, unless the cloud's `api_timeout` says otherwise
-_CONNECTIONS = 100
+
+# What Neutron's default policy gives the role `manager` beyond a member's rights, and a plan can use.
+_MANAGERS = {"floating_ip_address": True}
 
 
 class Login:
     """Who we are in one region of one cloud, and where its services are."""
 
     def __init__(self, choice: ProviderChoice) -> None:
-        self._region, self._session = _configure(choice)
+        self._region, self._session = configure(choice)
         plugin = self._region.get_auth()
         self._access = persist("logging in", lambda: plugin.get_access(self._session))
         if not self._access.project_id:
@@ -31,7 +32,8 @@ class Login:
         self.project_id: str = self._access.project_id
         self.project_name: str = self._access.project_name
         self.roles = {role.lower() for role in self._access.role_names}
-        self.admin = "admin" in self.roles
+        self.admin = "admin" in self.roles if choice.admin is None else choice.admin
+        self.allows = (_MANAGERS if "manager" in self.roles and not self.admin else {}) | choice.allows
         self.supervision = Supervision()  # an apply puts its own here
 
     def binding(self) -> Values:
@@ -72,37 +74,3 @@ class Login:
         plugin = Token(f"{self.url}/v3", persist("logging in", own.get_token) or "", project_id=project_id)
         session = Session(plugin, own.session, verify=own.verify, cert=own.cert, timeout=own.timeout)
         return session, persist("logging in", lambda: plugin.get_access(session))
-
-
-def _configure(choice: ProviderChoice) -> tuple[Any, "Session"]:
-    try:
-        from keystoneauth1.exceptions import ClientException
-        from keystoneauth1.session import TCPKeepAliveAdapter
-        from openstack.config import OpenStackConfig
-        from openstack.exceptions import SDKException
-    except ImportError:
-        hint = "install it with: pip install 'topoplan[openstack]'"
-        raise TopoplanError(
-            error("missing-extra", "the openstack provider needs openstacksdk", hint)
-        ) from None
-    from yaml import YAMLError
-
-    hint = "name a cloud of clouds.yaml in provider.cloud or OS_CLOUD, or set the other OS_* variables"
-    try:
-        with warnings.catch_warnings(action="ignore"):  # the SDK's, about its own future
-            where: Values = {"region_name": choice.region} if choice.region else {}
-            region: Any = OpenStackConfig(app_name="topoplan").get_one(choice.cloud, **where)
-            session = region.get_session()
-    except YAMLError:  # its message would quote the line, which may hold a password
-        raise TopoplanError(
-            error("cloud-login", "clouds.yaml or secure.yaml is not valid YAML", hint)
-        ) from None
-    except (SDKException, ClientException, OSError, TypeError, AttributeError) as failure:
-        message = f"no usable credentials for the cloud: {str(failure).rstrip('.')}"
-        raise TopoplanError(error("cloud-login", message, hint)) from failure
-    if not hasattr(session.auth, "get_access"):
-        raise TopoplanError(error("cloud-login", "the cloud's auth_type does not log in to Keystone", hint))
-    session.timeout = session.timeout or TIMEOUT
-    for scheme in ("http://", "https://"):
-        session.session.mount(scheme, TCPKeepAliveAdapter(pool_maxsize=_CONNECTIONS))
-    return region, session

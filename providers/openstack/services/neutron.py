@@ -1,8 +1,9 @@
 """Neutron's calls."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cached_property
 from typing import Any, NamedTuple
+from urllib.parse import urlencode
 
 from topoplan.planner.model.diagnostics import error
 from topoplan.providers.openstack.services.failures import CloudError, unless_forbidden
@@ -17,6 +18,21 @@ class NeutronCollection(NamedTuple):
 
 
 _SETTLING = 10  # seconds for which something may seem in use after its last user was deleted
+_OVN_ROUTERS = ("L3_ROUTER_NAT", "ovn")
+_LONGEST_FILTER = 3000  # characters, so that a URL stays under the 4 kB that some servers take
+_MOST_CALLS = 3
+
+
+def filters_for(field: str, values: Iterable[str]) -> list[Json]:
+    """Filters that together find whatever has one of the values. For too many, one list of all is cheaper."""
+    chunks: list[list[str]] = []
+    length = _LONGEST_FILTER
+    for value in sorted(values):
+        if (length := length + (size := len(urlencode({field: value})) + 1)) > _LONGEST_FILTER:
+            chunks.append([])
+            length = size
+        chunks[-1].append(value)
+    return [{field: chunk} for chunk in chunks] if len(chunks) <= _MOST_CALLS else [{}]
 
 
 class Neutron:
@@ -33,9 +49,17 @@ class Neutron:
         return extension is None or extension in self.extensions
 
     def all(self, collection: NeutronCollection, **filters: Any) -> list[Json]:
-        return self._service.pages(
-            collection.path, collection.item + "s", fields=collection.fields, **filters
-        )
+        query: Json = {"fields": collection.fields} | filters
+        return self._service.pages(collection.path, collection.item + "s", **query)
+
+    @cached_property
+    def routes_with_ovn(self) -> bool:
+        """OVN-1. An older Neutron may name no provider at all."""
+        if self.offers("service-type"):
+            with unless_forbidden():
+                providers = self.call("GET", "/service-providers")["service_providers"]
+                return any((each["service_type"], each["name"]) == _OVN_ROUTERS for each in providers)
+        return False
 
     def get(self, collection: NeutronCollection, uuid: str) -> Json:
         reply = self.call("GET", f"{collection.path}/{uuid}", query={"fields": collection.fields})
@@ -46,11 +70,14 @@ class Neutron:
         reply = self._service.find(collection.path, uuid, {"fields": collection.fields})
         return reply and dict(reply[collection.item])
 
-    def rbac_entries(self) -> list[Json]:
+    def rbac_entries(self, **filters: Any) -> list[Json]:
         if "rbac-policies" in self.extensions:
             with unless_forbidden():
-                return self._service.pages("/rbac-policies", "rbac_policies")
+                return self._service.pages("/rbac-policies", "rbac_policies", **filters)
         return []
+
+    def rules(self, **filters: Any) -> list[Json]:
+        return self._service.pages("/security-group-rules", "security_group_rules", **filters)
 
     def delete_rule(self, uuid: str) -> None:
         self._service.delete("/security-group-rules", uuid)

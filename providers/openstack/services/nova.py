@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from topoplan.planner.model.diagnostics import Diagnostic, TopoplanError, error
 from topoplan.planner.model.wording import counted
-from topoplan.providers.openstack.services.failures import unless_forbidden
+from topoplan.providers.openstack.services.failures import CloudError, unless_forbidden
 from topoplan.providers.openstack.services.http import Json, Service
 from topoplan.providers.openstack.services.login import Login
 
@@ -60,6 +60,11 @@ def is_being_deleted(server: Json) -> bool:
     return server.get("OS-EXT-STS:task_state") == "deleting"
 
 
+def is_soft_deleted(server: Json) -> bool:
+    """It keeps its ports until Nova reclaims it, and may be restored until then (SRV-15)."""
+    return bool(server["status"] == "SOFT_DELETED")
+
+
 def _is_stub(server: Json) -> bool:
     return server["status"] == "UNKNOWN" and "name" not in server
 
@@ -79,8 +84,10 @@ class Nova:
         service = login.service("Nova", "compute")
         # Older catalogs put the project's id after the version.
         root = replace(service, url=re.sub(r"(/v2(\.1)?)/[^/]+$", r"\1", service.url))
-        self.version = negotiate(root.call("GET", "/"))
-        self._service = self._versioned(service)
+        document = root.call("GET", "/")
+        self.version = negotiate(document)
+        self._suffix = "/v2.1" if "versions" in document and not re.search(r"/v2(\.1)?$", root.url) else ""
+        self._service = self.within(login.project_id)
         self.call = self._service.call
         self.polling = self._service.polling
         self.find = self._service.find
@@ -98,11 +105,16 @@ class Nova:
 
     def within(self, project_id: str) -> Service:
         """Nova builds a server only in the project that the token is for."""
-        return self._versioned(self._login.service("Nova", "compute", project_id))
+        service = self._login.service("Nova", "compute", project_id)
+        return self._versioned(replace(service, url=service.url + self._suffix))
 
-    def servers(self) -> tuple[list[Json], list[Json]]:
-        """Those that Nova can describe, and the stubs of those in cells that are down."""
-        scope = {"all_tenants": True} if self._login.admin else {}
+    def servers(self, **filters: str) -> tuple[list[Json], list[Json]]:
+        """Those that Nova can describe, and the stubs of those in cells that are down.
+
+        A filter leaves the stubs out, unless it is only for the login's own project.
+        """
+        is_own = filters == {"project_id": self._login.project_id} or not self._login.admin
+        scope: Json = {} if is_own else {"all_tenants": True, **filters}
         # With a limit Nova leaves the stubs out. It cuts pages without one too.
         found = self._service.pages("/servers/detail", "servers", limit=None, **scope)
         described = [server for server in found if not _is_stub(server) and server["status"] not in _GONE]
@@ -113,7 +125,7 @@ class Nova:
         reply = self.find("/servers", uuid)
         if reply and _is_stub(reply["server"]):
             raise cell_down(uuid)
-        return reply["server"] if reply and reply["server"]["status"] not in _GONE else None
+        return reply["server"] if reply and reply["server"]["status"] != "DELETED" else None
 
     def delete(self, collection: str, uuid: str) -> None:
         self._service.delete(collection, uuid)
@@ -145,6 +157,29 @@ class Nova:
         with unless_forbidden():
             limits |= self.call("GET", "/limits")["limits"]["absolute"]
         return limits
+
+    def is_true_zero(self, project_id: str, quota: str) -> bool:
+        """With unified limits, Nova also shows 0 for a limit that is not set, and may not enforce it.
+
+        Its old quota drivers are told apart by a quota that unified limits lack (SRV-16).
+        """
+        try:
+            quotas = self._versioned(self._service, BASE).call("GET", f"/os-quota-sets/{project_id}")
+        except CloudError as failure:
+            if failure.status not in (403, 404):
+                raise
+            return False
+        limits: dict[str, int] = quotas["quota_set"]
+        return limits.get(quota) == 0 and limits.get("injected_files") != -1
+
+    @cached_property
+    def hosts(self) -> dict[str, list[str]]:
+        """By zone. Only an admin may ask."""
+        zones = self.call("GET", "/os-availability-zone/detail")["availabilityZoneInfo"]
+        return {
+            zone["zoneName"]: [host for host, runs in (zone["hosts"] or {}).items() if "nova-compute" in runs]
+            for zone in zones
+        }
 
     @cached_property
     def key_pairs(self) -> list[str]:

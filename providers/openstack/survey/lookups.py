@@ -7,7 +7,6 @@ go between two list calls. So what the stack has, and what that refers to, is as
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 
-from topoplan.planner.model.resources import AUTOMATIC
 from topoplan.providers.openstack.inventory import Reference
 from topoplan.providers.openstack.services.failures import CloudError
 from topoplan.providers.openstack.view import CloudView
@@ -23,18 +22,22 @@ class Lookups:
         self._asked: set[Reference] = set()
 
     def complete(self) -> None:
-        world, objects, is_marked = self._view.world, self._inventory.objects, self._view.marker.on
-        stack = world.stack
-        wanted = {
+        objects, is_marked = self._inventory.objects, self._view.marker.on
+        wanted = self._view.reach.references | {
             (kind, uuid) for kind in objects for uuid, thing in objects[kind].items() if is_marked(thing)
         }
-        for record in world.resources.values():
-            if record.cloud and (record.stack in (stack.name, AUTOMATIC) or record.id in stack.aliases):
-                wanted.add((record.kind, record.cloud["id"]))
-                wanted.update(("port", uuid) for uuid in record.cloud.get("ports", ()))
+        if not self._view.reach.is_whole:  # what an `existing` or an adopted one refers to may lie anywhere
+            concerns = self._view.reach.concerns
+            wanted |= {
+                (kind, uuid)
+                for kind in objects
+                for uuid, each in objects[kind].items()
+                if concerns(kind, each)
+            }
         followed: set[Reference] = set()
         while wanted := wanted - followed:
-            self._fetch(each for each in wanted if each[1] not in objects[each[0]])
+            hidden = self._view.hidden_subnets()
+            self._fetch(each for each in wanted if each[1] not in objects[each[0]] and each[1] not in hidden)
             followed |= wanted
             found = [(kind, thing) for kind, uuid in wanted if (thing := objects[kind].get(uuid))]
             wanted = {each for kind, thing in found for each in self._view.referred_to(kind, thing)}

@@ -58,9 +58,12 @@ class Matching:
         self.records[record.id] = record
 
     def _match_ledger(self) -> None:
+        hidden = self._view.hidden_subnets()
         for record in self._world.resources.values():
             if record.cloud and (thing := self._inventory.objects[record.kind].get(record.cloud["id"])):
                 self._take(thing, record)
+            elif record.cloud and record.cloud["id"] in hidden:  # the record must do for the object
+                self._inventory.identify(record.cloud["id"], record.id)
 
     def _match_pending(self) -> None:
         """Later entries and marks are those of later attempts, so they choose first."""

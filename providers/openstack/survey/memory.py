@@ -1,13 +1,16 @@
 """What the last apply saw, kept in the ledger so that a plan can do without the cloud."""
 
-from dataclasses import asdict
+from dataclasses import asdict, fields, replace
 
 from topoplan.planner.model.desired import Desired
 from topoplan.planner.model.diagnostics import warning
 from topoplan.planner.model.kinds import upgraded
 from topoplan.planner.model.resources import AUTOMATIC, Resource, Values
 from topoplan.planner.model.world import Capabilities, Survey, World
-from topoplan.providers.openstack.survey.refresh import DHCP_ADDRESSES, Refresh
+from topoplan.providers.openstack.backend import DHCP_ADDRESSES
+from topoplan.providers.openstack.survey.refresh import Refresh
+
+_ALWAYS_KEPT = ("remote", "admin", "project", "dhcp_addresses")
 
 
 def remember(survey: Survey, world: World, seen: Refresh) -> Values:
@@ -19,14 +22,25 @@ def remember(survey: Survey, world: World, seen: Refresh) -> Values:
         r for r in survey.observed.values() if r and r.stack == AUTOMATIC and r.id not in world.resources
     ]
     ranges = survey.default_ranges
-    return asdict(survey.capabilities) | {
-        "unrecorded": [asdict(resource) for resource in (*found, *survey.unmanaged)],
-        "default_ranges": None if ranges is None else [asdict(resource) for resource in ranges],
-        "dhcp": survey.dhcp,
-        "unanswered_marks": matching.proof.unanswered({mark.token for mark in marks}),
-        "resizes_of_others": seen.servers.under_way.resizes_of_others(),
-        "leftovers": sorted(each.thing["id"] for each in leftovers),
+    unanswered = matching.proof.unanswered({mark.token for mark in marks})
+    others = seen.view.reach.projects - {seen.view.cloud.login.project_id}
+    capabilities = asdict(survey.capabilities)
+    rare = {name: value for name, value in capabilities.items() if name not in _ALWAYS_KEPT} | {
+        "parts": [asdict(resource) for resource in survey.parts],
+        "projects": sorted(others) if unanswered or leftovers else [],  # where those may turn up
     }
+    return (
+        {name: capabilities[name] for name in _ALWAYS_KEPT}
+        | {name: value for name, value in rare.items() if value}
+        | {
+            "unrecorded": [asdict(resource) for resource in (*found, *survey.unmanaged)],
+            "default_ranges": None if ranges is None else [asdict(resource) for resource in ranges],
+            "dhcp": survey.dhcp,
+            "unanswered_marks": unanswered,
+            "resizes_of_others": seen.servers.under_way.resizes_of_others(),
+            "leftovers": sorted(each.thing["id"] for each in leftovers),
+        }
+    )
 
 
 def recall(desired: Desired, world: World) -> Survey:
@@ -39,7 +53,7 @@ def recall(desired: Desired, world: World) -> Survey:
         note = warning("cloud-unseen", message, "plan without --no-refresh to see what the cloud would get")
         return Survey(
             binding,
-            Capabilities(True, True, desired.project or "default", DHCP_ADDRESSES),
+            _as_now_stated(Capabilities(True, True, desired.project or "default", DHCP_ADDRESSES), desired),
             diagnostics=[note],
         )
     # Another stack may have adopted some of them since.
@@ -50,7 +64,13 @@ def recall(desired: Desired, world: World) -> Survey:
     ranges = memory["default_ranges"]
     return Survey(
         binding,
-        Capabilities(True, memory["admin"], memory["project"], memory["dhcp_addresses"]),
+        _as_now_stated(
+            Capabilities(
+                **{each.name: memory[each.name] for each in fields(Capabilities) if each.name in memory}
+            ),
+            desired,
+        ),
+        parts=[upgraded(Resource(**each)) for each in memory.get("parts", ())],
         observed={resource.id: resource for resource in others if resource.stack == AUTOMATIC},
         unmanaged=[resource for resource in others if resource.stack != AUTOMATIC],
         synonyms={
@@ -62,3 +82,9 @@ def recall(desired: Desired, world: World) -> Survey:
         dhcp=memory["dhcp"],
         memory=memory,
     )
+
+
+def _as_now_stated(seen: Capabilities, desired: Desired) -> Capabilities:
+    stated = desired.provider
+    admin = seen.admin if stated.admin is None else stated.admin
+    return replace(seen, admin=admin, allows=seen.allows | stated.allows)

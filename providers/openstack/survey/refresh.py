@@ -1,8 +1,6 @@
 """The survey: what the cloud has now, in the form of the ledger's records."""
 
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from operator import methodcaller
 
 from topoplan.planner.model.desired import Desired
 from topoplan.planner.model.diagnostics import error, warning
@@ -11,6 +9,7 @@ from topoplan.planner.model.resources import AUTOMATIC, Resource
 from topoplan.planner.model.wording import listed
 from topoplan.planner.model.world import Capabilities, Leftover, Survey, World
 from topoplan.providers.openstack import topology
+from topoplan.providers.openstack.inventory import project_of
 from topoplan.providers.openstack.kinds import MAPPERS
 from topoplan.providers.openstack.kinds.segment_range import SegmentRanges
 from topoplan.providers.openstack.kinds.server import Servers
@@ -18,14 +17,13 @@ from topoplan.providers.openstack.kinds.subnet import Subnets
 from topoplan.providers.openstack.marks import Marker
 from topoplan.providers.openstack.services.cloud import Cloud
 from topoplan.providers.openstack.services.http import Json, patiently
+from topoplan.providers.openstack.survey.listing import Listing
 from topoplan.providers.openstack.survey.lookups import Lookups
 from topoplan.providers.openstack.survey.matching import Matching
 from topoplan.providers.openstack.survey.strays import Strays
 from topoplan.providers.openstack.view import CloudView
 from topoplan.providers.openstack.wording import describe
 
-# Where no DHCP port can be seen. Three agents for each network is the most that is common.
-DHCP_ADDRESSES = 3
 _TOPOLOGY_PATIENCE = 30
 
 
@@ -42,14 +40,17 @@ class Refresh:
         # An interrupted apply may have left Neutron building a topology, which is down until it is whole.
         building = any(record.stack == AUTOMATIC for record in world.pending.get(self._stack, ()))
         for _ in patiently(_TOPOLOGY_PATIENCE):
-            self.view = view = CloudView(desired, world, cloud, marker, MAPPERS.values())
+            self.view = view = CloudView(desired, world, cloud, marker, MAPPERS.values(), every_kind)
             self.inventory, self.servers = view.inventory, view.mapper(Servers)
-            self._list(kinds)
+            Listing(view, kinds).run()
             if not building or all(
                 network["admin_state_up"] for network in topology.networks(self.inventory)
             ):
                 break
         Lookups(view).complete()
+        if every_kind:
+            things = (thing for group in self.inventory.objects.values() for thing in group.values())
+            cloud.learn_projects(filter(None, map(project_of, things)))
         self.matching = Matching(view)
         for mapper in view.mappers.values():
             mapper.prepare(self.matching.records)
@@ -60,36 +61,12 @@ class Refresh:
             any(record.stack == self._stack for record in self.matching.records.values()),
         )
 
-    def _list(self, kinds_in_use: set[str]) -> None:
-        """A stack of networks alone needs no Nova. Servers' ports then count as ports like any other."""
-        inventory, servers = self.inventory, self.servers
-        # Servers come first, so that no port is seen in an older state than its server.
-        if servers.is_listed(kinds_in_use):
-            inventory.add_all("server", servers.list_all())
-        others = [
-            each
-            for each in self.view.mappers.values()
-            if each is not servers and each.is_listed(kinds_in_use)
-        ]
-        with ThreadPoolExecutor(4) as pool:
-            for mapper, things in zip(others, pool.map(methodcaller("list_all"), others), strict=True):
-                inventory.add_all(mapper.kind.name, things)
-        if "server" not in inventory.listed and self._has_ports_on_servers():
-            inventory.add_all("server", servers.list_all())
-
-    def _has_ports_on_servers(self) -> bool:
-        attached = (port for port in self.inventory.objects["port"].values() if port["device_id"])
-        return any(
-            self.view.marker.on(port) for port in attached if port["device_owner"].startswith("compute:")
-        )
-
     def survey(self) -> Survey:
-        login, dhcp = self._cloud.login, self.view.mapper(Subnets).dhcp
         survey = Survey(
-            binding=login.binding(),
-            capabilities=Capabilities(True, login.admin, login.project_name, self._dhcp_count(dhcp)),
+            binding=self._cloud.login.binding(),
+            capabilities=self._capabilities(),
             default_ranges=self.view.mapper(SegmentRanges).defaults(),
-            dhcp=dhcp,
+            dhcp=self.view.mapper(Subnets).dhcp,
         )
         self._observe_records(survey)
         for key, (kind, thing) in self.matching.topologies:
@@ -103,6 +80,7 @@ class Refresh:
             for record in self.matching.records.values()
             if record.stack == self._stack and (found_thing := self.inventory.of(record.kind, record.id))
         }
+        survey.parts = [part for mapper in self.view.mappers.values() for part in mapper.parts(survey)]
         survey.in_progress = set(self.servers.under_way.own_resizes)
         survey.diagnostics += self.strays.refusal()
         return survey
@@ -153,11 +131,24 @@ class Refresh:
         mine = project in (login.project_name, login.project_id)
         # A member's stack can hold nothing but its own project's, whatever that was called then.
         renamed = record.stack == stack.name and (stack.memory or {}).get("admin") is False
-        return record.kind in self.inventory.listed and (login.admin or mine or renamed)
+        reach, owner = self.view.reach, self._cloud.projects.get(project or "") or {}
+        was_asked = uuid in self.inventory.gone or reach.is_whole or owner.get("id") in reach.projects
+        return record.kind in self.inventory.listed and ((login.admin and was_asked) or mine or renamed)
 
     def _unrecorded(self, kind: str, thing: Json) -> Resource:
         return self.view.mappers[kind].read_unmanaged(thing)
 
-    def _dhcp_count(self, dhcp: dict[str, list[str]]) -> int:
-        served = [uuid for uuid in dhcp if (self.inventory.of("subnet", uuid) or {})["enable_dhcp"]]
-        return max((len(dhcp[subnet]) for subnet in served), default=DHCP_ADDRESSES)
+    def _capabilities(self) -> Capabilities:
+        view, login = self.view, self._cloud.login
+        return Capabilities(
+            remote=True,
+            admin=login.admin,
+            project=login.project_name,
+            dhcp_addresses=view.backend.dhcp_addresses,
+            allows=login.allows,
+            ovn=view.backend.is_ovn,
+            metadata_port=view.backend.has_metadata_ports,
+            hiding_subnets=sorted(set(map(view.network_of, view.hidden_subnets().values()))),
+            routed=sorted(view.routed),
+            shared_with=view.sharing.users(),
+        )

@@ -47,8 +47,9 @@ class Strays:
             f"that the ledger does not know: {_names(found)}"
         )
         hint = (
-            "give --state the stack's current ledger. If that is lost, write `adopt: ID` in each object's "
-            f"block, or run `topoplan import --stack {self._stack}`"
+            "give --state the stack's current ledger. If that is lost, add --adopt-marked, or write "
+            "`adopt: ID` in each object's block. "
+            f"Without the files, run `topoplan import --stack {self._stack}`"
         )
         return error("unknown-to-ledger", message, hint)
 

@@ -25,7 +25,7 @@ SNAPSHOT=$STATE/snapshot
 
 # A lab remembers its shape, so that only its first `up` has to state it.
 [[ -f $STATE/shape ]] && read -r had_backend had_hosts had_with <"$STATE/shape"
-LAB_BACKEND=${LAB_BACKEND:-${had_backend:-pretend}}
+LAB_BACKEND=${LAB_BACKEND:-${had_backend:-ovn}}
 LAB_HOSTS=${LAB_HOSTS:-${had_hosts:-3}}
 LAB_WITH=${LAB_WITH-${had_with:-}}
 [[ $LAB_BACKEND =~ ^(pretend|ovn)$ ]] || die "LAB_BACKEND must be pretend or ovn"

@@ -41,9 +41,10 @@ start_apis() {
     start_api glance OS_GLANCE_CONFIG_DIR="$ETC"
     await rabbitmq
     # The OVN driver shares events among the workers, and must be told how many there are.
-    start_api neutron OS_NEUTRON_CONFIG_DIR="$ETC" OS_NEUTRON_CONFIG_FILES=neutron.conf PYTHONPATH="$ETC/python" \
-        ASGI_WORKERS="${WORKERS[neutron]}"
-    start_api nova-api OS_NOVA_CONFIG_DIR="$ETC" OS_NOVA_CONFIG_FILES="$VENV/etc/nova/api-paste.ini;nova.conf"
+    start_api neutron OS_NEUTRON_CONFIG_DIR="$ETC" OS_NEUTRON_CONFIG_FILES="neutron.conf;neutron.extra.conf" \
+        PYTHONPATH="$ETC/python" ASGI_WORKERS="${WORKERS[neutron]}"
+    start_api nova-api OS_NOVA_CONFIG_DIR="$ETC" \
+        OS_NOVA_CONFIG_FILES="$VENV/etc/nova/api-paste.ini;nova.conf;nova-api.extra.conf"
     start_api cinder-api LAB_ARGS="--config-file $ETC/cinder.conf"
     await keystone placement
 }

@@ -34,6 +34,7 @@ verb_up() {
     fi
     mkdir -p "$ETC" "$LOG" "$RUN" "$SNAPSHOT" "$DATA"/{neutron,nova/instances,images,cinder}
     echo "$SHAPE" >"$STATE/shape"
+    echo '[DEFAULT]' | tee "$ETC"/{neutron,nova-api}.extra.conf >/dev/null
     configure_infrastructure
     configure_keystone
     configure_neutron
@@ -72,8 +73,31 @@ verb_reset() {
     sql --init-command="SET sql_mode = 'NO_AUTO_VALUE_ON_ZERO', time_zone = '+00:00'" \
         <"$SNAPSHOT/$name.sql" 2>>"$LOG/reset.log" || fail "the reset failed" "$LOG/reset.log"
     if with ovn; then restore_ovn "$name"; fi
+    if grep -qs : "$ETC/neutron-policy.yaml"; then verb_policy; fi
     find "$DATA/images" -type f -delete
     cp -a "$SNAPSHOT/images" "$DATA/"
+}
+
+# Neutron reads the file again whenever it has changed.
+verb_policy() {
+    local rule
+    {
+        (($#)) || echo '{}'
+        for rule; do printf '"%s": "%s"\n' "${rule%%=*}" "${rule#*=}"; done
+    } >"$ETC/neutron-policy.new"
+    mv "$ETC/neutron-policy.new" "$ETC/neutron-policy.yaml"
+}
+
+verb_restart() {
+    local name=${1:-}
+    [[ $name =~ ^(neutron|nova-api)$ ]] || die "only neutron and nova-api can be restarted"
+    lock "$STATE.lock"
+    running "$name" || die "no lab is up on port base $LAB_PORT_BASE"
+    stop KILL "$name"
+    while port_taken "${PORT[$name]}"; do sleep 0.1; done
+    printf '%s\n' '[DEFAULT]' "${@:2}" >"$ETC/$name.extra.conf"
+    start_apis
+    await "$name"
 }
 
 verb_env() {

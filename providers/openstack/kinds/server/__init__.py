@@ -1,13 +1,14 @@
 """Servers, whose state is spread over Nova and Neutron."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
-from typing import ClassVar, cast
+from typing import Any, ClassVar, cast
 
 from topoplan.planner.model.address import split_index
-from topoplan.planner.model.diagnostics import Diagnostic, error, warning
-from topoplan.planner.model.kinds.server import SERVER, Server
+from topoplan.planner.model.diagnostics import Diagnostic, TopoplanError, error, warning
+from topoplan.planner.model.kinds.server import SERVER, Server, zone_and_host
 from topoplan.planner.model.pending import marks_of
 from topoplan.planner.model.plan import Change, Plan, Step
 from topoplan.planner.model.resources import Resource
@@ -23,12 +24,13 @@ from topoplan.providers.openstack.plan_context import PlanContext
 from topoplan.providers.openstack.quotas import PORTS, Quota
 from topoplan.providers.openstack.services.cloud import Names
 from topoplan.providers.openstack.services.http import Json
-from topoplan.providers.openstack.services.nova import cell_down, fault_of, is_being_deleted
+from topoplan.providers.openstack.services.nova import cell_down, fault_of, is_being_deleted, is_soft_deleted
 from topoplan.providers.openstack.view import CloudView
 
 _INSTANCES = Quota("compute", "instances", "maxTotalInstances", "totalInstancesUsed")
 _CORES = Quota("compute", "cores", "maxTotalCores", "totalCoresUsed")
 _RAM = Quota("compute", "ram", "maxTotalRAMSize", "totalRAMUsed")
+_MOST_LISTS = 3
 
 
 class Servers(Mapper[Server]):
@@ -50,12 +52,27 @@ class Servers(Mapper[Server]):
     def _groups(self) -> ServerGroups:
         return self.view.mapper(ServerGroups)
 
-    def list_all(self) -> list[Json]:
-        servers, self.stubs = self.cloud.nova.servers()
-        return servers
+    def list_all(self, **filters: Any) -> list[Json]:
+        lists = [self.cloud.nova.servers(**each | filters) for each in self._filters()]
+        self.stubs = [stub for _, stubs in lists for stub in stubs]
+        return [server for servers, _ in lists for server in servers]
+
+    def _filters(self) -> list[dict[str, str]]:
+        """Nova takes one project or one pattern at a time, and shows a down cell only in a plain list."""
+        reach = self.view.reach
+        if reach.is_whole:
+            return [{}]
+        filters = [{"project_id": each} for each in sorted(reach.projects)]
+        filters += [{"name": re.sub("[^A-Za-z0-9]", ".*", each)} for each in sorted(reach.names[SERVER.name])]
+        may_miss_stub = len(reach.projects) > 1 and SERVER.among(self.view.pending)
+        return [{}] if len(filters) > _MOST_LISTS or may_miss_stub else filters
 
     def find(self, uuid: str) -> Json | None:
-        return self.cloud.nova.server(uuid)
+        """One that is soft-deleted counts for as long as it keeps a port."""
+        server = self.cloud.nova.server(uuid)
+        return (
+            None if server and is_soft_deleted(server) and not self.view.inventory.ports_of(uuid) else server
+        )
 
     def prepare(self, records: Mapping[str, Resource]) -> None:
         self.under_way = UnderWay(self.view.world, self.view.inventory, self._reader)
@@ -96,6 +113,10 @@ class Servers(Mapper[Server]):
         survey.observed[record.id] = self.under_way.as_unconfirmed(self.read(thing, record))
         if thing["status"] == "ERROR":
             survey.broken[record.id] = f"it is in ERROR: {fault_of(thing)}"
+        elif is_soft_deleted(thing):
+            survey.broken[record.id] = (
+                f"it was deleted, and `openstack server restore {thing['id']}` can still undo that"
+            )
         elif is_being_deleted(thing):
             survey.broken[record.id] = "it is being deleted"
         elif thing["status"] == "BUILD":
@@ -123,9 +144,19 @@ class Servers(Mapper[Server]):
             "flavor": flavors.__getitem__,
             "image": cloud.image_id,
             "key_name": lambda text: _named("key pair", cloud.nova.key_pairs)[text],
-            "availability_zone": lambda text: _named("availability zone", cloud.nova.zones)[text],
+            "availability_zone": self._find_zone,
             "project": cloud.enter_nova,
         }
+
+    def _find_zone(self, text: str) -> None:
+        nova, (zone, host) = self.cloud.nova, zone_and_host(text)
+        if ":" in text and not self.cloud.login.admin:
+            raise TopoplanError(error("admin-only", "only an admin may name a host", "write the zone alone"))
+        if zone:
+            _named("availability zone", nova.zones)[zone]
+        if host:
+            hosts = [each for name, group in nova.hosts.items() if zone in ("", name) for each in group]
+            _named(f"compute host in the zone {zone}" if zone else "compute host", hosts)[host]
 
     def blockers(self, context: PlanContext, step: Step[Server], thing: Json | None) -> Iterator[Diagnostic]:
         return of_server(context, self.under_way, step, thing)
@@ -161,8 +192,8 @@ class Servers(Mapper[Server]):
         demand = super().demand(step, growth)
         return demand | {_CORES: 0, _RAM: 0} if demand.keys() & {_CORES, _RAM} else demand
 
-    def end_resizes(self, plan: Plan) -> None:
-        """Those that an interrupted apply asked for. Until they end, Nova allows little else."""
+    def begin(self, plan: Plan) -> None:
+        """Ends the resizes that an interrupted apply asked for. Until then, Nova allows little else."""
         for updated in (change.new for change in plan.changes if change.new and change.action == "update"):
             server = self.under_way.own_resizes.get(updated.id)
             if server and server["status"] == "VERIFY_RESIZE":
@@ -178,7 +209,7 @@ class Servers(Mapper[Server]):
                 self._groups.note_member(self.object_of(wanted), group)
 
     def settle(self, wanted: Resource[Server], before: Resource[Server]) -> None:
-        self._writer.settle(wanted, resize=before.values["flavor"] != wanted.values["flavor"])
+        self._writer.settle(wanted, before.values)
 
     def delete(self, thing: Json, known: Resource[Server]) -> None:
         self._writer.delete(thing, known)

@@ -17,6 +17,7 @@ from topoplan.providers.openstack.kinds.server.reading import ServerReader
 from topoplan.providers.openstack.kinds.server.under_way import UnderWay
 from topoplan.providers.openstack.marks import METADATA_KEY
 from topoplan.providers.openstack.plan_context import PlanContext, sent_values
+from topoplan.providers.openstack.quotas import unless_unset
 from topoplan.providers.openstack.services import nova
 from topoplan.providers.openstack.services.http import Json
 from topoplan.providers.openstack.wording import in_use
@@ -182,7 +183,8 @@ def _of_metadata(context: PlanContext, metadata: dict[str, str]) -> Iterator[Dia
     items = len(metadata) + (context.cloud.nova.version < nova.DESCRIPTIONS)  # the mark
     if 0 <= (most := context.cloud.nova.limits.get("maxServerMeta", -1)) < items:
         message = f"it would have {items} items of metadata, and the project's quota is {most}"
-        yield error("over-quota", message, "use fewer, or have metadata_items raised", path=("metadata",))
+        excess = error("over-quota", message, "use fewer, or have metadata_items raised", path=("metadata",))
+        yield unless_unset(context.cloud, context.cloud.login.project_id, "metadata_items", most, excess)
 
 
 def _of_new_interfaces(
@@ -204,6 +206,14 @@ def _of_new_interfaces(
         if network and network.values["external"] and not (network.values["shared"] or context.admin):
             message = f"only an admin may put a server on {context.name(network)}, which is external"
             yield error("admin-only", message, "use an inner network and a floating IP", path=("networks",))
+        if interface["network"] in context.view.routed and any(ip["subnet"] for ip in interface["fixed_ips"]):
+            message = (
+                "its address lies on one segment of a routed network, and Nova may pick a host on another"
+            )
+            hint = (
+                "name only the network, and no declared port with an address; or name a zone on that segment"
+            )
+            yield warning("routed-network", message, hint, path=("networks",))
         if interface["port"] and (port := context.lasting("port", interface["port"])):
             name = context.name(context.plan.outlook[interface["port"]])
             yield from _of_given_port(context, port, name, hostname if server else None)

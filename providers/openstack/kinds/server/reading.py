@@ -1,11 +1,13 @@
 """Reading servers, whose state is spread over Nova and Neutron."""
 
+from collections.abc import Collection
 from typing import cast
 
 from topoplan.planner.model.interfaces import Interface
-from topoplan.planner.model.kinds.server import Server
+from topoplan.planner.model.kinds.server import Server, zone_and_host
 from topoplan.planner.model.resources import LEFTOVER, UNMANAGED, Resource
-from topoplan.providers.openstack.addresses import read_fixed_ips
+from topoplan.providers.openstack.addresses import read_fixed_ips, read_port_addresses
+from topoplan.providers.openstack.kinds.port import read_pairs
 from topoplan.providers.openstack.kinds.security_group import SecurityGroups
 from topoplan.providers.openstack.marks import metadata_of
 from topoplan.providers.openstack.services.http import Json
@@ -41,7 +43,7 @@ class ServerReader:
 
     def unmanaged(self, server: Json, written: Server, common: Server) -> Resource[Server]:
         """Where the files adopt it, it is spelt as it is `written` there."""
-        resource_id, zone = self._inventory.ids[server["id"]], server.get("OS-EXT-AZ:availability_zone")
+        resource_id = self._inventory.ids[server["id"]]
         image, ports = self._image(server, written.get("image")), self._inventory.ports_of(server["id"])
         if resource_id.startswith(LEFTOVER):
             ports += self._inventory.unbound_ports(server, ())
@@ -49,7 +51,7 @@ class ServerReader:
         read: Server = common | {
             "image": cast(str, image),  # None stands for any image, until it is adopted
             "flavor": self._flavor(server, written.get("flavor")),
-            "availability_zone": zone if zone and "availability_zone" in written else None,
+            "availability_zone": self._zone(server, written) if "availability_zone" in written else None,
         }
         return self._completed(
             server, Resource(resource_id, UNMANAGED, "server", server["name"], read), ports
@@ -61,14 +63,25 @@ class ServerReader:
         if uuid := _image_id(server):
             is_plain = written in (uuid, known.values["image"])
             found["image"] = {uuid} if is_plain else {uuid, self._cloud.images.name(uuid)}
-        if zone := server.get("OS-EXT-AZ:availability_zone"):
-            found["availability_zone"] = {zone}
+        if zones := _zone_spellings(server):
+            found["availability_zone"] = set(zones)
         return found
+
+    @staticmethod
+    def _zone(server: Json, written: Server) -> str | None:
+        """A host that was named says only where it was built, since it may have moved."""
+        spellings, text = _zone_spellings(server), written["availability_zone"]
+        return (
+            text
+            if spellings and text and zone_and_host(text)[0] in ("", spellings[0])
+            else next(iter(spellings), None)
+        )
 
     def _completed(self, server: Json, read: Resource[Server], ports: list[Json]) -> Resource[Server]:
         own = [port for port in ports if self.is_own(port)]
+        unsecured = self._born_unsecured(own, (read.cloud or {}).get("unsecured", ()))
         values: Server = read.values | {
-            "interfaces": [self._interface(port) for port in ports],
+            "interfaces": [self._interface(port, port["id"] in unsecured) for port in ports],
             "key_name": server["key_name"],
             "metadata": metadata_of(server),
             "security_groups": self._groups(own, read.values["security_groups"]),
@@ -79,7 +92,18 @@ class ServerReader:
             ports=[port["id"] for port in own],
             image=_image_id(server),
             flavor=[values["flavor"], _flavor_token(server)],
+            **({"unsecured": unsecured} if unsecured else {}),
         )
+
+    def _born_unsecured(self, own: list[Json], noted: Collection[str]) -> list[str]:
+        """A port takes its network's port security when it is made, and keeps it when the network changes."""
+        networks = self._inventory.objects["network"]
+        return [
+            port["id"]
+            for port in own
+            if port.get("port_security_enabled") is False
+            and (port["id"] in noted or networks[port["network_id"]].get("port_security_enabled") is False)
+        ]
 
     def own_ports(self, server: Json) -> list[Json]:
         return list(filter(self.is_own, self._inventory.ports_of(server["id"])))
@@ -125,13 +149,18 @@ class ServerReader:
             return bool(interface["mac_address"] == port["mac_address"])
         return subnets <= held
 
-    def _interface(self, port: Json) -> Interface:
-        return {
+    def _interface(self, port: Json, is_born_unsecured: bool) -> Interface:
+        interface: Interface = {
             "network": self._view.network_of(port["network_id"]),
             "port": self._view.id_of(port["id"]),
             "mac_address": port["mac_address"],
-            "fixed_ips": read_fixed_ips(self._view, port["fixed_ips"]),
+            "fixed_ips": read_port_addresses(self._view, port),
         }
+        if self.is_own(port) and port.get("port_security_enabled") is False and not is_born_unsecured:
+            interface["port_security_enabled"] = False
+        if self.is_own(port) and (pairs := read_pairs(port, None)):
+            interface["allowed_address_pairs"] = pairs
+        return interface
 
     def _groups(self, own: list[Json], expected: list[str]) -> list[str]:
         """A server's groups are those of its own ports. If one port differs, that is what shows."""
@@ -155,6 +184,11 @@ class ServerReader:
     def has_flavor(self, server: Json, written: str) -> bool:
         flavor = self._cloud.flavors.get(written) or {}
         return flavor.get("id" if "id" in server["flavor"] else "name") == _flavor_token(server)
+
+
+def _zone_spellings(server: Json) -> list[str]:
+    zone, host = server.get("OS-EXT-AZ:availability_zone"), server.get("OS-EXT-SRV-ATTR:host")
+    return [zone, f"{zone}:{host}"] if zone and host else [zone] if zone else []
 
 
 def _image_id(server: Json) -> str | None:

@@ -6,7 +6,7 @@ Their ports are made here and not by Nova, which could not give them the planned
 from base64 import b64encode
 
 from topoplan.planner.model.diagnostics import TopoplanError, error
-from topoplan.planner.model.interfaces import Interface
+from topoplan.planner.model.interfaces import Interface, settings_of
 from topoplan.planner.model.kinds.port import PORT, Port
 from topoplan.planner.model.kinds.server import Server, device_owner
 from topoplan.planner.model.resources import Resource
@@ -51,7 +51,7 @@ class ServerWriter:
         self.wait(uuid)
         for port in ports:
             self._ports.reread(port["id"])
-        self.settle(wanted)
+        self.settle(wanted, values)
 
     def _new_server(self, wanted: Resource[Server], mark: Mark) -> Json:
         values, written = wanted.values, self._view.written(wanted)
@@ -96,7 +96,7 @@ class ServerWriter:
         """The interface as a port's values. Whether it has port security is its network's choice."""
         values = server.values
         network = self._inventory.objects["network"][self._view.uuid(interface["network"])]
-        secured = (port or network).get("port_security_enabled", True)
+        secured = interface.get("port_security_enabled", (port or network).get("port_security_enabled", True))
         own: Port = PORT.defaults | {
             "network": interface["network"],
             "mac_address": interface["mac_address"],
@@ -110,7 +110,7 @@ class ServerWriter:
 
     def wait(self, uuid: str) -> Json:
         server = self._cloud.nova.wait(uuid)
-        if server is None:
+        if server is None or nova.is_soft_deleted(server):
             message = "somebody deleted the server while this apply was running"
             raise TopoplanError(error("changed-meanwhile", message, "apply again to build it anew"))
         self._inventory.put("server", server)
@@ -135,15 +135,16 @@ class ServerWriter:
             server = self.wait(uuid)
         return server
 
-    def settle(self, wanted: Resource[Server], resize: bool = False) -> None:
+    def settle(self, wanted: Resource[Server], before: Server) -> None:
         server = self._inventory.objects["server"][self._view.uuid(wanted.id)]
-        self._settle_interfaces(wanted, server)
+        self._settle_interfaces(wanted, server, before["interfaces"])
         labels = self._labels(wanted, self._marker.for_existing(wanted, server))
         self._relabel(server, wanted.values["name"], *labels, wanted.values["tags"])
-        if resize and not self._servers.has_flavor(server, wanted.values["flavor"]):
-            self._resize(server, wanted.values["flavor"])
+        flavor = wanted.values["flavor"]
+        if before["flavor"] != flavor and not self._servers.has_flavor(server, flavor):
+            self._resize(server, flavor)
 
-    def _settle_interfaces(self, wanted: Resource[Server], server: Json) -> None:
+    def _settle_interfaces(self, wanted: Resource[Server], server: Json, had: list[Interface]) -> None:
         interfaces, ports = wanted.values["interfaces"], self._inventory.ports_of(server["id"])
         paired = self._servers.pair(interfaces, ports)
         for unwanted in (port for port in ports if port not in paired):
@@ -152,10 +153,19 @@ class ServerWriter:
             if port is None:
                 self._attach(server, self._ports_for(wanted, [interface])[0])
             elif not interface["port"]:
-                self._settle_own_port(wanted, interface, port)
+                was = next((each for each in had if each["mac_address"] == port["mac_address"]), interface)
+                self._settle_own_port(wanted, interface, port, was)
 
-    def _settle_own_port(self, server: Resource[Server], interface: Interface, port: Json) -> None:
-        values = self._own_port(server, interface, port)
+    def _settle_own_port(
+        self, server: Resource[Server], interface: Interface, port: Json, was: Interface
+    ) -> None:
+        """Pairs and a lack of port security are undone only if the plan showed them, in what it `was`."""
+        is_secured_again = "port_security_enabled" in was and "port_security_enabled" not in interface
+        values = self._own_port(
+            server, interface, port | {"port_security_enabled": True} if is_secured_again else port
+        )
+        if settings_of(was) != settings_of(interface):
+            values["allowed_address_pairs"] = interface.get("allowed_address_pairs", [])
 
         def changes(thing: Json) -> Json:
             body = self._ports.changes(thing, self._ports.values(thing, values), values)
@@ -236,19 +246,42 @@ class ServerWriter:
         for port in ports:
             if self._servers.may_be_novas(server, port):
                 self._ports.update(port, _out_of_novas_reach)
-        self._cloud.nova.delete("/servers", server["id"])
-        since = server["updated"]
-        minutes = 1 if nova.is_being_deleted(server) else nova.PATIENCE  # an earlier apply has waited
-        left = self._cloud.nova.wait(server["id"], lambda seen: _failed_anew(seen, since), minutes)
-        if left:
-            message = f"Nova could not delete server {server['name']}: {nova.fault_of(left)}"
-            raise TopoplanError(error("server-failed", message, "remove the cause, then apply again"))
+        if not nova.is_soft_deleted(server):
+            self._cloud.nova.delete("/servers", server["id"])
+        # Nova would unbind a declared port when it reclaims the server, whoever has the port by then.
+        if self._wait_until_deleted(server, is_soft_enough=True) and not all(
+            map(self._servers.is_own, ports)
+        ):
+            self._force_delete(server)
         for port in ports:
             if self._servers.is_own(port):
                 self._ports.remove(port)
             else:
                 self._release(server, port)
         self._inventory.remove("server", server["id"])
+
+    def _wait_until_deleted(self, server: Json, is_soft_enough: bool) -> bool:
+        """It says whether the server lingers, soft-deleted."""
+
+        def has_ended(seen: Json) -> bool:
+            return is_soft_enough if nova.is_soft_deleted(seen) else _failed_anew(seen, server["updated"])
+
+        minutes = 1 if nova.is_being_deleted(server) else nova.PATIENCE  # an earlier apply has waited
+        if not (left := self._cloud.nova.wait(server["id"], has_ended, minutes)):
+            return False
+        if not nova.is_soft_deleted(left):
+            message = f"Nova could not delete server {server['name']}: {nova.fault_of(left)}"
+            raise TopoplanError(error("server-failed", message, "remove the cause, then apply again"))
+        self._inventory.put("server", left)
+        return True
+
+    def _force_delete(self, server: Json) -> None:
+        try:
+            self._cloud.nova.call("POST", f"/servers/{server['id']}/action", {"forceDelete": None})
+        except CloudError as failure:
+            if not failure.says_gone(server["id"]):
+                raise
+        self._wait_until_deleted(server, is_soft_enough=False)
 
     def unmark(self, server: Json) -> None:
         for port in self._servers.own_ports(server):

@@ -1,0 +1,1 @@
+"""What ML2/OVN does beyond Neutron's own rules."""
