@@ -1,10 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
 LAB := tests/lab/openstack-lab
-LAB_TESTS ?= openstack
 DEMO := .topoplan/demo.db
 
-.PHONY: demo test lint schemas test-openstack test-ovn bench bench-openstack
+.PHONY: demo test lint schemas test-openstack test-pretend bench bench-openstack
 
 demo: .venv/.installed
 	rm -f $(DEMO) $(DEMO)-wal $(DEMO)-shm
@@ -20,14 +19,13 @@ lint: .venv/.installed
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-test-openstack: export LAB_BACKEND ?= pretend
-test-openstack: .venv/.installed
+test-openstack: export LAB_BACKEND := ovn
+test-openstack: LAB_TESTS := openstack and not pretend
+test-pretend: export LAB_BACKEND := pretend
+test-pretend: export LAB_PORT_BASE := 25200
+test-pretend: LAB_TESTS := openstack and (pretend or both_backends)
+test-openstack test-pretend: .venv/.installed
 	trap '$(LAB) down' EXIT; trap 'exit 130' INT TERM; $(LAB) up && $(BIN)/pytest -m '$(LAB_TESTS)' -rs
-
-test-ovn: export LAB_BACKEND := ovn
-test-ovn: export LAB_PORT_BASE := 25100
-test-ovn: .venv/.installed
-	trap '$(LAB) down' EXIT; trap 'exit 130' INT TERM; $(LAB) up && $(BIN)/pytest -m ovn -rs
 
 schemas: .venv/.installed
 	$(BIN)/python -m topoplan.planner.config.schema.generating

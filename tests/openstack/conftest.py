@@ -11,6 +11,14 @@ from topoplan.providers.openstack.services import http
 _LOGINS = {}
 
 
+@pytest.hookimpl(trylast=True)
+def pytest_collection_modifyitems(items):
+    """`TOPOPLAN_TEST_SHARE=2,3/3` keeps the second and third of every three tests, for one of several labs."""
+    if share := os.environ.get("TOPOPLAN_TEST_SHARE"):
+        places, _, size = share.partition("/")
+        items[:] = [item for n, item in enumerate(items) if str(n % int(size) + 1) in places.split(",")]
+
+
 @pytest.fixture
 def admin():
     """The admin's plain API on a lab that has just been reset."""
@@ -21,6 +29,18 @@ def admin():
 @pytest.fixture
 def alice(admin):
     return lab.Api("alice")
+
+
+@pytest.fixture
+def bob(admin):
+    return lab.Api("bob")
+
+
+@pytest.fixture
+def old_subnet_policy(admin):
+    """As before 2024.2: a member does not see the subnets of an external network."""
+    lab.override_policy(get_subnet="role:admin or role:service or project_id:%(project_id)s or rule:shared")
+    lab.wait_until(lambda: not lab.Api("alice").all("subnet"))
 
 
 @pytest.fixture

@@ -3,6 +3,7 @@
 import os
 import subprocess
 import time
+from contextlib import contextmanager
 from functools import cache, cached_property
 from pathlib import Path
 
@@ -49,6 +50,22 @@ def numbers(variable, default):
 
 def reset(bare=False):
     subprocess.run([SCRIPT, "reset", *(["--bare"] if bare else [])], check=True)
+
+
+def override_policy(**rules):
+    subprocess.run([SCRIPT, "policy", *(f"{name}={rule}" for name, rule in rules.items())], check=True)
+
+
+@contextmanager
+def configured(service, **options):
+    """The service runs with these options for the time of the block."""
+    subprocess.run(
+        [SCRIPT, "restart", service, *(f"{name}={value}" for name, value in options.items())], check=True
+    )
+    try:
+        yield
+    finally:
+        subprocess.run([SCRIPT, "restart", service], check=True)
 
 
 def cloud_entry(user, auth_url=f"http://127.0.0.1:{_BASE}/v3"):
@@ -194,6 +211,10 @@ class Api:
         (what,) = self.call("GET", "roles", service="identity", name=role)["roles"]
         path = f"projects/{self.project_ids[project]}/users/{who['id']}/roles/{what['id']}"
         self.call("PUT", path, service="identity")
+
+    def share(self, kind, thing, target, action="access_as_shared"):
+        entry = {"object_type": kind, "object_id": thing["id"], "target_tenant": target.project_id}
+        self.call("POST", "rbac-policies", {"rbac_policy": entry | {"action": action}})
 
     def census(self):
         """The id of everything there is, but for the groups that Neutron makes by itself."""

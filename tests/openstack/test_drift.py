@@ -4,7 +4,7 @@ import pytest
 
 from tests.openstack.driving import actions, codes
 from tests.openstack.proxy import Reply
-from tests.openstack.stacks import LAN, SERVER, all_kinds, lan
+from tests.openstack.stacks import LAN, SERVER, all_kinds, lan, web
 from topoplan.providers.openstack.services import http
 
 pytestmark = pytest.mark.openstack
@@ -49,6 +49,42 @@ def test_what_was_deleted_by_hand_comes_back_with_its_values(stack, alice):
         "server.web": "create",
     }
     assert stack.show()["resources"] == before
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        {"security_groups": [], "port_security_enabled": False},
+        {"security_groups": []},
+        {"allowed_address_pairs": [{"ip_address": "0.0.0.0/0"}]},
+    ],
+    ids=["security off", "no groups", "address pair"],
+)
+def test_an_edit_of_a_servers_own_port_is_drift(stack, alice, edit):
+    stack.converge(web(security_groups=["ssh"]) | {"security_groups": {"ssh": {}}})
+    port, running = alice.port_of("web"), alice.running()
+    alice.update("port", port, **edit)
+    plan = stack.converge()
+    assert (list(drifted(plan)), actions(plan)) == (["server.web"], {"server.web": "update"})
+    after = alice.port_of("web")
+    assert ([after[name] for name in ("id", *edit)], alice.running()) == (
+        [port[name] for name in ("id", *edit)],
+        running,
+    )
+
+
+def test_a_pair_on_an_own_port_stays_where_the_files_ignore_it(stack, alice):
+    stack.converge(web(ignore_changes=["networks"]))
+    alice.update("port", alice.port_of("web"), allowed_address_pairs=[{"ip_address": "10.0.0.99"}])
+    assert stack.plan()["changes"] == []
+    stack.converge(web(ignore_changes=["networks"], description="later"))
+    stack.converge(web(description="later"))  # the ledger now holds it, as after an adoption
+    assert alice.port_of("web")["allowed_address_pairs"]
+
+
+def test_a_port_from_before_its_network_had_port_security_is_not_drift(stack):
+    stack.converge(web() | {"networks": {"app": {"port_security_enabled": False}}, "ports": {}})
+    assert actions(stack.converge(web() | {"ports": {}})) == {"network.app": "update"}
 
 
 def test_drift_that_is_ignored_stays(stack, alice):

@@ -7,7 +7,7 @@ import yaml
 
 from tests.openstack.driving import actions, codes
 
-pytestmark = [pytest.mark.openstack, pytest.mark.ovn]
+pytestmark = pytest.mark.openstack
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "shop" / "main.yaml"
 

@@ -14,7 +14,7 @@ from tests.openstack.lab import numbers
 from tests.openstack.processes import killed, nth_write
 from tests.openstack.proxy import SERVER_ERROR
 
-pytestmark = [pytest.mark.openstack, pytest.mark.ovn, pytest.mark.usefixtures("short_pauses")]
+pytestmark = [pytest.mark.openstack, pytest.mark.usefixtures("short_pauses")]
 
 FAULTS = ("500", "500 after the write", "lost reply", "kill", "kill after the write")
 SEQUELS = ("apply", "apply", "apply", "undo", "edit", "edit", "target", "break")

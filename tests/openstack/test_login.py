@@ -34,6 +34,22 @@ def test_a_broken_clouds_file_is_not_quoted(stack):
 
 
 @pytest.mark.parametrize(
+    ("lacking", "settings", "words"),
+    [
+        ("password", {}, "has no password"),
+        (None, {"cacert": "nowhere.pem"}, "nowhere.pem, which `cacert` names"),
+    ],
+)
+def test_an_entry_that_lacks_something_is_refused_before_any_call(stack, clouds, lacking, settings, words):
+    with Proxy() as keystone:
+        entry = keystone.cloud_entry("alice") | settings
+        entry["auth"].pop(lacking, None)
+        clouds(alice=entry)
+        (found,) = stack.plan()["diagnostics"]
+    assert (found["code"], words in found["message"], keystone.requests) == ("cloud-login", True, [])
+
+
+@pytest.mark.parametrize(
     ("reply", "code", "attempts"),
     [
         (Reply(401, b'{"error": {"message": "Who are you?"}}'), "cloud-login", 1),

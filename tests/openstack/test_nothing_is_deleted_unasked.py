@@ -13,7 +13,7 @@ from tests.openstack.processes import frozen_at, is_call, killed
 from tests.openstack.proxy import SERVER_ERROR, Reply
 from tests.openstack.stacks import LAN, SERVER, lan, routed, web
 
-pytestmark = [pytest.mark.openstack, pytest.mark.ovn]
+pytestmark = pytest.mark.openstack
 
 NETWORK = {"networks": {"app": {}}}
 

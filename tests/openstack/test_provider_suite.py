@@ -8,19 +8,26 @@ import pytest
 from tests.openstack.driving import Stack, actions
 from tests.openstack.stacks import SERVER, all_kinds, lan
 
-on_lab = pytest.mark.openstack
+on_lab = [pytest.mark.openstack, pytest.mark.both_backends]
 
 
 @pytest.fixture(
-    params=[None, pytest.param("admin", marks=on_lab), pytest.param("alice", marks=on_lab)],
-    ids=["local", "admin", "member"],
+    params=[
+        pytest.param((None, None), id="local"),
+        pytest.param(("admin", None), marks=on_lab, id="admin"),
+        pytest.param(("alice", None), marks=on_lab, id="member"),
+        pytest.param(("alice", "old_subnet_policy"), marks=pytest.mark.openstack, id="member-before-2024.2"),
+    ]
 )
 def stack(request, cli, tmp_path):
     """Whatever a test builds, destroying it must leave the cloud as it was."""
-    if request.param is None:
+    user, policy = request.param
+    if policy:
+        request.getfixturevalue(policy)
+    if user is None:
         stack = Stack(cli, tmp_path / "shop", "shop", None)
     else:
-        stack = request.getfixturevalue("stack_of")(request.param)
+        stack = request.getfixturevalue("stack_of")(user)
         stack.admin.add_flavor("m1.small")
     before = stack.admin and stack.admin.census()
     yield stack
@@ -133,7 +140,7 @@ def test_what_neutron_would_fill_in_can_be_left_empty(stack):
 networks: {bare: {port_security_enabled: false}}
 subnets:
   closed: {network: bare, cidr: 10.1.0.0/24, gateway_ip: null, allocation_pools: [], enable_dhcp: false}
-  typed: {network: bare, cidr: 10.2.0.0/24, service_types: ["compute:nova"]}
+  typed: {network: bare, cidr: 10.2.0.0/24, service_types: ["compute:nova", "network:distributed"]}
 security_groups:
   one: {default_egress: false, rules: [{remote_group: two}]}
   two: {rules: [{remote_group: one}, {remote_group: default}, {protocol: icmp, ethertype: IPv6}]}

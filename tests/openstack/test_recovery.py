@@ -12,7 +12,7 @@ from tests.openstack.proxy import SERVER_ERROR, Reply
 from tests.openstack.stacks import LAN, SERVER, grown, lan, web
 from topoplan.providers.openstack import provider
 
-pytestmark = [pytest.mark.openstack, pytest.mark.ovn, pytest.mark.usefixtures("short_pauses")]
+pytestmark = [pytest.mark.openstack, pytest.mark.usefixtures("short_pauses")]
 
 NETWORK = {"networks": {"app": {}}}
 ON_AUTO = {"servers": {"web": SERVER | {"networks": "auto"}}}

@@ -7,7 +7,7 @@ from tests.openstack.lab import addresses
 from tests.openstack.proxy import SERVER_ERROR
 from tests.openstack.stacks import SERVER, grown, lan, routed, web
 
-pytestmark = [pytest.mark.openstack, pytest.mark.ovn]
+pytestmark = pytest.mark.openstack
 
 
 def alone(**attributes):
