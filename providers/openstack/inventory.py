@@ -77,7 +77,7 @@ class Inventory:
         return self.objects[kind].get(self.uuids.get(resource_id or "", ""))
 
     def hidden_subnets(self, project_id: str) -> dict[str, str]:
-        """Each with its network. Before 2024.2, a member sees only the ids of external subnets (SUB-14)."""
+        """Each with its network. Before 2024.2, a member sees only the ids of external subnets (SUB-15)."""
         return {
             uuid: network["id"]
             for network in self.objects["network"].values()

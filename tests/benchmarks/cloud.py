@@ -144,7 +144,8 @@ def measure(contender, proxy, size):
     with TemporaryDirectory() as directory:
         tool = contender(Path(directory), proxy, size)
         applying = seconds(tool.apply)
-        assert len(lab.Api(USER).all("port", fields="id")) == size * PORTS
+        owners = [port["device_owner"] for port in lab.Api(USER).all("port", fields="device_owner")]
+        assert owners.count("") == size * PORTS
         proxy.requests.clear()
         if tool.plan:
             tool.plan()

@@ -5,6 +5,7 @@ import re
 from tests.openstack.lab import COLLECTIONS
 
 _LABEL = re.compile(r" ?\[topoplan ([^/]+)/(.+) [0-9a-f-]{21}\]$")
+_INTERFACES = ("network:router_interface", "network:router_interface_distributed")
 _PLAIN = {
     "segment_range": ("network_type", "minimum", "maximum", "shared"),
     "subnet_pool": ("shared", "is_default"),
@@ -169,7 +170,7 @@ class Audit:
         gateway = thing["external_gateway_info"] or {}
         outer = [port for port in self._ports_of(thing) if port["device_owner"] == "network:router_gateway"]
         assert len(outer) == bool(gateway), "a gateway's port is an orphan"
-        inner = [port for port in self._ports_of(thing) if port["device_owner"] == "network:router_interface"]
+        inner = [port for port in self._ports_of(thing) if port["device_owner"] in _INTERFACES]
         return {
             "external_network": self._key(gateway.get("network_id")),
             "enable_snat": gateway.get("enable_snat"),

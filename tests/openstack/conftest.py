@@ -13,7 +13,7 @@ _LOGINS = {}
 
 @pytest.hookimpl(trylast=True)
 def pytest_collection_modifyitems(items):
-    """`TOPOPLAN_TEST_SHARE=2,3/3` keeps the second and third of every three tests, for one of several labs."""
+    """`TOPOPLAN_TEST_SHARE=2,3/3` keeps the second and third of every three tests, for one of two labs."""
     if share := os.environ.get("TOPOPLAN_TEST_SHARE"):
         places, _, size = share.partition("/")
         items[:] = [item for n, item in enumerate(items) if str(n % int(size) + 1) in places.split(",")]

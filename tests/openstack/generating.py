@@ -13,12 +13,8 @@ CIDRS = [
 ]
 OWNERS = ["compute:nova", "compute:spare", "network:floatingip", "network:router_gateway"]
 MODES = ["slaac", "dhcpv6-stateless", "dhcpv6-stateful"]
-# The lab's own configuration. It has no DHCP agents, so none of their addresses are kept.
-SITE = {
-    "project_network_types": ["vxlan", "vlan"],
-    "physical_networks": ["public", "physnet1", "physnet2"],
-    "dhcp_addresses": 0,
-}
+# The configuration of the lab with OVN.
+SITE = {"project_network_types": ["geneve", "vlan"], "physical_networks": ["public", "physnet1", "physnet2"]}
 # The most of each section in one stack, and how often each is edited.
 _SECTIONS = {
     "segment_ranges": (2, 1),
@@ -82,6 +78,10 @@ def _remove(document, section, key):
                 _remove(document, other, user)
 
 
+def _own(document):
+    return [(section, key) for section in _SECTIONS for key in document[section] if key != "public"]
+
+
 def empty_stack():
     return {"site": SITE} | {name: {} for name in _SECTIONS} | {"networks": {"public": {"existing": True}}}
 
@@ -106,6 +106,14 @@ class Generator:
                 return Edit(section, f"{section[0]}{self._count}", body)
             if keys and not growing and (edit := self._change(section, self._one(keys))):
                 return edit
+
+    def removal(self, document):
+        section, key = self._one(_own(document))
+        return Edit(section, key, None)
+
+    def address(self, document):
+        section, key = self._one(_own(document))
+        return f"{section[:-1]}.{key}"
 
     def _change(self, section, key):
         if self._chance(0.12):
@@ -161,7 +169,7 @@ class Generator:
         if not self._chance(self._for_admin(1)):
             return None
         kind = self._one(
-            [{"network_type": "vlan", "physical_network": "physnet1"}, {"network_type": "vxlan"}]
+            [{"network_type": "vlan", "physical_network": "physnet1"}, {"network_type": "geneve"}]
         )
         ids = {"minimum": self._one([2000, 2000, 2001, 2003]), "maximum": self._one([2000, 2001, 2004, 4095])}
         return kind | ids | {"shared": self._chance(0.2)}
@@ -187,13 +195,13 @@ class Generator:
                 "segmentation_id": self._one([100, 2000]),
             },
             {"network_type": "vlan", "physical_network": "physnet2", "segmentation_id": self._one([7, 4095])},
-            {"network_type": "vxlan", "segmentation_id": self._one([1, 2000])},
+            {"network_type": self._one(["vxlan", "geneve", "gre"]), "segmentation_id": self._one([1, 2000])},
             {"network_type": "flat", "physical_network": self._one(["public", "physnet1", "nowhere"])},
-            {"network_type": self._one(["vlan", "vxlan"])},
+            {"network_type": self._one(["vlan", "vxlan", "geneve"])},
         ]
         segment = self._one(segments) if self._chance(self._for_admin(0.5)) else {}
         return (segment | self._common()) | self._maybe(
-            mtu=(0.25, self._one([1200, 1400, 1450, 1500])),
+            mtu=(0.25, self._one([1200, 1400, 1442, 1450, 1500])),
             shared=(self._for_admin(0.15), True),
             external=(self._for_admin(0.2), True),
             port_security_enabled=(0.12, False),
@@ -209,16 +217,17 @@ class Generator:
         six, mode = ":" in cidr, self._one(MODES)
         pools = [sorted((self._inside(cidr), self._inside(cidr)), key=ip_network) for _ in range(2)]
         route = {"destination": "fd00:9::/64" if six else "192.168.0.0/16", "nexthop": self._inside(cidr)}
+        metadata = ["network:distributed"] * self._chance(0.6)
         modes = self._maybe(
             ipv6_address_mode=(0.85, mode), ipv6_ra_mode=(0.85, self._one([mode] * 5 + MODES))
         )
         return (body | self._common() | (modes if self._chance(0.6 if six else 0.02) else {})) | self._maybe(
             gateway_ip=(0.2, self._one([None, self._inside(cidr), self._inside(cidr), "192.168.0.1"])),
-            allocation_pools=(0.2, [{"start": a, "end": b} for a, b in pools[: self._one([1, 1, 2])]]),
+            allocation_pools=(0.2, [{"start": a, "end": b} for a, b in pools[: self._one([1, 1, 2, 2])]]),
             enable_dhcp=(0.2, False),
             dns_nameservers=(0.12, self._some(["9.9.9.9", "1.1.1.1", "2620:fe::fe"], 2)),
             host_routes=(0.1, [route]),
-            service_types=(0.15, self._some([*OWNERS, "network:router_interface"], 2)),
+            service_types=(0.18, self._some([*OWNERS, "network:router_interface"], 2) + metadata),
         )
 
     def _security_groups(self, old=None):
@@ -262,7 +271,10 @@ class Generator:
             mac_address=(0.15, self._one(["fa:16:3e:00:00:01", "fa:16:3e:00:00:02"])),
             device_owner=(0.2, self._one(OWNERS[:2])),
             security_groups=(0.3, self._some(["default", *self._keys("security_groups")], 2)),
-            allowed_address_pairs=(0.12, [{"ip_address": "10.9.0.0/24"}]),
+            allowed_address_pairs=(
+                0.25,
+                [{"ip_address": self._one(["10.9.0.0/24", self._address_on(network)])}],
+            ),
             port_security_enabled=(0.12, False),
         )
 

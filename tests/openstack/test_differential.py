@@ -10,6 +10,7 @@ from random import Random
 import pytest
 import yaml
 
+from tests.openstack.driving import actions
 from tests.openstack.generating import Generator, empty_stack
 from tests.openstack.lab import Api, Refused, numbers
 from tests.openstack.twin import Twin, has_twin
@@ -34,26 +35,34 @@ class Case:
     def play_round(self, edits):
         """Edits pile up, and are judged against one look at the cloud. Then all are applied together."""
         stack, document = self.stack.write(self._applied), self._applied
-        run = Run.read(Request((stack.directory,), str(stack.state), options=Options(allow_mass_delete=True)))
-        growing, accepted = document == empty_stack(), 0
+        run = Run.read(Request((stack.directory,), str(stack.state)))
+        growing, accepted, replaced = document == empty_stack(), 0, ()
         with run.looking() as (world, survey):
 
-            def errors(candidate):
+            def errors(candidate, replacing=()):
                 desired, of_form = read_stack([stack.write(candidate).directory], {}, ())
-                of_form = [each for each in of_form if each.severity == "error"]
-                return of_form or replace(run, desired=desired).plan_in(world, survey).errors
+                if of_form := [each for each in of_form if each.severity == "error"]:
+                    return of_form
+                options = Options(replace=replacing, allow_mass_delete=True)
+                plan = replace(run, desired=desired, options=options).plan_in(world, survey)
+                return plan.errors or [each for each in run.provider.review(plan) if each.severity == "error"]
 
             twin = Twin(self._api)
             for _ in range(0 if growing else MOST_TRIES):
                 edit = self._generator.edit(self._applied)
                 if has_twin(edit) and (refusals := errors(edit.on(self._applied))):
                     self._compare(twin, edit, refusals)
+            if not growing and not errors(smaller := self._generator.removal(document).on(document)):
+                document, accepted = smaller, 1
             for _ in range(MOST_TRIES):
                 edit = self._generator.edit(document, growing)
                 if accepted < edits and not errors(edit.on(document)):
                     document, accepted = edit.on(document), accepted + 1
-        print(yaml.safe_dump(document, default_flow_style=None, width=200))  # shown if the case fails
-        self.tally.update(edits=accepted, applies=1, steps=len(stack.converge(document)["steps"]))
+            if not growing and not errors(document, chosen := (self._generator.address(document),)):
+                replaced = ("--replace", *chosen)
+        print(yaml.safe_dump(document, default_flow_style=None, width=200), *replaced)  # shown on failure
+        plan = stack.converge(document, *replaced)
+        self.tally.update(actions(plan).values(), edits=accepted, applies=1, steps=len(plan["steps"]))
         self._applied = document
 
     def _compare(self, twin, edit, refusals):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.openstack.driving import actions, codes
+from tests.openstack.driving import actions, codes, messages
 from tests.openstack.stacks import LAN, SERVER, all_kinds, lan, web
 
 pytestmark = pytest.mark.openstack
@@ -82,7 +82,7 @@ def test_objects_of_other_projects_are_found_by_name_and_by_id(stack_of, admin, 
         document = lan(routers={"edge": {"existing": True} | found_by}, networks={"app": {"shared": True}})
         assert codes(stack.write(document | {"subnets": {"app": overlapping}}).plan()) == ["router-overlap"]
     adopted = {"networks": {"app": {"adopt": network["id"]}}}
-    assert codes(stack.write(adopted).plan()) == ["adopt-differs"]
+    assert "port_security_enabled" in messages(stack.write(adopted).plan(), "adopt-differs")[0]
 
 
 def test_a_lost_ledger_is_noticed_wherever_its_ports_are(stack_of, admin, alice, proxy):

@@ -17,7 +17,7 @@ def test_the_same_files_take_back_their_objects(stack_of, admin, proxy, user):
     document["floating_ips"]["www"]["count"] = 2
     document["networks"]["wordy"] = {"description": "x" * 220}  # so that its mark has no room for its address
     stack = stack_of(user)
-    stack.converge(document)
+    stack.write(document).apply()
     before = admin.census(), stack.show()["resources"]
     stack.state.unlink()
     assert "--adopt-marked" in stack.refusal(proxy)["hint"]

@@ -61,7 +61,7 @@ def is_being_deleted(server: Json) -> bool:
 
 
 def is_soft_deleted(server: Json) -> bool:
-    """It keeps its ports until Nova reclaims it, and may be restored until then (SRV-15)."""
+    """It keeps its ports until Nova reclaims it, and may be restored until then (SRV-16)."""
     return bool(server["status"] == "SOFT_DELETED")
 
 
@@ -161,7 +161,7 @@ class Nova:
     def is_true_zero(self, project_id: str, quota: str) -> bool:
         """With unified limits, Nova also shows 0 for a limit that is not set, and may not enforce it.
 
-        Its old quota drivers are told apart by a quota that unified limits lack (SRV-16).
+        Its old quota drivers are told apart by a quota that unified limits lack (SRV-17).
         """
         try:
             quotas = self._versioned(self._service, BASE).call("GET", f"/os-quota-sets/{project_id}")
