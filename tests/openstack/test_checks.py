@@ -103,10 +103,10 @@ def test_a_member_is_told_what_only_an_admin_may_do(stack, admin, proxy):
 
 
 def test_quotas_are_checked_at_the_fullest_moment(stack, admin, alice, proxy):
-    admin.call("PUT", f"quotas/{alice.project_id}", {"quota": {"port": 2}})
+    admin.call("PUT", f"quotas/{alice.project_id}", {"quota": {"port": 3}})  # OVN takes one
     admin.call("PUT", f"os-quota-sets/{alice.project_id}", {"quota_set": {"cores": 0}}, "compute")
     found = refusal(stack, lan(ports={"vip": {"network": "app", "count": 3}}))
-    assert (found["code"], found["hint"]) == ("over-quota", "ask for less, or have the quota raised to 3")
+    assert (found["code"], found["hint"]) == ("over-quota", "ask for less, or have the quota raised to 4")
     assert "cores quota of 0" in refusal(stack, web())["message"]
     assert proxy.writes == []
 

@@ -95,13 +95,12 @@ def test_drift_that_is_ignored_stays(stack, alice):
     assert alice.one("network", "theirs")
 
 
-def test_what_nobody_manages_counts_as_occupied(stack, alice, admin):
+def test_what_nobody_manages_counts_as_occupied(stack, alice):
     stack.converge(LAN)
     network = alice.one("network", "app")["id"]
-    admin.create("port", network_id=network, device_owner="network:dhcp", project_id=alice.project_id)
-    alice.create("port", name="theirs", network_id=network, fixed_ips=[{"ip_address": "10.0.0.3"}])
+    alice.create("port", name="theirs", network_id=network, fixed_ips=[{"ip_address": "10.0.0.4"}])
 
-    pinned = {"network": "app", "fixed_ips": [{"ip_address": "10.0.0.3"}]}
+    pinned = {"network": "app", "fixed_ips": [{"ip_address": "10.0.0.4"}]}
     refused = stack.write(lan(ports={"late": pinned})).plan()
     assert codes(refused) == ["value-taken"]
     assert "port.theirs (in the cloud, not managed)" in refused["diagnostics"][-1]["message"]
@@ -111,7 +110,7 @@ def test_what_nobody_manages_counts_as_occupied(stack, alice, admin):
     shown = stack.show()["resources"]
     assert (shown["subnet.app"]["dhcp_addresses"], shown["port.late"]["addresses"]) == (
         ["10.0.0.2"],
-        ["10.0.0.6"],
+        ["10.0.0.5"],
     )
 
 

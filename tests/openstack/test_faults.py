@@ -107,7 +107,7 @@ def test_a_cloud_that_stays_away_is_reported_and_the_next_apply_finishes(stack, 
 def test_a_verdict_is_not_retried(stack, alice, proxy):
     def take_address_first(request):
         network = alice.one("network", "app")["id"]
-        alice.create("port", name="quicker", network_id=network, fixed_ips=[{"ip_address": "10.0.0.5"}])
+        alice.create("port", name="quicker", network_id=network, fixed_ips=[{"ip_address": "10.0.0.3"}])
         return request.forward()
 
     proxy.on("POST", "/ports", take_address_first, times=1)
@@ -115,7 +115,7 @@ def test_a_verdict_is_not_retried(stack, alice, proxy):
     assert (found["code"], found["address"]) == ("cloud-refused", "port.vip")
     assert "IpAddressAlreadyAllocated" in found["message"]
     assert [request.path for request in proxy.writes].count("/v2.0/ports") == 1
-    assert stack.converge()["changes"][0]["after"]["addresses"] == ["10.0.0.6"]
+    assert stack.converge()["changes"][0]["after"]["addresses"] == ["10.0.0.4"]
 
 
 def test_a_503_that_is_a_verdict_is_not_retried(stack, proxy):

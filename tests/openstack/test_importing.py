@@ -150,4 +150,4 @@ def test_forget_removes_the_mark_and_nothing_else(stack, admin, alice):
     plan = stack.converge(kept | {"forget": ["network.app", "subnet.app", "server.web"]})
     assert actions(plan) == dict.fromkeys(["network.app", "subnet.app", "server.web"], "forget")
     assert (admin.census(), alice.one("network", "app")["description"]) == (before, "Ours")
-    assert sorted(address_of(port) or "" for port in alice.all("port")) == ["", "port.vip"]
+    assert sorted(address_of(port) or "" for port in alice.all("port")) == ["", "", "port.vip"]

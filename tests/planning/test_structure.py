@@ -54,7 +54,8 @@ def test_the_core_names_no_kind(path):
 @pytest.mark.parametrize(("kind", "most"), [("floating_ip", 15), ("server_group", 8)])
 def test_a_kind_stands_in_few_files(kind, most):
     files = [*SOURCES, *(ROOT / "schemas").glob("*.json"), *(ROOT / "planner").rglob("*.css")]
-    naming = [_name(path) for path in files if kind in path.read_text(encoding="utf-8")]
+    pattern = re.compile(f"{kind}(?!_address)")  # that is an attribute, which Neutron's policy names
+    naming = [_name(path) for path in files if pattern.search(path.read_text(encoding="utf-8"))]
     assert 0 < len(naming) <= most, naming
 
 

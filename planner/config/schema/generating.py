@@ -22,7 +22,9 @@ _POLICY = {
     "allows": {
         "description": "What the login may set, where the cloud's policy is not Neutron's default.",
         "type": "object",
-        "properties": {name: defined("boolean") for name in RESTRICTED},
+        "properties": {
+            name: {"description": f"Whether it may set `{name}`."} | defined("boolean") for name in RESTRICTED
+        },
         "additionalProperties": False,
     },
 }

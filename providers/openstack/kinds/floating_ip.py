@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from topoplan.planner.model.diagnostics import Diagnostic, TopoplanError, error
 from topoplan.planner.model.ip import Block
 from topoplan.planner.model.kinds.floating_ip import FLOATING_IP, FloatingIp
+from topoplan.planner.model.kinds.subnet import SUBNET
 from topoplan.planner.model.plan import Step
 from topoplan.providers.openstack.addresses import nameable
 from topoplan.providers.openstack.forwardings import forwarding_in_the_way
@@ -48,7 +49,7 @@ class FloatingIps(NeutronMapper[FloatingIp]):
         cidrs = {view.id_of(each["id"]): each["cidr"] for each in subnets if each["network_id"] == network}
         others = map(view.id_of, view.inventory.objects["network"][network]["subnets"])
         records = (view.world.resources.get(key) for key in others if key and key not in cidrs)
-        return cidrs | {each.id: each.values["cidr"] for each in records if each}
+        return cidrs | {each.id: each.values["cidr"] for each in SUBNET.among(filter(None, records))}
 
     def _with_association(self, values: FloatingIp, thing: Json, known: FloatingIp) -> FloatingIp:
         view = self.view
