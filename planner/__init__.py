@@ -7,11 +7,22 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from topoplan.planner.api.public import apply, plan, show, validate
+    from topoplan.planner.api.public import apply, outputs, plan, show, validate
     from topoplan.planner.model.diagnostics import Diagnostic, TopoplanError
     from topoplan.planner.model.plan import Change, Plan, Step
 
-__all__ = ["Change", "Diagnostic", "Plan", "Step", "TopoplanError", "apply", "plan", "show", "validate"]
+__all__ = [
+    "Change",
+    "Diagnostic",
+    "Plan",
+    "Step",
+    "TopoplanError",
+    "apply",
+    "outputs",
+    "plan",
+    "show",
+    "validate",
+]
 
 
 def __getattr__(name: str) -> object:

@@ -1,10 +1,12 @@
 """`explain`: the reasons that the engine noted while it worked one resource out."""
 
+from base64 import b64decode
 from dataclasses import dataclass
 
 from topoplan.planner.api.planning import Run
 from topoplan.planner.api.request import Request
-from topoplan.planner.model.diagnostics import TopoplanError
+from topoplan.planner.model.diagnostics import TopoplanError, error
+from topoplan.planner.model.kinds.server import SERVER
 from topoplan.planner.model.plan import Plan
 from topoplan.planner.model.resources import AUTOMATIC, Values
 from topoplan.planner.planning.matching import names_resource
@@ -50,3 +52,30 @@ def explain_request(request: Request, address: str) -> tuple[Plan, list[Explanat
 
 def _fate(address: str, plan: Plan) -> str:
     return "refused" if address in plan.refused else "undecided"
+
+
+def planned_user_data(request: Request, address: str) -> bytes:
+    """What the server would be booted with now, whatever `ignore_changes` says."""
+    run = Run.read(request)
+    named = [each for each in run.desired.declarations if names_resource((address,), each)]
+    if not named:
+        raise TopoplanError(unknown_address(address, run.desired.declarations))
+    server = named[0]
+    if len(named) > 1 or server.kind != SERVER.name or server.lifecycle.existing:
+        hint = f"name one, such as '{server.address}'" if server.kind == SERVER.name else "name a server"
+        raise TopoplanError(
+            error("usage", f"--user-data needs one server of this stack, and {address} is not", hint)
+        )
+    written = server.spec
+    if server.late and "user_data" in server.late.names:
+        plan = run.plan(explain=server.address)
+        if not plan.filler:
+            raise TopoplanError(*plan.errors)
+        written = plan.filler.preview(server, "user_data")
+    if "user_data" not in written and "user_data_base64" not in written:
+        raise TopoplanError(error("usage", f"{server.address} has no user data", "leave --user-data out"))
+    return (
+        str(written["user_data"]).encode()
+        if "user_data" in written
+        else b64decode(written["user_data_base64"])
+    )

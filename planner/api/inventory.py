@@ -31,6 +31,7 @@ class Shown(NamedTuple):
     stack: str
     serial: int
     resources: dict[str, Values]  # by address
+    outputs: Values
 
 
 class Listed(NamedTuple):
@@ -59,7 +60,22 @@ def show_stack(ledger: Ledger, stack: str | None, address: str | None = None) ->
         _Ranges(world.resources.values()),
     )
     shown = {each.address: ranges.with_use(each, present(each)) for each in sorted(members, key=_order)}
-    return Shown(world.stack.name, world.stack.serial, shown)
+    return Shown(world.stack.name, world.stack.serial, shown, world.stack.outputs if address is None else {})
+
+
+def read_outputs(ledger: Ledger, stack: str | None, name: str | None = None) -> tuple[str, Values]:
+    """The stack's name, and its outputs as last applied: all, or the one that is named."""
+    with ledger.read() as snapshot:
+        record = snapshot.stacks().get(stack := pick_stack(snapshot, stack))
+    outputs = record.outputs if record else {}
+    if name is None:
+        return stack, outputs
+    if name not in outputs:
+        close = nearest(name, outputs)
+        hint = f"it has {listed(list(outputs), 20)}" if outputs else "write it under `outputs`, and apply"
+        message = f"stack {stack} has no output {name}"
+        raise TopoplanError(error("unknown-output", message, f"did you mean {close}?" if close else hint))
+    return stack, {name: outputs[name]}
 
 
 def _members(world: World) -> list[Resource]:

@@ -25,7 +25,7 @@ class Refused(TopoplanError):
     """A failure after the files were read, so that it is known which stack it is about."""
 
     def __init__(self, desired: Desired, diagnostics: Sequence[Diagnostic]) -> None:
-        super().__init__(*for_display(diagnostics, desired.locate))
+        super().__init__(*for_display(diagnostics, desired))
         self.stack = desired.stack
 
 
@@ -108,7 +108,7 @@ class Run:
 
     def finished(self, plan: Plan) -> Plan:
         """With its diagnostics made ready for people."""
-        plan.diagnostics = for_display([*self.warnings, *plan.diagnostics], self.desired.locate)
+        plan.diagnostics = for_display([*self.warnings, *plan.diagnostics], self.desired)
         return plan
 
 

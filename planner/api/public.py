@@ -7,7 +7,7 @@ from pathlib import Path
 from topoplan.planner.api.applying import Applier
 from topoplan.planner.api.collector import collector_paused
 from topoplan.planner.api.defaults import LOCK_TIMEOUT, PARALLELISM
-from topoplan.planner.api.inventory import show_stack
+from topoplan.planner.api.inventory import read_outputs, show_stack
 from topoplan.planner.api.ledgers import open_ledger
 from topoplan.planner.api.planning import Run, plan_request
 from topoplan.planner.api.request import Request
@@ -16,7 +16,18 @@ from topoplan.planner.model.diagnostics import Diagnostic, TopoplanError
 from topoplan.planner.model.plan import Change, Options, Plan, Step
 from topoplan.planner.model.resources import Values
 
-__all__ = ["Change", "Diagnostic", "Plan", "Step", "TopoplanError", "apply", "plan", "show", "validate"]
+__all__ = [
+    "Change",
+    "Diagnostic",
+    "Plan",
+    "Step",
+    "TopoplanError",
+    "apply",
+    "outputs",
+    "plan",
+    "show",
+    "validate",
+]
 
 Location = str | PathLike[str]
 
@@ -77,6 +88,11 @@ def show(stack: str | None = None, *, state: Location | None = None) -> dict[str
     """By address, what the ledger holds for a stack, which needs no name where there is only one."""
     with collector_paused():
         return show_stack(open_ledger(_text(state)), stack).resources
+
+
+def outputs(stack: str | None = None, *, state: Location | None = None) -> Values:
+    """By name, a stack's outputs as they were last applied."""
+    return read_outputs(open_ledger(_text(state)), stack)[1]
 
 
 def _request(

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NoReturn, TypedDict, Unpack
 
 from topoplan.planner.api import public
-from topoplan.planner.api.inventory import show_stack
+from topoplan.planner.api.inventory import read_outputs, show_stack
 from topoplan.planner.api.ledgers import open_ledger
 from topoplan.planner.api.public import Location
 from topoplan.planner.api.state import export_text, import_export
@@ -16,7 +16,7 @@ from topoplan.planner.ledger import Author, Ledger
 from topoplan.planner.model.diagnostics import TopoplanError
 from topoplan.planner.model.plan import Plan
 from topoplan.planner.model.resources import Values
-from topoplan.planner.render.snapshot import render_snapshot
+from topoplan.planner.render.snapshot import render_snapshot, render_state
 
 # Warnings about what a cloud would do. A test has no cloud, and its snapshots must outlast new ones.
 _NO_CLOUD = ("cloud-unseen", "not-checked", "not-storable")
@@ -39,6 +39,15 @@ class _Absent:
         raise AttributeError
 
 
+class Snapshot(str):
+    """Text that snapshot libraries store as it is, with no quotes."""
+
+    __slots__ = ()
+
+    def __repr__(self) -> str:
+        return str(self)
+
+
 class ReadablePlan(Plan):
     """Its `repr` is the text plan, which is what snapshot libraries store and what pytest shows."""
 
@@ -49,6 +58,10 @@ class ReadablePlan(Plan):
 
     def __repr__(self) -> str:
         return render_snapshot(self, self.directories)
+
+    def state(self, *addresses: str) -> Snapshot:
+        """What the stack holds once the plan is applied; or only these kinds, modules or resources."""
+        return Snapshot(render_state(self, addresses))
 
 
 @dataclass
@@ -80,7 +93,9 @@ class Sandbox:
         self._current = _Scratch(scratch / "empty.db", None)
         self._copies: dict[str, _Scratch] = {}
 
-    def plan(self, *paths: Location, state: Location | None = None, **choices: Unpack[Choices]) -> Plan:
+    def plan(
+        self, *paths: Location, state: Location | None = None, **choices: Unpack[Choices]
+    ) -> ReadablePlan:
         """A refused plan is returned, with `ok` false."""
         scratch = self._choose(state)
         files = choices.get("var_files", ())
@@ -96,7 +111,9 @@ class Sandbox:
         readable.directories = [self._directory, self._root, *named, *(each.parent for each in named)]
         return readable
 
-    def apply(self, *paths: Location, state: Location | None = None, **choices: Unpack[Choices]) -> Plan:
+    def apply(
+        self, *paths: Location, state: Location | None = None, **choices: Unpack[Choices]
+    ) -> ReadablePlan:
         """Records the plan in the scratch ledger, whatever the provider. A refusal raises `TopoplanError`."""
         __tracebackhide__ = True
         plan = self.plan(*paths, state=state, **choices)
@@ -110,6 +127,11 @@ class Sandbox:
         """By address, what the scratch ledger holds for a stack."""
         scratch = self._choose(state)
         return show_stack(open_ledger(scratch.location, require=scratch.origin is not None), stack).resources
+
+    def outputs(self, stack: str | None = None, *, state: Location | None = None) -> Values:
+        """By name, the outputs that the scratch ledger holds for a stack."""
+        scratch = self._choose(state)
+        return read_outputs(open_ledger(scratch.location, require=scratch.origin is not None), stack)[1]
 
     def _choose(self, state: Location | None) -> _Scratch:
         if state is not None:

@@ -36,7 +36,7 @@ def validate_request(request: Request) -> list[Diagnostic]:
     desired, found = read_stack(request.paths, request.variables, request.var_files)
     if not has_errors(found):
         found += _of_substance(desired)
-    return for_display(found, desired.locate)
+    return for_display(found, desired)
 
 
 def _of_substance(desired: Desired) -> Iterable[Diagnostic]:

@@ -29,5 +29,5 @@ def _negotiated(request: Request) -> dict[str, str]:
         provider = find_provider(desired)
         return provider.negotiated() if isinstance(provider, CloudProvider) else {}
     if request.paths:
-        raise TopoplanError(*for_display(found, desired.locate))
+        raise TopoplanError(*for_display(found, desired))
     return {}  # the current directory need not hold a stack

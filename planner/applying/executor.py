@@ -112,7 +112,8 @@ class _Run:
             self._provider.begin(self._plan, self._supervision)
             for _, wave in groupby(self._plan.steps, key=lambda step: step.wave):
                 if self._may_go_on():
-                    self._run(self._provider.batches(list(wave)))
+                    self._journal.fill_in(steps := list(wave))
+                    self._run(self._provider.batches(steps))
         except BaseException as failure:
             self._is_abandoned = True
             is_second_ctrl_c = (

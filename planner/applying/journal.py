@@ -30,6 +30,10 @@ class Journal:
         self._deleted = {step.subject.id for step in plan.steps if step.op == "delete"}
         self._moves = [step for step in plan.steps if step.op == "move"]
         self._moves_left = len(self._moves)
+        self._awaiting = {
+            each.new.id: each for each in plan.changes if each.new and each.unknown and each.awaited
+        }
+        self._entries: list[Resource] = []
         self._has_written = False
         self.done: set[int] = set()  # the `id()` of steps
         self.former: dict[str, Resource] = {}  # by id, as each was before this change first touched it
@@ -69,7 +73,7 @@ class Journal:
         records = (self._records.get(key) for key in sorted(going))
         planned = [each for each in records if each and each.stack == self._name]
         planned += filter(None, map(self._plan.outlook.get, ids))
-        entries = with_attempt(self._inherited, planned, self._records, marks)
+        entries = self._entries = with_attempt(self._inherited, planned, self._records, marks)
         self.former = {key: each.former for key, each in unfinished(entries).items() if each.former}
         if self._plan.steps:
             transaction.set_pending(self._name, entries)
@@ -96,10 +100,40 @@ class Journal:
 
     def begin(self) -> None:
         """Binds the stack to its cloud before anything is built there."""
-        stack = replace(self._outcome.stack, site=self._old.site, aliases=self._old.aliases)
+        stack = replace(
+            self._outcome.stack, site=self._old.site, aliases=self._old.aliases, outputs=self._old.outputs
+        )
         with self._lease.write() as transaction:
             transaction.record(Outcome(stack), [], self._author)
         self.flush()
+
+    def fill_in(self, wave: Sequence[Step]) -> None:
+        """Gives the wave's resources the late keys that were unknown.
+
+        They are pending before any call, since no cloud shows a member the user data that a server was given.
+        """
+        due = [
+            step.subject.id
+            for step in wave
+            if step.op in ("create", "update") and step.subject.id in self._awaiting
+        ]
+        for resource_id in due:
+            assert self._plan.filler
+            change, filled = (
+                self._awaiting.pop(resource_id),
+                self._plan.filler.fill(resource_id, self._latest.get),
+            )
+            change.unknown = tuple(name for name in change.unknown if name not in filled)
+            own = (step for step in self._plan.steps if step.subject.id == resource_id)
+            for resource in (
+                change.new,
+                *(step.end for step in own if step.op in ("create", "update", "attach")),
+            ):
+                assert resource
+                resource.values.update(filled)  # its pending entry shares them
+        if due:
+            with self._lease.write() as transaction:
+                transaction.set_pending(self._name, self._entries)
 
     def note(self, step: Step, result: Resource | None) -> None:
         self.done.add(id(step))
@@ -146,7 +180,8 @@ class Journal:
             self._unstored.clear()
 
     def _store(self, put: list[Resource], drop: list[str]) -> None:
-        stack = replace(self._outcome.stack, aliases=self._old.aliases | self._outcome.stack.aliases)
+        aliases = self._old.aliases | self._outcome.stack.aliases
+        stack = replace(self._outcome.stack, aliases=aliases, outputs=self._old.outputs)
         with self._lease.write() as transaction:
             self._write(transaction, Outcome(stack, put, drop))
         self._has_written = True
@@ -172,7 +207,11 @@ class Journal:
         put = {key: result for key in self._unstored if (result := self._latest[key])}
         put |= {planned.id: self._as_built(planned) for planned in self._outcome.put}
         drop = set(self._outcome.drop) | {key for key in self._unstored if key not in put}
-        outcome = Outcome(self._outcome.stack, [put[key] for key in put if key not in drop], sorted(drop))
+        stack = self._outcome.stack
+        if self._plan.filler and self._plan.unknown_outputs:
+            self._plan.outputs = self._plan.filler.outputs(stack.outputs, self._latest.get)
+            self._plan.unknown_outputs, stack = (), replace(stack, outputs=self._plan.outputs)
+        outcome = Outcome(stack, [put[key] for key in put if key not in drop], sorted(drop))
         with self._lease.write() as transaction:
             self._write(transaction, outcome)
             transaction.add_history(outcome.stack, self._plan.changes, self._author)

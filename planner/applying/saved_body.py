@@ -24,6 +24,7 @@ from topoplan.planner.model.shapes import (
     one_of,
     optional,
     record,
+    with_extras,
 )
 from topoplan.planner.model.site_shape import parse_site
 from topoplan.planner.model.versions import FIRST
@@ -32,7 +33,7 @@ _ADDRESS = matching(f"(?s)({'|'.join(KINDS)})\\..+", "an address")
 _TEXTS = mapping_of(TEXT)
 _VIEW = record(keys=_TEXTS, routers=_TEXTS)
 _AMOUNT = matching("[0-9]{1,39}", "a number")  # as text, since IPv6 counts outgrow JSON's integers
-_BODY = record(
+_FIRST_BODY = record(
     ledger=record(identity=optional(NAME), location=TEXT),
     stack_serial=integer(),
     options=record(destroy=BOOLEAN, targets=list_of(TEXT), replace=list_of(TEXT), allow_mass_delete=BOOLEAN),
@@ -66,12 +67,14 @@ _BODY = record(
         )
     ),
 )
+_BODY = with_extras(_FIRST_BODY, {"outputs": record(before=NOTES, after=NOTES, unknown=list_of(TEXT))})
 
 
 def body_of(plan: Plan, location: str) -> Values:
     basis, views, sites = plan.basis, plan.views, plan.site_change
     assert basis and views, "only an accepted plan is saved"
-    return {
+    outputs = {"before": plan.outputs_before, "after": plan.outputs, "unknown": plan.unknown_outputs}
+    return ({"outputs": outputs} if plan.outputs or plan.outputs_before else {}) | {
         "ledger": {"identity": basis.ledger, "location": location},
         "stack_serial": basis.stack_serial,
         "options": asdict(basis.options),
@@ -126,6 +129,9 @@ def parse_body(document: Any) -> tuple[Review, str, Options]:
     )
     if sites := body["site_change"]:
         plan.site_change = (sites["before"], sites["after"])
+    if outputs := body.get("outputs"):
+        plan.outputs_before, plan.outputs = outputs["before"] or {}, outputs["after"] or {}
+        plan.unknown_outputs = tuple(outputs["unknown"])
     relied_on = {key: (each["name"], each["values"] or {}) for key, each in body["relied_on"].items()}
     options = body["options"] | {name: tuple(body["options"][name]) for name in ("targets", "replace")}
     review = Review(plan, body["ledger"]["identity"], body["stack_serial"], relied_on)

@@ -123,6 +123,8 @@ def departures(reviewed: Plan, plan: Plan) -> Iterator[str]:
     sites = reviewed.site_change or (None, None), plan.site_change or (None, None)
     if not all(map(is_same_site, *sites)):
         yield "the change to the site differs"
+    for name in _differing(dict.fromkeys(plan.outputs) | reviewed.outputs, plan.outputs):
+        yield f"the output {name} would now be {_brief(plan.outputs.get(name))}"
 
 
 def _value_departures(then: Change, now: Change) -> Iterator[str]:

@@ -13,6 +13,7 @@ COMMANDS = (
     ("apply", "applying", "apply"),
     ("destroy", "applying", "destroy"),
     ("show", "showing", "show"),
+    ("output", "showing", "output"),
     ("list", "showing", "list_resources"),
     ("check", "planning", "check"),
     ("explain", "planning", "explain"),

@@ -28,6 +28,19 @@ def print_text(text: str | Iterable[str]) -> None:
     sys.stdout.flush()
 
 
+def print_exactly(data: str | bytes) -> None:
+    """For a pipe or a file, byte for byte. A terminal gets it with nothing that it would obey."""
+    data = data.encode() if isinstance(data, str) else data
+    if sys.stdout.isatty():
+        from topoplan.planner.render.safe import printable
+
+        lines = data.decode(errors="backslashreplace").split("\n")
+        data = "\n".join("\t".join(map(printable, line.split("\t"))) for line in lines).encode()
+    sys.stdout.flush()
+    sys.stdout.buffer.write(data)
+    sys.stdout.buffer.flush()
+
+
 def print_json(document: Mapping[str, Any]) -> None:
     """It adds `format_version`, and is UTF-8 whatever the locale."""
     from topoplan.planner.render.json import json_pieces

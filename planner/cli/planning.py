@@ -7,7 +7,15 @@ from typer import Argument, BadParameter, Exit, Option
 
 from topoplan.planner.cli import options as shared
 from topoplan.planner.cli.options import DataFormat, PlanFormat
-from topoplan.planner.cli.output import print_plan, print_text, print_verdict, reporting, uses_colour
+from topoplan.planner.cli.output import (
+    print_exactly,
+    print_json,
+    print_plan,
+    print_text,
+    print_verdict,
+    reporting,
+    uses_colour,
+)
 from topoplan.planner.cli.progress import Progress
 
 
@@ -110,6 +118,7 @@ def explain(
         str, Argument(metavar="ADDRESS", help="Such as server.web or network.app.", show_default=False)
     ],
     paths: shared.Paths = None,
+    user_data: Annotated[bool, Option("--user-data", help="Print the server's user data instead.")] = False,
     output_format: shared.Format = DataFormat.text,
     no_refresh: shared.NoRefresh = False,
     variables: shared.Vars = None,
@@ -121,12 +130,20 @@ def explain(
 
     Example: topoplan explain network.app stacks/app
     """
-    from topoplan.planner.api.explaining import explain_request
+    from topoplan.planner.api.explaining import explain_request, planned_user_data
     from topoplan.planner.render.listing import render_explanation
 
     request = shared.request(
         paths, state, variables, var_files, require_state=require_state, no_refresh=no_refresh
     )
+    if user_data:
+        with reporting(output_format), Progress("Planning"):
+            data = planned_user_data(request, shared.normal(address))
+        if output_format == "json":
+            print_json({"user_data": data.decode(errors="replace")})
+        else:
+            print_exactly(data)
+        return
     with reporting(output_format), Progress("Planning"):
         made, explanations = explain_request(request, shared.normal(address))
     if output_format == "text":

@@ -1,4 +1,4 @@
-"""The commands that look things up: show, list, schema and versions."""
+"""The commands that look things up: show, output, list, schema and versions."""
 
 import sys
 from pathlib import Path
@@ -8,7 +8,14 @@ from typer import Argument, BadParameter, Option
 
 from topoplan.planner.cli import options as shared
 from topoplan.planner.cli.options import DataFormat, PlanFormat
-from topoplan.planner.cli.output import print_json, print_plan, print_text, reporting, uses_colour
+from topoplan.planner.cli.output import (
+    print_exactly,
+    print_json,
+    print_plan,
+    print_text,
+    reporting,
+    uses_colour,
+)
 from topoplan.planner.cli.progress import Progress
 from topoplan.planner.model.versions import NEWEST
 
@@ -58,6 +65,35 @@ def _show_saved(path: Path, address: str | None, output_format: PlanFormat) -> N
     with reporting(output_format), Progress("Reading the plan"):
         plan = load_plan(path).review.plan
     print_plan(plan, output_format)
+
+
+def output(
+    name: Annotated[
+        str | None, Argument(metavar="NAME", help="Only this output.", show_default=False)
+    ] = None,
+    stack: shared.Stack = None,
+    output_format: shared.Format = DataFormat.text,
+    state: shared.State = None,
+    require_state: shared.RequireState = False,
+) -> None:
+    """Print a stack's outputs, as last applied. One that is text is printed bare, for a shell.
+
+    Example: topoplan output api --stack shop
+    """
+    from topoplan.planner.api.inventory import read_outputs
+    from topoplan.planner.api.ledgers import open_ledger
+    from topoplan.planner.render.text import output_text, table
+
+    with reporting(output_format):
+        ledger = open_ledger(state, require=require_state)
+        stack, outputs = read_outputs(ledger, stack and shared.normal(stack), name and shared.normal(name))
+    if output_format == "json":
+        print_json({"stack": stack, "outputs": outputs})
+    elif name is None:
+        print_text(table(((each, output_text(value)) for each, value in outputs.items()), indent=""))
+    else:
+        [value] = outputs.values()
+        print_exactly(f"{value if isinstance(value, str) else output_text(value)}\n")
 
 
 def list_resources(

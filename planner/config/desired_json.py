@@ -4,8 +4,10 @@ It is saved as a stack document with every instance written out, and comes back 
 as a file, so that an edited plan can hand the engine nothing that a file could not.
 """
 
+import re
 from base64 import b64decode, b64encode
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import asdict
 from operator import attrgetter
 from typing import Any
@@ -13,13 +15,20 @@ from typing import Any
 import orjson
 
 from topoplan.planner.config.attachments import Attachments
+from topoplan.planner.config.bodies import BodyReader
 from topoplan.planner.config.declarations import Declarer
+from topoplan.planner.config.declared import Declared
 from topoplan.planner.config.files import Intake
 from topoplan.planner.config.header import Header
+from topoplan.planner.config.late_json import LateReader, LateWriter
+from topoplan.planner.config.limits import Budget
 from topoplan.planner.config.report import Document, Report
+from topoplan.planner.config.scopes import Scope
+from topoplan.planner.config.substitution import Language
+from topoplan.planner.config.variables import Variables
 from topoplan.planner.config.yaml.places import Locator
 from topoplan.planner.model.address import split_index
-from topoplan.planner.model.desired import ORDINARY, Declaration, Desired
+from topoplan.planner.model.desired import ORDINARY, TOP, Declaration, Desired
 from topoplan.planner.model.diagnostics import TopoplanError, error
 from topoplan.planner.model.interfaces import IF_ANY
 from topoplan.planner.model.kinds import KINDS
@@ -28,9 +37,11 @@ from topoplan.planner.model.resources import Values
 from topoplan.planner.model.shapes import Misshapen
 from topoplan.planner.model.site import LATER_SETTINGS, Site
 from topoplan.planner.model.site_shape import parse_site
+from topoplan.planner.model.versions import is_before_1_2
 
 # What only other files can say: the rest of the site, and user data that is not text.
 _ML2, _BINARY = "x-ml2", "x-binary-user-data"
+_LATE = "x-late"
 _ML2_KEYS = ("flat_networks", "path_mtu", "physical_network_mtus", "geneve_header_size")
 _MAY_BE_IN_ML2 = {*_ML2_KEYS, *LATER_SETTINGS, "project_network_types"}
 
@@ -47,6 +58,9 @@ def desired_to_json(desired: Desired) -> dict[str, Any]:
         },
         "forget": list(desired.forget),
     }
+    if not is_before_1_2(desired.version):
+        document["moves"] = [{"from": each.source, "to": each.target} for each in desired.moves]
+        document[_LATE] = LateWriter().write(desired)
     if desired.site:
         site = document["site"] = desired.site.as_json()
         document[_ML2] = {key: site.pop(key) for key in (*_ML2_KEYS, *LATER_SETTINGS) if key in site}
@@ -64,6 +78,7 @@ def desired_to_json(desired: Desired) -> dict[str, Any]:
 
 def _body(declaration: Declaration) -> Values:
     body: Values = declaration.spec.copy()
+    body.pop("user_data_inputs", None)
     if declaration.lifecycle is not ORDINARY:
         body |= {key: value for key, value in asdict(declaration.lifecycle).items() if value}
     if (networks := body.get("networks")) == IF_ANY:
@@ -87,19 +102,36 @@ def desired_from_json(saved: dict[str, Any]) -> Desired:
     documents = [Document(dict(saved), None, report)]
     header = Header(documents, attachments, locator)
     header.fill(desired)
+    with _undamaged():
+        late = LateReader(saved[_LATE], desired.version) if _LATE in saved else None
     if not report.errors:
-        desired.declarations = Declarer(desired.version, attachments, locator).declare(documents)
+        declared = Declared()
+        reader = BodyReader(desired.version, declared, attachments, locator)
+        reader.saved_late = late.late if late else {}
+        top = Scope(TOP, documents, Variables(Language(Budget(), True), report, is_whole=True))
+        desired.declarations = Declarer(desired.version, declared, reader, locator).declare([top])
     if report.errors:
         first = next(found for found in report.diagnostics() if found.severity == "error")
         raise _invalid(f"{first.address}: {first.message}" if first.address else first.message)
-    _check_instances(desired.declarations)
+    _check_instances(desired.declarations, desired.version)
+    if late:
+        with _undamaged():
+            late.complete(desired)
     _restore_binary(desired.declarations, saved.get(_BINARY, {}))
     if desired.site:
         desired.site = _with_ml2(desired.site, saved.get(_ML2))
     return desired
 
 
-def _check_instances(declarations: list[Declaration]) -> None:
+@contextmanager
+def _undamaged() -> Iterator[None]:
+    try:
+        yield
+    except (Misshapen, AttributeError, LookupError, TypeError, ValueError):
+        raise _invalid("its expressions are damaged") from None
+
+
+def _check_instances(declarations: list[Declaration], version: str) -> None:
     addresses = {each.address for each in declarations}
     if len(addresses) != len(declarations):
         raise _invalid("it holds a resource twice")
@@ -107,7 +139,8 @@ def _check_instances(declarations: list[Declaration]) -> None:
         if not each.key.endswith("]"):
             continue
         key, index = split_index(each.key)
-        if index is None or not KINDS[each.kind].countable or f"{each.kind}.{key}" in addresses:
+        is_counted = KINDS[each.kind].countable and re.fullmatch("[1-9][0-9]*", index or "")
+        if not (is_counted if is_before_1_2(version) else index) or f"{each.kind}.{key}" in addresses:
             raise _invalid(f"{each.address} is no instance of a `count`")
 
 

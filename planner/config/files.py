@@ -3,7 +3,7 @@
 import codecs
 import os
 import stat
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
 
@@ -74,6 +74,12 @@ def _belongs_to_stack(name: str) -> bool:
     if name.startswith(".") or name.endswith((".vars.yaml", ".vars.yml")):
         return False
     return name.endswith((".yaml", ".yml"))
+
+
+def is_inside(path: Path, directories: Iterable[Path]) -> bool:
+    """Whether it is under one of them once every link is followed."""
+    real = Path(os.path.realpath(path))
+    return any(real.is_relative_to(os.path.realpath(each)) for each in directories)
 
 
 class Intake:

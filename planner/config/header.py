@@ -1,20 +1,21 @@
 """The header: the top-level keys that hold for the whole stack."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 from topoplan.planner.config.attachments import Attachments
-from topoplan.planner.config.quoting import quoted
+from topoplan.planner.config.quoting import Trail, quoted
 from topoplan.planner.config.report import Document
 from topoplan.planner.config.schema.validators import header_validator
 from topoplan.planner.config.site import read_site
 from topoplan.planner.config.versions import unknown_version
 from topoplan.planner.config.yaml.places import Locator
-from topoplan.planner.model.address import natural
-from topoplan.planner.model.desired import Desired, ProviderChoice
+from topoplan.planner.model.address import natural, split_address
+from topoplan.planner.model.desired import Desired, Move, ProviderChoice
 from topoplan.planner.model.diagnostics import error
 from topoplan.planner.model.kinds import SECTIONS
-from topoplan.planner.model.versions import FIRST, NEWEST, VERSIONS
+from topoplan.planner.model.versions import FIRST, NEWEST, VERSIONS, is_before_1_2
 
 
 class Header:
@@ -25,6 +26,7 @@ class Header:
         self._locator = locator
         self._agreed: dict[str, tuple[Any, Document]] = {}
         self._forget: set[str] = set()
+        self._moves: dict[str, Move] = {}  # by source
         self.is_version_known = True  # without it, nothing can be said of the resources
         for document in documents:
             self._read_version(document)
@@ -42,6 +44,7 @@ class Header:
         desired.provider = self.get("provider") or desired.provider
         desired.site = self.get("site")
         desired.forget = tuple(sorted(self._forget, key=natural))
+        desired.moves = tuple(self._moves[source] for source in sorted(self._moves))
 
     def _read_version(self, document: Document) -> None:
         version = document.body.get("version")
@@ -52,12 +55,11 @@ class Header:
             self.is_version_known = False
 
     def _read(self, document: Document) -> None:
-        written = {key: value for key, value in document.body.items() if _is_header(key)}
-        typed = header_validator(self.get("version") or (FIRST if self.is_version_known else NEWEST)).read(
-            written, (), document
-        )
+        version = self.get("version") or (FIRST if self.is_version_known else NEWEST)
+        written = {key: value for key, value in document.body.items() if is_header(key, version)}
+        typed = header_validator(version).read(written, (), document)
         sound = {key: value for key, value in typed.items() if document.is_sound((key,))}
-        for key in ("stack", "project"):
+        for key in ("stack", "project", "name_prefix"):
             if key in sound:
                 self._agree(key, sound[key], document)
         if "provider" in sound:
@@ -69,6 +71,19 @@ class Header:
         if "forget" in sound:
             self._forget.update(sound["forget"])
             self._note("forget", document)
+        for position, move in enumerate(sound.get("moves", ())):
+            self._read_move(move["from"], move["to"], ("moves", position), document)
+
+    def _read_move(self, source: str, target: str, trail: Trail, document: Document) -> None:
+        if split_address(source)[0] != split_address(target)[0]:
+            message = f"{quoted(source)} can't move to {quoted(target)}, which is of another kind"
+            document.complain(error("move-conflict", message, "correct one of them", path=trail))
+        elif (earlier := self._moves.get(source)) and earlier.target != target:
+            message = f"{quoted(source)} is moved to {quoted(earlier.target)} too"
+            document.complain(error("move-conflict", message, "keep one of the two moves", path=trail))
+        else:
+            place = partial(document.origin.place, trail=trail) if document.origin else None
+            self._moves[source] = Move(source, target, place)
 
     def _agree(self, key: str, value: Any, document: Document) -> bool:
         earlier, first = self._agreed.setdefault(key, (value, document))
@@ -88,8 +103,10 @@ class Header:
             self._locator.header.setdefault(key, document.origin)
 
 
-def _is_header(key: str) -> bool:
+def is_header(key: str, version: str) -> bool:
     """Unknown keys count, to be refused with the header."""
+    if key in ("modules", "outputs"):
+        return is_before_1_2(version)
     return key not in SECTIONS and key not in ("version", "variables") and not key.startswith("x-")
 
 

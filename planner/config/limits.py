@@ -1,7 +1,9 @@
 """What a stack may cost to read. `docs/format.md` states these figures."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
+from topoplan.planner.config.expressions.nodes import Node
 from topoplan.planner.model.diagnostics import TopoplanError, error
 
 MAX_INPUT_BYTES = 256 * 2**20
@@ -11,6 +13,15 @@ MAX_EXPANDED_VALUES = 10_000_000
 MAX_EXPANDED_CHARACTERS = 256_000_000
 MAX_JOINED_CHARACTERS = 16_000_000  # lower, since joined text takes memory and a repeated value does not
 MAX_INI_BYTES = 2**20
+MAX_EXPRESSION_CHARACTERS = 2_000
+MAX_EXPRESSION_TOKENS = 100
+MAX_MODULE_DEPTH = 16
+MAX_MODULE_INSTANCES = 10_000
+MAX_MODULE_BLOCKS = 250_000  # of resources, each counted for every instance of its module
+MAX_TEMPLATE_BYTES = 2**16
+MAX_TEMPLATE_VALUE = 2**22  # characters of any one value in a template
+MAX_TEMPLATE_STEPS = 200_000  # for one server
+MAX_ALL_TEMPLATE_STEPS = 30_000_000
 
 
 class LimitPassed(TopoplanError):
@@ -48,17 +59,29 @@ class Budget:
         _require(self._values, MAX_EXPANDED_VALUES, "values")
         _require(self._characters, MAX_EXPANDED_CHARACTERS, "characters")
 
-    def join(self, pieces: list[str], instead_of: str) -> str:
-        self._joined += sum(map(len, pieces)) - len(instead_of)
+    def join(self, pieces: list[str], written: int) -> str:
+        """The text stands in place of `written` characters."""
+        self._joined += sum(map(len, pieces)) - written
         _require(self._joined, MAX_JOINED_CHARACTERS, "characters of new text")
         return "".join(pieces)
 
+    @property
+    def spent(self) -> tuple[int, int, int]:
+        return self._values, self._characters, self._joined
+
+    def foresee(self, earlier: tuple[int, int, int], times: int) -> None:
+        """Refuses now if spending `times` as much again as since `earlier` would pass a limit."""
+        ends = (now + (now - then) * times for now, then in zip(self.spent, earlier, strict=True))
+        _require(next(ends), MAX_EXPANDED_VALUES, "values")
+        _require(next(ends), MAX_EXPANDED_CHARACTERS, "characters")
+        _require(next(ends), MAX_JOINED_CHARACTERS, "characters of new text")
+
     def _measure(self, value: object) -> Size:
-        if not isinstance(value, dict | list):
-            return Size(1, len(value) if isinstance(value, str) else 0, 0)
+        if value is None or isinstance(value, str):
+            return Size(1, len(value or ""), 0)
         if id(value) not in self._sizes:
             values, characters, depth = 1, 0, 0
-            for part in [*value, *value.values()] if isinstance(value, dict) else value:
+            for part in _parts(value):
                 if isinstance(part, str):
                     values, characters = values + 1, characters + len(part)
                 else:
@@ -67,6 +90,14 @@ class Budget:
                     depth = max(depth, size.depth)
             self._sizes[id(value)] = Size(values, characters, depth + 1), value
         return self._sizes[id(value)][0]
+
+
+def _parts(value: object) -> Iterable[object]:
+    if isinstance(value, Node):  # what is left of an expression grows as any other value does
+        return [getattr(value, name) for name in ("operands", "body", "parts") if hasattr(value, name)]
+    if isinstance(value, dict):
+        return [*value, *value.values()]
+    return value if isinstance(value, list | tuple) else ()
 
 
 def _require(spent: int, limit: int, unit: str) -> None:

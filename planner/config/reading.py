@@ -1,22 +1,29 @@
 """Reading a stack, from end to end."""
 
+import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from types import MappingProxyType
 
 from topoplan.planner.config.attachments import Attachments
-from topoplan.planner.config.declarations import Declarer, take_mapping
+from topoplan.planner.config.bodies import BodyReader
+from topoplan.planner.config.declarations import Declarer
+from topoplan.planner.config.declared import Declared
 from topoplan.planner.config.files import Intake
-from topoplan.planner.config.header import Header
+from topoplan.planner.config.header import Header, is_header
 from topoplan.planner.config.limits import Budget
+from topoplan.planner.config.modules import Modules
+from topoplan.planner.config.outputs import read_outputs
 from topoplan.planner.config.report import Document, Report
 from topoplan.planner.config.schema.validators import key_validator
-from topoplan.planner.config.variables import Variables, with_references
+from topoplan.planner.config.scopes import Scope, take_mapping
+from topoplan.planner.config.substitution import MARK, Language, Substitution
+from topoplan.planner.config.variables import Variables
 from topoplan.planner.config.yaml.documents import DocumentLoader
 from topoplan.planner.config.yaml.places import Locator
-from topoplan.planner.model.desired import Desired
+from topoplan.planner.model.desired import Desired, Namespace
 from topoplan.planner.model.diagnostics import Diagnostic, TopoplanError
-from topoplan.planner.model.versions import FIRST, NEWEST
+from topoplan.planner.model.versions import FIRST, NEWEST, is_before_1_2
 
 
 def read_stack(
@@ -33,31 +40,64 @@ def read_stack(
     try:
         loader, attachments = DocumentLoader(intake, budget, report), Attachments(intake)
         documents = loader.stack(paths)
-        overrides = [document for path in var_files for document in loader.variables(Path(path))]
-        _substitute(Variables(budget, report, is_whole=loader.is_whole), documents, overrides, variables)
+        files = [document for path in var_files for document in loader.variables(Path(path))]
+        language = Language(budget, is_before_1_2(_version(documents, files, variables)))
+        known = _variables(Variables(language, report, is_whole=loader.is_whole), documents, files, variables)
+        _substitute_header(documents, known)
         header = Header(documents, attachments, locator)
         header.fill(desired)
-        if header.is_version_known and (version := header.get("version") or (loader.is_whole and FIRST)):
-            declarer = Declarer(version, attachments, locator)
-            desired.declarations = declarer.declare(documents, is_whole=loader.is_whole)
+        if header.is_version_known and (header.get("version") or loader.is_whole):
+            top = Scope(Namespace(name_prefix=header.get("name_prefix") or ""), documents, known)
+            _declare(desired, top, loader, attachments, locator)
     except TopoplanError as failure:
         report.add(failure.diagnostics[0])
     return desired, report.diagnostics()
 
 
-def _substitute(
-    variables: Variables, documents: list[Document], overrides: list[Document], given: Mapping[str, object]
-) -> None:
+def _version(documents: list[Document], files: list[Document], given: Mapping[str, object]) -> str:
+    """It decides how expressions are read, and may itself come from a variable. Its faults are told later."""
+    written = next((text for each in documents if isinstance(text := each.body.get("version"), str)), FIRST)
+    if MARK not in written:
+        return written
+    unheard = Report()
+    documents, files = (
+        [Document(dict(d.body), None, unheard) for d in group] for group in (documents, files)
+    )
+    variables = _variables(
+        Variables(Language(Budget(), True), unheard, is_whole=True), documents, files, given
+    )
+    return str(Substitution(variables, Document({}, None, unheard)).apply(written, ("version",)))
+
+
+def _variables(
+    variables: Variables, documents: list[Document], files: list[Document], given: Mapping[str, object]
+) -> Variables:
     for document in documents:
         if defaults := take_mapping(document, "variables"):
-            # The version may itself come from a variable, so it cannot be known yet.
             key_validator(NEWEST, "variables").check_keys(defaults, ("variables",), document)
             variables.declare(document, defaults)
-    variables.override(overrides, given)
+    variables.override(os.environ, files, given)
     variables.resolve()
-    for document in with_references(documents):
-        document.body = {
-            key: variables.substitute(value, document, (key,))
-            for key, value in document.body.items()
-            if not key.startswith("x-")
-        }
+    return variables
+
+
+def _substitute_header(documents: list[Document], variables: Variables) -> None:
+    for document in filter(variables.language.may_have_expressions, documents):
+        substitution = Substitution(variables, document)
+        for key, value in document.body.items():
+            if key == "version" or is_header(key, NEWEST):
+                document.body[key] = substitution.apply(value, (key,))
+
+
+def _declare(
+    desired: Desired, top: Scope, loader: DocumentLoader, attachments: Attachments, locator: Locator
+) -> None:
+    version, is_later = desired.version, not is_before_1_2(desired.version)
+    declared = Declared(pairs_by_key=is_later)
+    modules, reader = Modules(version, loader, declared), BodyReader(version, declared, attachments, locator)
+    scopes = modules.scopes(top) if is_later else [top]
+    is_whole = loader.is_whole and modules.is_whole
+    desired.declarations = Declarer(version, declared, reader, locator).declare(scopes, is_whole=is_whole)
+    if is_later:
+        desired.outputs = read_outputs(top, version, reader.references, locator)
+        desired.block_of = locator.block_of

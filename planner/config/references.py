@@ -2,20 +2,36 @@
 
 import re
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
+from topoplan.planner.config.declared import Declared, Instances, Paired, Unfound, enclosing
 from topoplan.planner.config.quoting import Trail, quoted
 from topoplan.planner.config.report import Document, subject
 from topoplan.planner.config.spellings import Speller
 from topoplan.planner.model.address import split_index
+from topoplan.planner.model.desired import Namespace
 from topoplan.planner.model.diagnostics import Diagnostic, error
 from topoplan.planner.model.kind import Kind
 from topoplan.planner.model.kinds import BUILT_IN, KINDS
 from topoplan.planner.model.resources import Values
-from topoplan.planner.model.wording import counted
+from topoplan.planner.model.wording import counted, listed, nearest
 
-Counts = dict[str, int | None]  # by key; None without a `count`
-UNKNOWN_COUNT = -1  # it was refused
+
+class Referrer(NamedTuple):
+    """The block whose references are being settled."""
+
+    trail: Trail
+    document: Document
+    namespace: Namespace
+    instances: Instances | None
+
+
+class Pairing(NamedTuple):
+    """A bare key that means, for each instance, the one with the same key."""
+
+    place: Trail  # inside the body
+    kind: str
+    key: str
 
 
 @cache
@@ -35,100 +51,166 @@ def _referring(kind: Kind) -> list[tuple[str, str | None, dict[str, str]]]:
 
 
 class References:
-    def __init__(self, declared: dict[str, Counts], open_kinds: set[str]) -> None:
-        """`declared` is by kind. A key of `open_kinds` may exist without being declared."""
-        self._declared = declared
+    def __init__(self, declared: Declared, open_kinds: set[str]) -> None:
+        """A key of `open_kinds` may exist without being declared."""
+        self.declared, self._blocks = declared, declared.blocks
         self._open_kinds = open_kinds
-        self._spellers = {kind: Speller(counts) for kind, counts in declared.items()}
-        self._spellers |= {kind.name: Speller({*declared[kind.name], key}) for key, kind in BUILT_IN.items()}
+        self._spellers: dict[str, Speller] = {}
 
-    def resolve(self, kind: Kind, body: Values, trail: Trail, document: Document) -> list[Trail]:
+    @property
+    def is_incomplete(self) -> bool:
+        """Whether a section, a file or a module was refused."""
+        return bool(self._open_kinds - {"subnet"})
+
+    def resolve(self, kind: Kind, body: Values, referrer: Referrer) -> list[Pairing]:
         """Checks a body, which may be ill-formed, and spells its references as they are declared.
 
-        Gives the places, inside the body, of the bare keys that pair by index.
+        Only the body itself is changed: the lists and mappings inside it may be shared.
         """
-        paired: list[Trail] = []
+        paired: list[Pairing] = []
+        is_top = not referrer.namespace.prefix
         for name, refers, item_refers in _referring(kind):
             if (value := body.get(name)) is None:
                 continue
             if type(value) is not list:
-                if refers and self._resolve(refers, body, (name,), body, trail, document):
-                    paired.append((name,))
+                if refers:
+                    body[name] = self._resolve(refers, value, (name,), referrer, paired)
                 continue
-            for position, item in enumerate(value):
-                if type(item) is str:  # among a server's `networks`, that is a network's key
-                    target = refers or item_refers.get("network")
-                    if target and item not in self._declared[target]:
-                        self._resolve(target, value, (name, position), body, trail, document)
-                elif type(item) is dict:
-                    paired += [
-                        (name, position, field)
-                        for field, target in item_refers.items()
-                        if field in item
-                        and self._resolve(target, item, (name, position, field), body, trail, document)
-                    ]
+            target = refers or item_refers.get("network")  # among a server's `networks`, a bare key is one
+            for item in value:
+                if not (
+                    is_top and target and type(item) is str and self._blocks[target].get(item, 0) is None
+                ):
+                    body[name] = self._of_list(value, name, target, item_refers, referrer, paired)
+                    break
         return paired
 
+    def _of_list(
+        self,
+        written: list[Any],
+        name: str,
+        target: str | None,
+        item_refers: dict[str, str],
+        referrer: Referrer,
+        paired: list[Pairing],
+    ) -> list[Any]:
+        items: list[Any] = []
+        for position, item in enumerate(written):
+            earlier = len(paired)
+            if type(item) is dict:
+                item = item | {
+                    field: self._resolve(kind, item[field], (name, position, field), referrer, paired)
+                    for field, kind in item_refers.items()
+                    if field in item
+                }
+            elif target:
+                item = self._resolve(target, item, (name, position), referrer, paired)
+            paired[earlier:] = [p._replace(place=(name, len(items), *p.place[2:])) for p in paired[earlier:]]
+            items += item if type(item) is list and type(written[position]) is str else [item]
+        return items
+
     def _resolve(
-        self, kind: str, holder: Any, place: Trail, body: Values, trail: Trail, document: Document
-    ) -> bool:
-        """Settles the reference `holder[place[-1]]`. True if it pairs by index."""
-        written, counts = holder[place[-1]], self._declared[kind]
-        if type(written) is not str or counts.get(written, 0) is None:
-            return False
-        key, index = split_index(written)
-        if key not in counts:
-            if kind not in self._open_kinds and written != KINDS[kind].built_in:
-                document.complain(self._unknown(kind, written, (*trail, *place), document))
-            return False
-        count, own_count = counts[key], body.get("count")
-        if index is None and count == own_count:
-            return True
-        if (index or 1) <= (1 if count is None else count) and (index or count == 1):
-            holder[place[-1]] = key if count is None else f"{key}[{index or 1}]"
-        elif count != UNKNOWN_COUNT and own_count != 0 and isinstance(own_count, int | None):
-            document.complain(_no_such_instance(kind, written, count, (*trail, *place)))
-        return False
+        self, kind: str, written: Any, place: Trail, referrer: Referrer, paired: list[Pairing]
+    ) -> Any:
+        block, document, namespace, own = referrer
+        if type(written) is not str or (not namespace.prefix and self._blocks[kind].get(written, 0) is None):
+            return written
+        try:
+            found = self.declared.find(kind, written, namespace, own)
+        except Unfound as unfound:
+            is_open = kind in self._open_kinds or written == KINDS[kind].built_in
+            if not (is_open if unfound.why == "undeclared" else unfound.why == "refused" or own == {}):
+                document.complain(self.explain(unfound, kind, written, (*block, *place), referrer))
+            return written
+        if isinstance(found, Paired):
+            paired.append(Pairing(place, kind, found.key))
+            return found.key
+        if isinstance(found, list) and not isinstance(place[-1], int):
+            message = f"{subject(place)} takes one key, and {quoted(written)} stands for a list of them"
+            document.complain(error("ambiguous-reference", message, "name one", path=(*block, *place)))
+            return written
+        return found
 
-    def _unknown(self, kind: str, written: str, trail: Trail, document: Document) -> Diagnostic:
-        noun = kind.replace("_", " ")
-        message = f"{subject(trail)} refers to the {noun} {quoted(written)}, which is not declared"
-        hint = None if document.report.is_full else self._hint(kind, written)
-        return error("unknown-reference", message, hint, path=trail)
+    def pair(self, body: Values, paired: list[Pairing], index: str, referrer: Referrer) -> Values:
+        """A copy of the body, for one instance."""
+        for place, kind, key in paired:
+            try:
+                body = replaced(body, place, self.declared.instance(kind, key, index))
+            except Unfound as unfound:
+                referrer.document.complain(
+                    self.explain(unfound, kind, key, (*referrer.trail, *place), referrer)
+                )
+        return body
 
-    def _hint(self, kind: str, written: str) -> str:
+    def explain(
+        self, unfound: Unfound, kind: str, written: str, trail: Trail, referrer: Referrer
+    ) -> Diagnostic:
+        said = f"{subject(trail)} refers to"
+        if unfound.why == "disabled":
+            message = f"{said} {quoted(written)}, but {unfound.key} is disabled"
+            hint = "enable it, disable this too, or choose between them with `if`"
+            return error("disabled-reference", message, hint, path=trail)
+        is_miswritten = not (self.declared.pairs_by_key or re.fullmatch("[1-9][0-9]*", unfound.index or "1"))
+        if unfound.why == "undeclared" or is_miswritten:
+            message = f"{said} the {kind.replace('_', ' ')} {quoted(written)}, which is not declared"
+            hint = "" if referrer.document.report.is_full else self._hint(kind, written, referrer.namespace)
+            return error("unknown-reference", message, hint or None, path=trail)
+        return self._no_such_instance(unfound, kind, written, trail)
+
+    def _hint(self, kind: str, written: str, namespace: Namespace) -> str:
+        blocks = self._blocks[kind]
         if kind == "network" and written.lower() in ("auto", "none"):
             return f"`networks: {written.lower()}` stands alone, and needs format version 1.1"
         bare = written.removeprefix(f"{kind}.")
-        if bare in self._declared[kind]:
+        if any(outer.prefix + bare in blocks for outer in enclosing(namespace)):
             return f"a reference is the key alone: write {quoted(bare)}"
         numbered = re.fullmatch(r"(.+)(?:\[0+\]|[-.][0-9]+)", bare[:300])
-        if numbered and self._declared[kind].get(numbered[1]):
+        if numbered and blocks.get(numbered[1]):
             return f'instances are numbered from 1, in brackets: "{numbered[1]}[1]"'
-        if near := self._spellers[kind].nearest(split_index(bare)[0]):
+        if near := self._nearest(kind, split_index(bare)[0], namespace):
             return f"did you mean {quoted(near)}?"
         hint = f"declare it under `{KINDS[kind].section}`, with `existing: true` if it is not this stack's"
-        other = next((other for other, counts in self._declared.items() if written in counts), None)
+        other = next((other for other, keys in self._blocks.items() if written in keys), None)
         return f"that is the key of a {other.replace('_', ' ')}; {hint}" if other else hint
 
+    def _nearest(self, kind: str, key: str, namespace: Namespace) -> str | None:
+        if kind not in self._spellers:
+            built_in = [name for name, each in BUILT_IN.items() if each.name == kind]
+            self._spellers[kind] = Speller({*self._blocks[kind], *built_in})
+        for outer in enclosing(namespace):
+            near = self._spellers[kind].nearest(outer.prefix + key) or ""
+            if near.startswith(outer.prefix) and nearest(key, [local := near.removeprefix(outer.prefix)]):
+                return local
+        return near or None
 
-def _no_such_instance(kind: str, written: str, count: int | None, trail: Trail) -> Diagnostic:
-    key, index = split_index(written)
-    has = "no `count`" if count is None else counted(count, "instance")
-    message = f"{subject(trail)} refers to {quoted(written)}, but {kind}.{key} has {has}"
-    if count == 0:
-        return error("unknown-reference", message, "raise its `count`, or remove the reference", path=trail)
-    if index is None:
-        hint = f'name one, such as "{key}[1]", or give both the same `count` to pair them by index'
+    def _no_such_instance(self, unfound: Unfound, kind: str, written: str, trail: Trail) -> Diagnostic:
+        key, instances = split_index(written)[0], self._blocks[kind][unfound.key]
+        keys = list(instances or ())
+        is_counted = keys[-1:] in ([], [str(len(keys))]) and keys[:1] in ([], ["1"])
+        has = "no `count`" if instances is None else counted(len(keys), "instance")
+        if self.declared.pairs_by_key and unfound.index and instances is not None:
+            has = f"no instance {quoted(unfound.index)}"
+        message = f"{subject(trail)} refers to {quoted(written)}, but {kind}.{unfound.key} has {has}"
+        if instances is None:
+            return error("unknown-reference", message, f"write {quoted(key)}", path=trail)
+        if not keys:
+            return error(
+                "unknown-reference", message, "raise its `count`, or remove the reference", path=trail
+            )
+        if key != written:
+            hint = f"write an index from 1 to {len(keys)}" if is_counted else f"it has {listed(keys)}"
+            return error("unknown-reference", message, hint, path=trail)
+        pairing = (
+            "instances to pair them by key" if self.declared.pairs_by_key else "`count` to pair them by index"
+        )
+        hint = f'name one, such as "{key}[{keys[0]}]", or give both the same {pairing}'
         return error("ambiguous-reference", message, hint, path=trail)
-    hint = f"write {quoted(key)}" if count is None else f"write an index from 1 to {count}"
-    return error("unknown-reference", message, hint, path=trail)
 
 
-def paired_with(value: Any, place: Trail, index: int) -> Any:
-    """A copy of the value in which the bare key at `place` names one instance."""
+def replaced(value: Any, place: Trail, new: Any) -> Any:
+    """A copy of the value that has `new` at the place, and shares the rest."""
     if not place:
-        return f"{value}[{index}]"
+        return new
     copy = value.copy()
-    copy[place[0]] = paired_with(value[place[0]], place[1:], index)
+    copy[place[0]] = replaced(value[place[0]], place[1:], new) if place[1:] else new
     return copy

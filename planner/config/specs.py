@@ -1,21 +1,13 @@
 """From a body that has passed the schema to the one form that the planner knows."""
 
-from base64 import b64encode
 from collections.abc import Callable
-from contextlib import suppress
-from functools import lru_cache
 from typing import Any
 
-from topoplan.planner.config.attachments import Attachments
-from topoplan.planner.config.quoting import Trail
-from topoplan.planner.config.report import Document
 from topoplan.planner.model.address_pairs import pair_order
 from topoplan.planner.model.desired import Lifecycle
-from topoplan.planner.model.diagnostics import error
 from topoplan.planner.model.interfaces import AUTO
 from topoplan.planner.model.ip import ip_version
 from topoplan.planner.model.kinds import KINDS
-from topoplan.planner.model.kinds.server import MAX_USER_DATA_BYTES
 from topoplan.planner.model.resources import Values
 from topoplan.planner.model.rules import RULE, rule_order
 
@@ -31,7 +23,9 @@ SORTED_SETS = {
 def take_lifecycle(body: Values) -> Lifecycle:
     """Removes the lifecycle keys from a body."""
     fields = {key: body.pop(key) for key in LIFECYCLE_KEYS if key in body}
-    ignored = {name.removesuffix("_file") for name in fields.get("ignore_changes", ())}
+    ignored = {
+        name.removesuffix("_file").removesuffix("_template") for name in fields.get("ignore_changes", ())
+    }
     fields["ignore_changes"] = tuple(sorted(ignored))
     return Lifecycle(**fields)
 
@@ -79,23 +73,3 @@ class Interfaces:
         if len(written) == 1 and type(key := written[0]) is str:
             return self._on_one_network.get(key) or self._on_one_network.setdefault(key, [{"network": key}])
         return [{"network": item} if type(item) is str else item for item in written]
-
-
-def read_user_data(body: Values, trail: Trail, document: Document, attachments: Attachments) -> None:
-    """Puts what `user_data_file` holds in its place, byte for byte."""
-    if type(name := body.get("user_data_file")) is str and document.is_sound((*trail, "user_data_file")):
-        del body["user_data_file"]
-        if file := attachments.read(name, MAX_USER_DATA_BYTES, (*trail, "user_data_file"), document):
-            body.update(_user_data(file[1]))
-    elif type(text := body.get("user_data")) is str and (size := len(text.encode())) > MAX_USER_DATA_BYTES:
-        message = f"`user_data` has {size:,} bytes, and Nova takes at most {MAX_USER_DATA_BYTES:,}"
-        document.complain(error("invalid-value", message, "shorten it", path=(*trail, "user_data")))
-
-
-@lru_cache(maxsize=64)
-def _user_data(data: bytes) -> Values:
-    """Cached, so that the servers that name one file share its text."""
-    with suppress(UnicodeDecodeError):
-        if b"\0" not in data:  # no text in a stack holds NUL
-            return {"user_data": data.decode()}
-    return {"user_data_base64": b64encode(data).decode()}

@@ -1,5 +1,6 @@
 """What a user most likely meant."""
 
+import re
 from bisect import bisect
 from collections.abc import Collection
 from functools import cached_property
@@ -64,6 +65,10 @@ _NEIGHBOURS = {
     "max_server_per_host": "rules",
     "policy": "policies",
     "count": "replicas instances min_count max_count",
+    "for_each": "foreach loop with_items repeat",
+    "enabled": "when condition",
+    "source": "path",
+    "moves": "moved",
     "port": "port_id port-id",
     "server": "instance instance_id server_id",
     "protect": "prevent_destroy",
@@ -71,7 +76,7 @@ _NEIGHBOURS = {
     "segment_ranges": "network_segment_ranges ranges",
     "subnet_pools": "subnetpools pools",
     "floating_ips": "floatingips fips",
-    "variables": "vars parameters",
+    "variables": "vars parameters inputs",
     "stack": "name",
     "project_network_types": "tenant_network_types",
     "physical_networks": "flat_networks",
@@ -86,7 +91,26 @@ _LONGEST_SLIP = 100
 def key_meant(written: str, allowed: Collection[str]) -> str | None:
     word = written[:_LONGEST_SLIP].lower()
     known = (ours for ours, theirs in _NEIGHBOURS.items() if ours in allowed and word in theirs.split())
-    return next(known, None) or nearest(word, allowed)
+    return next(known, None) or nearest(word, [key for key in allowed if _is_slip(word, key)])
+
+
+def _is_slip(written: str, key: str) -> bool:
+    """Whether they differ by a letter or two, or only in their separators."""
+    one, other = (re.sub("[-_. :]", "", each) for each in (written, key))
+    return _distance(one, other) <= (1 if len(other) < 6 else 2 if len(other) < 14 else 3)
+
+
+def _distance(one: str, other: str) -> int:
+    """How many letters must be added, dropped, changed or swapped with their neighbour."""
+    rows = [list(range(len(other) + 1))]
+    for i, letter in enumerate(one, 1):
+        row = [i]
+        for j, wanted in enumerate(other, 1):
+            row.append(min(row[-1] + 1, rows[-1][j] + 1, rows[-1][j - 1] + (letter != wanted)))
+            if i > 1 and j > 1 and (letter, one[i - 2]) == (other[j - 2], wanted):
+                row[j] = min(row[j], rows[-2][j - 2] + 1)
+        rows.append(row)
+    return rows[-1][-1]
 
 
 class Speller:

@@ -12,6 +12,7 @@ from topoplan.planner.engine.replacement import replacement_cause
 from topoplan.planner.model.address import default_name
 from topoplan.planner.model.claims import Claim, describe_claim
 from topoplan.planner.model.common import Named
+from topoplan.planner.model.desired import Declaration
 from topoplan.planner.model.diagnostics import Diagnostic, error
 from topoplan.planner.model.kind import Kind
 from topoplan.planner.model.kinds import KINDS
@@ -34,6 +35,7 @@ class Wanted(Generic[V]):
     asked_by: str | None = None  # for a part of an automatic topology, the server that answers for it
     notes: list[str] | None = None  # collects reasons, if it is being explained
     second_choice: V | None = None  # what else it could hold, after an interrupted apply
+    declaration: Declaration | None = None  # only if it has late keys, or a prefix to its name
 
     @property
     def address(self) -> str:
@@ -49,6 +51,11 @@ class Wanted(Generic[V]):
     def writes(self, name: str) -> bool:
         """Not `in spec`, which mypy takes for always true, so that it would not check the other branch."""
         return name in self.spec
+
+    def awaits(self, name: str) -> bool:
+        """Whether the attribute reads planned values, and so is filled in after every allocation."""
+        late = self.declaration.late if self.declaration else None
+        return late is not None and name in late.names
 
     def asks_for_held(self, *names: str) -> bool:
         """Whether each of these attributes is either left out, or written as it is held."""
@@ -81,6 +88,7 @@ class Draft:
     promised: dict[str, Intervals] = field(default_factory=dict)
     refused: set[str] = field(default_factory=set)  # ids
     created: set[str] = field(default_factory=set)  # ids
+    awaited: dict[str, tuple[str, ...]] = field(default_factory=dict)  # by id, what the apply is to fill in
     diagnostics: list[Diagnostic] = field(default_factory=list)
     _by_kind: dict[str, dict[str, Resource]] = field(default_factory=lambda: defaultdict(dict))
 
@@ -115,7 +123,8 @@ class Draft:
         values: Named = kind.defaults | wanted.spec
         held = cast("Named | None", wanted.held)
         if not wanted.writes("name"):
-            values["name"] = held["name"] if held and kind.keeps_name else default_name(wanted.key)
+            default = wanted.declaration.name if wanted.declaration else default_name(wanted.key)
+            values["name"] = held["name"] if held and kind.keeps_name else default
         if not wanted.writes("project"):
             values["project"] = self.project
         if held and not wanted.writes("protect"):

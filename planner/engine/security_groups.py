@@ -22,16 +22,31 @@ _IPV6_ONLY = {number for name, number in PROTOCOLS.items() if name.startswith("i
 
 
 def resolve_groups(draft: Draft, groups: list[Wanted[SecurityGroup]]) -> None:
-    settled = [draft.settle(wanted, _with_rules(draft, wanted)) for wanted in groups]
+    settled = []
+    for wanted in groups:
+        values = draft.start(wanted)
+        _settle_rules(draft, wanted, values, [] if wanted.awaits("rules") else values["rules"])
+        settled.append(draft.settle(wanted, values))
     for wanted, group in zip(groups, settled, strict=True):  # groups may name each other
-        remotes = [rule["remote_group"] for rule in group.values["rules"] if rule["remote_group"]]
-        usable_ids(draft, wanted, group.values["project"], SECURITY_GROUP, remotes, "rules")
+        _check_remotes(draft, wanted, group.values)
 
 
-def _with_rules(draft: Draft, wanted: Wanted[SecurityGroup]) -> SecurityGroup:
-    values = draft.start(wanted)
+def finish_group(draft: Draft, wanted: Wanted[SecurityGroup], values: SecurityGroup) -> None:
+    if wanted.awaits("rules"):
+        _settle_rules(draft, wanted, values, wanted.spec["rules"])
+        _check_remotes(draft, wanted, values)
+
+
+def _check_remotes(draft: Draft, wanted: Wanted[SecurityGroup], values: SecurityGroup) -> None:
+    remotes = [rule["remote_group"] for rule in values["rules"] if rule["remote_group"]]
+    usable_ids(draft, wanted, values["project"], SECURITY_GROUP, remotes, "rules")
+
+
+def _settle_rules(
+    draft: Draft, wanted: Wanted[SecurityGroup], values: SecurityGroup, written: list[Rule]
+) -> None:
     rules: dict[RuleKey, Rule] = {}
-    for rule in values["rules"]:
+    for rule in written:
         if problem := _rule_problem(rule):
             draft.report(wanted, problem)
         else:
@@ -41,7 +56,6 @@ def _with_rules(draft: Draft, wanted: Wanted[SecurityGroup]) -> SecurityGroup:
     for implied in DEFAULT_EGRESS if values["default_egress"] else ():
         rules.pop(meaning(implied), None)
     values["rules"] = sorted(rules.values(), key=rule_order)
-    return values
 
 
 def _rule_problem(rule: Rule) -> Diagnostic | None:

@@ -17,6 +17,7 @@ from topoplan.planner.model.resources import Values
 from topoplan.planner.model.site import SEGMENT_LIMITS
 
 SITE_ADDRESS = "site"  # under which history keeps the changes to the site
+OUTPUTS_ADDRESS = "outputs"
 
 _APPLY = ("number", "stack", "serial", "time", "user", "host", "commit", "version")
 _CHANGE = ("apply", "position", "address", "action", "moved_from", "because")

@@ -1,17 +1,17 @@
 """Resources and stacks, to and from their rows."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from operator import attrgetter
 from sys import intern
 
 from orjson import dumps, loads
-from sqlalchemy import ColumnElement, Select, select
+from sqlalchemy import ColumnElement, Select, select, text
 
 from topoplan.planner.ledger import tables
 from topoplan.planner.ledger.backends.database import Database, Row, from_json, to_json
 from topoplan.planner.ledger.exports.resource_shape import resource_json
 from topoplan.planner.model.kinds import KINDS, upgrade
-from topoplan.planner.model.resources import Resource
+from topoplan.planner.model.resources import Resource, Values
 from topoplan.planner.model.site import Site
 from topoplan.planner.model.world import StackRecord
 
@@ -48,14 +48,30 @@ def resource_rows(resources: Iterable[Resource]) -> Iterable[Row]:
     )
 
 
-def stack_from_row(row: Row) -> StackRecord:
-    name, serial, version, *documents = row
-    binding, site, aliases, memory = map(from_json, documents)
-    return StackRecord(name, serial, version, binding, site and Site.from_json(site), aliases, memory)
+def stack_fields(database: Database, name: str | None = None) -> Iterator[Values]:
+    """By name, and unchecked. A ledger that has yet to be migrated lacks the last column."""
+    query: Select[*Row] = select(text("*")).select_from(tables.stacks).order_by(tables.stacks.c.name)
+    for stack, serial, version, *documents in database.rows(
+        query if name is None else query.where(tables.stacks.c.name == name)
+    ):
+        decoded = dict(
+            zip(("binding", "site", "aliases", "memory", "outputs"), map(from_json, documents), strict=False)
+        )
+        if not decoded.get("outputs"):
+            decoded.pop("outputs", None)
+        yield {"name": stack, "serial": serial, "version": version} | decoded
+
+
+def read_stacks(database: Database, name: str | None = None) -> list[StackRecord]:
+    found = list(stack_fields(database, name))
+    for each in found:
+        each["site"] = each["site"] and Site.from_json(each["site"])
+    return [StackRecord(**each) for each in found]
 
 
 def stack_row(stack: StackRecord) -> Row:
-    documents = (stack.binding, stack.site and stack.site.as_json(), stack.aliases, stack.memory)
+    site = stack.site and stack.site.as_json()
+    documents = (stack.binding, site, stack.aliases, stack.memory, stack.outputs or None)
     return stack.name, stack.serial, stack.version, *map(to_json, documents)
 
 

@@ -5,7 +5,7 @@ from sqlalchemy import func, select
 from topoplan.planner.ledger import failures, tables
 from topoplan.planner.ledger.backends.database import Database, from_json
 from topoplan.planner.ledger.other_stacks import StoredOtherStacks
-from topoplan.planner.ledger.records import FEW, read_resources, select_resources, stack_from_row
+from topoplan.planner.ledger.records import FEW, read_resources, read_stacks, select_resources
 from topoplan.planner.model.kinds import upgraded
 from topoplan.planner.model.resources import Resource
 from topoplan.planner.model.site import Site
@@ -41,12 +41,10 @@ class StoredSnapshot:
         )
 
     def stack(self, name: str) -> StackRecord | None:
-        rows = list(self.database.rows(select(tables.stacks).filter_by(name=name)))
-        return stack_from_row(rows[0]) if rows else None
+        return next(iter(read_stacks(self.database, name)), None)
 
     def stacks(self) -> dict[str, StackRecord]:
-        rows = self.database.rows(select(tables.stacks).order_by(tables.stacks.c.name))
-        return {record.name: record for record in map(stack_from_row, rows)}
+        return {record.name: record for record in read_stacks(self.database)}
 
     def resources(self, stack: str | None = None, kind: str | None = None) -> list[Resource]:
         wanted = {name: value for name, value in (("stack", stack), ("kind", kind)) if value is not None}

@@ -49,6 +49,7 @@ stacks = Table(
     Column("site", Json),
     Column("aliases", Json, nullable=False),
     Column("memory", Json),
+    Column("outputs", Json),
 )
 
 resources = Table(

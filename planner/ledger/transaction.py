@@ -9,7 +9,7 @@ from sqlalchemy import delete, func, select, update
 from topoplan.planner.ledger import leases, tables
 from topoplan.planner.ledger.author import Author
 from topoplan.planner.ledger.backends.database import Row, to_json
-from topoplan.planner.ledger.history import SITE_ADDRESS
+from topoplan.planner.ledger.history import OUTPUTS_ADDRESS, SITE_ADDRESS
 from topoplan.planner.ledger.records import pending_row, stack_row
 from topoplan.planner.ledger.snapshot import StoredSnapshot
 from topoplan.planner.ledger.storing import store_resources
@@ -22,13 +22,14 @@ from topoplan.planner.model.world import StackRecord
 class StoredTransaction(StoredSnapshot):
     def record(self, outcome: Outcome, changes: Sequence[Change], author: Author) -> None:
         stored = self.stack(outcome.stack.name)
-        site_changes = _site_rows(stored.site if stored else None, outcome.stack.site)
-        changed = bool(changes or site_changes)
+        others = _site_rows(stored.site if stored else None, outcome.stack.site)
+        others += _output_rows(stored.outputs if stored else {}, outcome.stack.outputs)
+        changed = bool(changes or others)
         stack = replace(outcome.stack, serial=(stored.serial if stored else 0) + changed)
-        if stack != stored or outcome.put or outcome.drop:
+        if changed or stack != stored or outcome.put or outcome.drop:
             self._write(stack, outcome.put, outcome.drop)
         if changed:
-            self._add_apply(stack, chain(site_changes, map(_change_row, changes)), author)
+            self._add_apply(stack, chain(others, map(_change_row, changes)), author)
 
     def store(self, stack: StackRecord, put: Sequence[Resource], drop: Sequence[str]) -> None:
         self._write(replace(stack, serial=self._serial_of(stack.name) + 1), put, drop)
@@ -83,6 +84,13 @@ def _site_rows(old: Site | None, new: Site | None) -> list[Row]:
     action = "update" if old and new else "create" if new else "delete"
     before, after = (site.as_json() if site else None for site in (old, new))
     return [(SITE_ADDRESS, action, None, None, *_difference(before, after))]
+
+
+def _output_rows(old: Values, new: Values) -> list[Row]:
+    if to_json(old) == to_json(new):
+        return []
+    action = "update" if old and new else "create" if new else "delete"
+    return [(OUTPUTS_ADDRESS, action, None, None, *_difference(old or None, new or None))]
 
 
 def _difference(before: Values | None, after: Values | None) -> Row:

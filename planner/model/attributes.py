@@ -115,6 +115,7 @@ class Attr:
     private: bool = False  # an export for another stack has its default instead
     usual: tuple[Any, ...] = ()  # text plans leave out these values, as they do the default
     imported: bool = True  # `import` writes it
+    late: bool = False  # it feeds no allocation, so it may read planned values, and can't be read as one
     sparse: bool = False  # with `NotRequired`: it is stored after all, but only where it has a value
 
 
@@ -214,6 +215,11 @@ class Record(ValueType):
             if each.declared.since != FIRST or (each.record and each.record.added)
         )
 
+    @cached_property
+    def late(self) -> tuple[str, ...]:
+        """If a record has any, only they are late in the attribute that holds it."""
+        return tuple(name for name, each in self.attributes.items() if each.declared.late)
+
     def referred_kinds(self) -> Iterator[str]:
         for each in self.referring:
             yield from each.record.referred_kinds() if each.record else [each.ref.kind] if each.ref else ()
@@ -258,7 +264,7 @@ class Record(ValueType):
 
     def upgrade(self, values: Values) -> Values:
         """An earlier release's values, with the attributes that were added since at their defaults."""
-        if len(values) < len(self.defaults) and self._later:
+        if not self._later <= values.keys():
             # A key that was there from the start is not filled in, since only damage can have removed it.
             known = {
                 name: value for name, value in self.defaults.items() if name in values or name in self._later

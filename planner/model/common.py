@@ -10,7 +10,7 @@ NAME = Attr(
     WORD.stored_as(shapes.LINE),
 )
 PROJECT = Attr("The project that owns it. Left out: the stack's.", replaces=True)
-DESCRIPTION = Attr("Free text, up to 255 characters.", TEXT, default="")
+DESCRIPTION = Attr("Free text, up to 255 characters.", TEXT, default="", late=True)
 TAGS = Attr("A set of up to 50 tags.", SetOf(WORD, maxItems=50), default=[])
 PROTECT = Attr(
     "Refuse to delete or replace it. Only an applied `protect: false` lifts this; "

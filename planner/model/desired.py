@@ -1,10 +1,13 @@
 """What the files ask for, whatever their format version."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
-from typing import Generic
+from functools import cached_property
+from typing import Generic, NamedTuple
 
+from topoplan.planner.model.address import MODULE, default_name, natural
 from topoplan.planner.model.diagnostics import Diagnostic
+from topoplan.planner.model.late import LateKeys
 from topoplan.planner.model.resources import V
 from topoplan.planner.model.site import Site
 from topoplan.planner.model.versions import FIRST
@@ -12,7 +15,7 @@ from topoplan.planner.model.versions import FIRST
 
 @dataclass(frozen=True, slots=True)
 class Lifecycle:
-    moved_from: str | None = None  # a key; an instance of a `count` has its own, as `old[2]`
+    moved_from: str | None = None  # a key; an instance has its own, as `old[2]`
     ignore_changes: tuple[str, ...] = ()
     existing: bool = False
     stack: str | None = None  # narrows `existing`
@@ -23,9 +26,36 @@ class Lifecycle:
 ORDINARY = Lifecycle()
 
 
+@dataclass(frozen=True, eq=False, repr=False)
+class Namespace:
+    """The top of a stack, or one instance of a module."""
+
+    prefix: str = ""  # of its keys, such as `team/red/`
+    name_prefix: str = ""  # of its default names, such as `dev-team-red-`
+    outer: "Namespace | None" = None
+    instance: str | None = None
+
+    @property
+    def address(self) -> str | None:
+        if self.instance is None:
+            return f"{MODULE}.{self.prefix[:-1]}" if self.prefix else None
+        return f"{MODULE}.{self.prefix[:-1].rpartition('/')[0]}[{self.instance}]"
+
+    @cached_property
+    def sort_prefix(self) -> str:
+        """The prefix, spelt so that the instance `a` sorts before `a1` and `a-b`."""
+        if self.outer is None:
+            return ""
+        own = self.prefix.removeprefix(self.outer.prefix)
+        return self.outer.sort_prefix + (own if self.instance is None else f"{own[:-1]}\1")
+
+
+TOP = Namespace()
+
+
 @dataclass(slots=True)
 class Declaration(Generic[V]):
-    """One resource, or one instance of a `count`."""
+    """One resource, or one instance."""
 
     kind: str
     key: str
@@ -33,10 +63,33 @@ class Declaration(Generic[V]):
     # References are declared keys. Never changed, so instances may share one.
     spec: V
     lifecycle: Lifecycle = ORDINARY
+    namespace: Namespace = field(default=TOP, compare=False)
+    late: LateKeys | None = field(default=None, compare=False)  # what reads planned values; `spec` lacks it
 
     @property
     def address(self) -> str:
         return f"{self.kind}.{self.key}"
+
+    @property
+    def name(self) -> str:
+        """As written, or else the default. For an `existing` resource, the one that is looked for."""
+        if written := self.spec.get("name"):
+            return str(written)
+        bare = default_name(self.key[len(self.namespace.prefix) :])
+        return bare if self.lifecycle.existing else self.namespace.name_prefix + bare
+
+    def sort_key(self) -> str:
+        """The order in which automatic values are handed out."""
+        namespace = self.namespace
+        return natural(namespace.sort_prefix + self.key[len(namespace.prefix) :])
+
+
+class Move(NamedTuple):
+    """An item of `moves`. Both are addresses."""
+
+    source: str
+    target: str
+    locate: Callable[[Diagnostic], Diagnostic] | None = None  # adds its file and line
 
 
 # The attributes that `provider.allows` can speak of.
@@ -65,5 +118,9 @@ class Desired:
     site: Site | None = None
     declarations: list[Declaration] = field(default_factory=list)  # in no particular order
     forget: tuple[str, ...] = ()
+    moves: tuple[Move, ...] = ()
+    outputs: LateKeys | None = field(default=None, compare=False)
     # Adds file, line and source to a diagnostic that names an address and a path.
     locate: Callable[[Diagnostic], Diagnostic] = field(default=lambda found: found, compare=False)
+    # For an address, what all the instances of its block have in common, in every instance of a module.
+    block_of: Callable[[str], Hashable] = field(default=lambda address: address, compare=False)

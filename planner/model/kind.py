@@ -62,10 +62,13 @@ class Kind(Generic[V]):
     since: str = FIRST  # the format version that added it
 
     # In a stack file.
-    countable: bool = False
+    countable: bool = False  # it took `count` before format 1.2, from which every kind does
     one_required: tuple[str, ...] = ()  # a resource needs at least one of these attributes
+    exclusive: tuple[tuple[str, ...], ...] = ()  # it may have only one attribute of each group
     rules: tuple[Schema, ...] = ()  # further rules of JSON Schema for a resource
     key_rules: tuple[Schema, ...] = ()  # and for its key
+    # Given what was written, whether it belongs to the stack's or its module's project when it names none.
+    takes_stack_project: Callable[[V], bool] = lambda written: True
     reserved_keys: tuple[str, ...] = ()
     built_in: str | None = None  # the key and id of one that every project has, and no ledger records
     admin_only: bool = False
@@ -150,6 +153,18 @@ class Kind(Generic[V]):
     @cached_property
     def quiet(self) -> tuple[str, ...]:
         return tuple(each.name for each in self.record.stored if each.declared.quiet)
+
+    @cached_property
+    def notes(self) -> tuple[str, ...]:
+        """Bookkeeping that few resources have, and that is never shown."""
+        return tuple(name for name, each in self.record.sparse.items() if each.declared.quiet)
+
+    @cached_property
+    def readable(self) -> tuple[str, ...]:
+        """The attributes that are planned values."""
+        derived = list(self.derived(self.defaults)) if self.derived else []
+        stored = [each.name for each in self.record.stored if not each.declared.late]
+        return "id", *stored, *derived, *["ip"] * ("addresses" in derived)
 
     @cached_property
     def refs(self) -> tuple[Attribute, ...]:

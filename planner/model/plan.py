@@ -9,6 +9,7 @@ from typing import Generic, Literal, NamedTuple, get_args
 from topoplan.planner.model.desired import Desired
 from topoplan.planner.model.diagnostics import Diagnostic, TopoplanError, has_errors
 from topoplan.planner.model.kinds import KINDS, without_links
+from topoplan.planner.model.late import Filler
 from topoplan.planner.model.links import Link
 from topoplan.planner.model.presenting import Presenter
 from topoplan.planner.model.resources import Resource, V, Values
@@ -59,7 +60,16 @@ class Change:
     def sides(self) -> tuple[Values | None, Values | None]:
         """`before` and `after` with no copy made. Their parts are shared, and must not be changed."""
         old, new, views = self.old, self.new, self.views
-        return views.before(old) if old else None, views.after(new) if new else None
+        after = views.after(new) if new else None
+        if after and self.unknown:
+            after |= dict.fromkeys(self.awaited)
+        return views.before(old) if old else None, after
+
+    @property
+    def awaited(self) -> list[str]:
+        """The late keys that the apply is to fill in. Until then `new` has them as they were."""
+        attributes = KINDS[self.kind].attributes
+        return [name for name in self.unknown if name in attributes and attributes[name].declared.late]
 
     def __repr__(self) -> str:
         return f"<{self.action} {self.address}>"
@@ -172,7 +182,7 @@ class Basis:
 @dataclass(repr=False)
 class Plan:
     """Public: `stack`, `ok`, `summary`, `changes`, `steps`, `drift`, `diagnostics`, `errors`,
-    `warnings`, `has_changes` and `resources`."""
+    `warnings`, `has_changes`, `resources`, `outputs` and `unknown_outputs`."""
 
     stack: str
     diagnostics: list[Diagnostic] = field(default_factory=list)
@@ -181,6 +191,10 @@ class Plan:
     drift: list[Drift] = field(default_factory=list)
     project: str = "default"  # of whatever names no other
     site_change: tuple[Site | None, Site | None] | None = None
+    outputs: Values = field(default_factory=dict)
+    unknown_outputs: tuple[str, ...] = ()  # they are null until a cloud has chosen
+    outputs_before: Values = field(default_factory=dict)
+    filler: Filler | None = None
     headroom: list[Headroom] = field(default_factory=list)
     # By id: the stack as the plan leaves it, and everything else that the planner had loaded.
     outlook: dict[str, Resource] = field(default_factory=dict)
@@ -205,7 +219,18 @@ class Plan:
 
     @property
     def has_changes(self) -> bool:
-        return bool(self.changes or self.site_change)
+        return bool(self.changes or self.site_change or self.changed_outputs)
+
+    @property
+    def changed_outputs(self) -> list[str]:
+        before, after = self.outputs_before, self.outputs
+        # As text, since to Python `true` equals 1.
+        names = (
+            n
+            for n in before | after
+            if (n in before, repr(before.get(n))) != (n in after, repr(after.get(n)))
+        )
+        return sorted({*names, *(self.unknown_outputs if self.changes else ())})
 
     @property
     def summary(self) -> dict[str, int]:

@@ -64,5 +64,7 @@ class Presenter:
                 shown[name].sort(key=natural)
         if kind.derived:
             shown |= kind.derived(shown)
+        for name in kind.notes:
+            shown.pop(name, None)
         kind.record.strip_later(self._version, shown)
         return shown

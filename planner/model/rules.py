@@ -58,7 +58,9 @@ class Rule(TypedDict):
     ]
     port_range_min: Annotated[int | None, Attr("The first port, or the ICMP type.", _PORT)]
     port_range_max: Annotated[int | None, Attr("The last port, or the ICMP code.", _PORT)]
-    remote_ip_prefix: Annotated[str | None, Attr("The other end, as a CIDR. Left out: anywhere.", CIDR)]
+    remote_ip_prefix: Annotated[
+        str | None, Attr("The other end, as a CIDR. Left out: anywhere.", CIDR, late=True)
+    ]
     remote_group: Annotated[
         str | None,
         Attr("The other end, as the key of a security group, or `default`.", Ref("security_group")),

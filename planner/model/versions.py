@@ -4,7 +4,7 @@
 VERSIONS = {
     "1.0": "The first format. A server's `networks` is an optional list.",
     "1.1": "A server's `networks` is required, and may be `auto` or `none`.",
-    "1.2": "Server groups, and `admin` and `allows` in `provider`.",
+    "1.2": "Instances, modules, expressions, outputs, server groups, and `admin` and `allows` in `provider`.",
 }
 FIRST, *_, NEWEST = VERSIONS
 

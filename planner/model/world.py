@@ -19,6 +19,7 @@ class StackRecord:
     # This stack's keys for what it uses and does not own (`existing`, cloud objects), by id.
     aliases: dict[str, str] = field(default_factory=dict)
     memory: Values | None = None  # what the provider saw last, for planning without the cloud
+    outputs: Values = field(default_factory=dict)
 
 
 class OtherStacks(Protocol):

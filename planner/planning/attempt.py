@@ -18,8 +18,10 @@ from topoplan.planner.model.site import Site
 from topoplan.planner.model.wording import listed
 from topoplan.planner.planning.conflicts import Conflict, Conflicts
 from topoplan.planner.planning.diff import Differ
+from topoplan.planner.planning.late import LateValues
 from topoplan.planner.planning.matching import PassOptions, disowned, match_declarations, names_resource
 from topoplan.planner.planning.prior_state import PriorState
+from topoplan.planner.planning.sources import Sources
 from topoplan.planner.planning.targets import promised
 from topoplan.planner.planning.topology import Topologies
 
@@ -61,7 +63,11 @@ class Attempt:
             self._view_before(),
             Presenter(self.draft.resources.values(), self.aliases, inputs.desired.version),
         )
-        differ = Differ(self.draft, matches, self.views, prior)
+        self.keeps_text = prior.survey.capabilities.remote or inputs.explain is not None
+        self.late = LateValues(self.draft, matches, self.views.after, self.keeps_text)
+        self.late.reader.notes_all = pass_options.scope is not None  # --target takes along what it reads
+        self.late.fill(self.wanted)
+        differ = Differ(self.draft, matches, self.views, prior, Sources(self.draft, self.late, self.views))
         self.edits = differ.edits()
         conflicts = Conflicts(self.draft, others, prior.world.other_stacks, differ.detached_parts)
         self.conflicts: list[Conflict] = [each for edit in self.edits for each in conflicts.of(edit.change)]

@@ -12,6 +12,7 @@ from topoplan.planner.model.resources import Resource
 from topoplan.planner.model.wording import listed
 from topoplan.planner.planning.matching import Matches
 from topoplan.planner.planning.prior_state import PriorState, same_values
+from topoplan.planner.planning.sources import Sources
 
 
 class Edit(NamedTuple):
@@ -23,7 +24,10 @@ class Edit(NamedTuple):
 
 
 class Differ:
-    def __init__(self, draft: Draft, matches: Matches, views: Views, prior: PriorState) -> None:
+    def __init__(
+        self, draft: Draft, matches: Matches, views: Views, prior: PriorState, sources: Sources
+    ) -> None:
+        self._sources = sources
         self._draft, self._matches, self._views, self._prior = draft, matches, views, prior
         # What comes off, as `Link.depends_on` names it. Kinds are compared in build order, so that
         # whatever a link depends on has been seen before it.
@@ -36,6 +40,8 @@ class Differ:
             new = draft.resources.get(wanted.id)
             if new and (edit := self._compare(wanted, new)):
                 edits.append(edit)
+                if wanted.before and (wanted.declaration or "user_data_inputs" in new.values):
+                    self._sources.explain(wanted, edit.change)
         return edits
 
     def _leave(self, old: Resource) -> Edit:
@@ -53,7 +59,7 @@ class Differ:
         if new.id in draft.rebuilt:
             return Edit(self._change("replace", old, new, draft.rebuilt[new.id]))
         adopted, same = new.id in self._matches.adopted, same_values(new.kind, old.values, new.values)
-        kind = KINDS[new.kind]
+        kind, same = KINDS[new.kind], same and new.id not in draft.awaited
         # A link may depend on one that comes off, though the resource itself stays the same.
         may_relink = (
             not (same or kind.holds_the_same(old.values, new.values))
@@ -76,6 +82,7 @@ class Differ:
             kind = KINDS[new.kind]
             if action in ("create", "replace") or not kind.unknown_only_when_new:
                 unknown = tuple(kind.unknown(new.values))
+            unknown += self._draft.awaited.get(new.id, ())
         return Change(new.address, action, old, new, self._views, moved_from, unknown, because)
 
     def _relink(self, old: Resource, new: Resource) -> tuple[list[Link], list[Link], list[str]]:

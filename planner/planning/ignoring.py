@@ -8,7 +8,7 @@ from topoplan.planner.model.kinds import KINDS
 from topoplan.planner.model.kinds.server import Server
 from topoplan.planner.model.resources import Values
 
-_USER_DATA = ("user_data", "user_data_file", "user_data_base64")
+_USER_DATA = ("user_data", "user_data_file", "user_data_base64", "user_data_inputs")
 
 
 def ignore_changes(wanted: Wanted, names: tuple[str, ...]) -> None:
@@ -40,3 +40,5 @@ def _ignore_on_server(name: str, now: Server, spec: Server, held: Server) -> Non
         for key in _USER_DATA:
             cast(Values, spec).pop(key, None)
         spec["user_data_digest"] = now["user_data"]
+        if "user_data_inputs" in now:
+            spec["user_data_inputs"] = now["user_data_inputs"]

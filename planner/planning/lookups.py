@@ -20,8 +20,7 @@ def cloud_id(resource: Resource) -> str | None:
 
 def is_built_in(declaration: Declaration) -> bool:
     lifecycle = declaration.lifecycle
-    named = declaration.spec.get("name", declaration.key)
-    return named == KINDS[declaration.kind].built_in and not (lifecycle.id or lifecycle.stack)
+    return declaration.name == KINDS[declaration.kind].built_in and not (lifecycle.id or lifecycle.stack)
 
 
 def _was_named(resource: Resource, name: str) -> bool:
@@ -47,7 +46,7 @@ class Lookups:
 
     def existing(self, declaration: Declaration) -> Resource | Diagnostic:
         kind, spec, lifecycle = declaration.kind, declaration.spec, declaration.lifecycle
-        name = spec.get("name", default_name(declaration.key))
+        name = declaration.name
         found = {each.id: each for each in self._others[kind].get(lifecycle.id or name, ())}
         if KINDS[kind].numerous:
             found |= {each.id: each for each in self._prior.world.other_stacks.named(kind, name)}
@@ -122,6 +121,9 @@ class Lookups:
         ]
         values = found.values | {name: written.get(name) for name in unreadable}
         adopted = found.with_values(values)
-        if PORT.owns(adopted) and "allowed_address_pairs" not in written:
+        if PORT.owns(adopted) and "allowed_address_pairs" not in (
+            *written,
+            *(declaration.late.names if declaration.late else ()),
+        ):
             adopted.values["allowed_address_pairs"] = None
         return adopted

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 
 from topoplan.planner.engine.draft import Wanted
-from topoplan.planner.model.address import natural, split_address, split_index
+from topoplan.planner.model.address import MODULE, enclosing_modules, natural, split_address, split_index
 from topoplan.planner.model.desired import ORDINARY, Declaration, Desired
 from topoplan.planner.model.diagnostics import Diagnostic, error
 from topoplan.planner.model.kinds import KINDS
@@ -50,9 +50,11 @@ class Matches:
 
 
 def names_resource(addresses: Collection[str], resource: Resource | Declaration | Wanted) -> bool:
-    """Whether one of the addresses means it. A bare key means all its instances."""
+    """Whether one of the addresses means it. A bare key or a module means all that it has."""
     base, index = split_index(resource.key)
     spellings = (resource.key, base if index else f"{base}[1]")
+    if "/" in base and any(each in addresses for each in enclosing_modules(base)):
+        return True
     return any(f"{resource.kind}.{key}" in addresses for key in spellings)
 
 
@@ -86,7 +88,7 @@ class Matcher:
         for declaration in () if self._pass_options.destroy else self._desired.declarations:
             by_kind[declaration.kind].append(declaration)
         for kind, declarations in by_kind.items():
-            declarations.sort(key=lambda each: natural(each.key))
+            declarations.sort(key=Declaration.sort_key)
             self._match_kind(kind, declarations)
         scope = self._pass_options.scope
         for resource, made_for, _ in self._prior.survey.leftovers.values():
@@ -98,7 +100,7 @@ class Matcher:
         matches, scope = self._matches, self._pass_options.scope
         owned = [each for each in declarations if not each.lifecycle.existing]
         paired = pair_records(owned, self._records[kind], matches.diagnostics)
-        forget = {address for address in self._desired.forget if split_address(address)[0] == kind}
+        forget = {address for address in self._desired.forget if split_address(address)[0] in (kind, MODULE)}
         for declaration in declarations:
             record = paired.get(declaration.key)
             if declaration.lifecycle.existing:
@@ -135,7 +137,7 @@ class Matcher:
     def _borrow(self, declaration: Declaration) -> None:
         matches = self._matches
         if is_built_in(declaration):
-            matches.ids[declaration.kind][declaration.key] = declaration.spec.get("name", declaration.key)
+            matches.ids[declaration.kind][declaration.key] = declaration.name
         elif isinstance(found := self._lookups.existing(declaration), Diagnostic):
             self._refuse(declaration, found)
         else:
@@ -153,6 +155,8 @@ class Matcher:
                 wanted.second_choice = second
         else:
             wanted = Wanted(self._new_id(kind, key), prior.stack, kind, key, declaration.spec)
+        if declaration.late or declaration.namespace.name_prefix:
+            wanted.declaration = declaration
         if declaration.lifecycle is not ORDINARY and not self._follow_lifecycle(declaration, wanted):
             return
         if self._pass_options.reviewed:

@@ -1,13 +1,15 @@
-"""Which record each declaration stands for, through `moved_from` and through adding or removing `count`."""
+"""Which record each declaration stands for, through `moved_from`, `moves`, and adding or removing `count`."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from graphlib import CycleError, TopologicalSorter
 
-from topoplan.planner.model.address import split_index, twin
-from topoplan.planner.model.desired import Declaration
-from topoplan.planner.model.diagnostics import Diagnostic, error
+from topoplan.planner.model.address import enclosing_modules, module_prefix, split_address, split_index, twin
+from topoplan.planner.model.desired import Declaration, Desired, Move
+from topoplan.planner.model.diagnostics import Diagnostic, TopoplanError, error
 from topoplan.planner.model.resources import Resource
 from topoplan.planner.model.wording import listed
+from topoplan.planner.planning.prior_state import PriorState
 
 Records = Mapping[str, Resource]  # of one kind, by key
 
@@ -25,6 +27,55 @@ def pair_records(
         if key not in moved and (record := _either_spelling(key, records)) and record.key not in gone:
             moved[key] = record
     return moved
+
+
+def with_moves(desired: Desired, prior: PriorState) -> Desired:
+    """Turns the `moves` that have yet to be applied into `moved_from`. Raises `TopoplanError`."""
+    moves = {each.source: each for each in desired.moves}
+    declared = {each.address: each for each in desired.declarations}
+    blocks = {split_index(address)[0] for address in declared}
+    known = blocks | {module for each in blocks for module in enclosing_modules(split_address(each)[1])}
+    movers: dict[str, Resource] = {}  # by the address that each moves to
+    for record in (each for each in prior.records.values() if each.stack == prior.stack):
+        address, followed = record.address, []
+        while (step := _follow(address, moves)) and step[1] not in followed:
+            address = step[0]
+            followed.append(step[1])
+            if mover := declared.get(address) or declared.get(twin(address) or ""):
+                if (rival := movers.setdefault(mover.address, record)) is not record:
+                    message = f"{rival.address} and {record.address} would both move to {mover.address}"
+                    raise _refusal(step[1], message, "keep one of the two moves")
+                declared[mover.address] = replace(
+                    mover, lifecycle=replace(mover.lifecycle, moved_from=record.key)
+                )
+                break
+        else:
+            if (
+                followed
+                and record.address not in declared
+                and split_index(followed[-1].target)[0] not in known
+            ):
+                message = f"{followed[-1].target} is not declared, so this plan would delete {record.address}"
+                raise _refusal(followed[-1], message, "correct `to`, or remove the move")
+    return replace(desired, declarations=list(declared.values()))
+
+
+def _follow(address: str, moves: Mapping[str, Move]) -> tuple[str, Move] | None:
+    """Where the most exact move takes an address. A bare key takes its instances, and a module all it has."""
+    (kind, key), (block, index) = split_address(address), split_index(address)
+    if move := moves.get(address) or (None if index else moves.get(f"{address}[1]")):
+        return move.target, move
+    if index and (move := moves.get(block)) and (index == "1" or not move.target.endswith("]")):
+        return move.target if move.target.endswith("]") else f"{move.target}[{index}]", move
+    for module in reversed([*enclosing_modules(key)]):
+        if move := moves.get(module):
+            return f"{kind}.{module_prefix(move.target)}{key.removeprefix(module_prefix(module) or '')}", move
+    return None
+
+
+def _refusal(move: Move, message: str, hint: str) -> TopoplanError:
+    found = error("move-conflict", message, hint)
+    return TopoplanError(move.locate(found) if move.locate else found)
 
 
 def _either_spelling(key: str, records: Records) -> Resource | None:

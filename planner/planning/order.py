@@ -1,7 +1,7 @@
 """The order of a plan's steps: by stage, unless a reference or a claim makes one wait longer."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from graphlib import CycleError, TopologicalSorter
 from itertools import chain, pairwise
 from math import inf
@@ -16,12 +16,17 @@ from topoplan.planner.planning.diff import Edit
 from topoplan.planner.planning.stages import Stages
 
 _Wait = tuple[Step, Step]  # the second waits for the first
+_Read = tuple[Step, Step, str]  # the second reads this value, which the first makes
 
 
-def put_in_order(edits: list[Edit], stages: Stages) -> tuple[list[Change], list[Step]]:
+def put_in_order(
+    edits: list[Edit], stages: Stages, reads: Sequence[_Read] = ()
+) -> tuple[list[Change], list[Step]]:
     """The changes and the steps, as they run. Raises `TopoplanError` if steps wait for each other."""
-    if any(earlier.wave >= step.wave for earlier, step in _waits(stages.steps, _maybe_misplaced(stages))):
-        _postpone(stages.steps)
+    if reads or any(
+        earlier.wave >= step.wave for earlier, step in _waits(stages.steps, _maybe_misplaced(stages))
+    ):
+        _postpone(stages.steps, reads)
     places = sorted(range(len(edits)), key=lambda place: stages.leading[place].wave)
     return [edits[place].change for place in places], sorted(stages.steps, key=attrgetter("wave"))
 
@@ -100,11 +105,11 @@ def _for_keys(steps: list[Step]) -> Iterator[_Wait]:
     return ((by_old_address[step.address], step) for step in moves if step.address in by_old_address)
 
 
-def _postpone(steps: list[Step]) -> None:
+def _postpone(steps: list[Step], reads: Sequence[_Read]) -> None:
     """A step that must wait runs just after the last one that it waits for, with others of its own wave."""
     by_id = {id(step): step for step in steps}
     waits_for = defaultdict(list)
-    for earlier, step in _waits(steps, steps):
+    for earlier, step in chain(_waits(steps, steps), (each[:2] for each in reads)):
         waits_for[id(step)].append(id(earlier))
     # The wave that each runs after, and how many postponed waves lie between.
     places = {key: (step.wave, 0) for key, step in by_id.items()}
@@ -113,11 +118,23 @@ def _postpone(steps: list[Step]) -> None:
             for wave, distance in map(places.__getitem__, waits_for.get(key, ())):
                 places[key] = max(places[key], (wave, distance + 1))
     except CycleError as cycle:
+        edges = set(pairwise(cycle.args[1]))
+        if read := next((each for each in reads if (id(each[0]), id(each[1])) in edges), None):
+            raise _reads_too_soon(*read) from None
         raise _cycle([by_id[key] for key in cycle.args[1]]) from None
     ranks = [(*places[id(step)], step.wave) for step in steps]
     waves = {rank: wave for wave, rank in enumerate(sorted(set(ranks)))}
     for step, rank in zip(steps, ranks, strict=True):
         step.wave = waves[rank]
+
+
+def _reads_too_soon(maker: Step, reader: Step, name: str) -> TopoplanError:
+    waiting = (
+        "it exists" if maker.address == reader.address else f"{maker.address} exists, and that waits for it"
+    )
+    message = f"it reads {name}, which the cloud chooses only once {waiting}"
+    hint = "read it in `outputs` instead; for an address, declare a port and read that"
+    return TopoplanError(error("cycle", message, hint, address=reader.address))
 
 
 def _cycle(steps: list[Step]) -> TopoplanError:

@@ -9,15 +9,18 @@ from topoplan.planner.model.desired import Declaration, Desired
 from topoplan.planner.model.diagnostics import Diagnostic, TopoplanError, error, has_errors, warning
 from topoplan.planner.model.kinds import BUILT_IN, RANK
 from topoplan.planner.model.plan import Basis, Drift, Options, Outcome, Plan, Reviewed
-from topoplan.planner.model.resources import Resource
+from topoplan.planner.model.resources import Resource, Values
 from topoplan.planner.model.site import Site, is_same_site
 from topoplan.planner.model.world import StackRecord, Survey, World
 from topoplan.planner.planning import safeguards
 from topoplan.planner.planning.attempt import Attempt, PlanInputs
+from topoplan.planner.planning.awaiting import Filler, waits_for_values
 from topoplan.planner.planning.cloud_text import text_problems
 from topoplan.planner.planning.headroom import measure, outside_shrunk_defaults
 from topoplan.planner.planning.matching import PassOptions
+from topoplan.planner.planning.moves import with_moves
 from topoplan.planner.planning.order import put_in_order
+from topoplan.planner.planning.outputs import work_out_outputs
 from topoplan.planner.planning.preconditions import relied_on
 from topoplan.planner.planning.prior_state import PriorState
 from topoplan.planner.planning.rehearse import Rehearsal
@@ -49,6 +52,7 @@ def make_plan(
     site = declared_site if world.site_stack in (None, desired.stack) else world.site
     prior = PriorState(world, survey, site)
     try:
+        desired = with_moves(desired, prior) if desired.moves and not options.destroy else desired
         pass_options, forced = _read_options(desired, prior, options, reviewed or {})
         inputs = PlanInputs(desired, prior, site, find_driver((site or Site()).ipam), forced, explain)
         plan.project = inputs.project
@@ -118,14 +122,16 @@ def _converge(inputs: PlanInputs, pass_options: PassOptions) -> Attempt:
         if needs and pass_options.scope is not None:
             pass_options.scope = needs.closure(pass_options.scope)
         attempt = Attempt(inputs, pass_options)
-        replaced = _replaced_while_ignoring(attempt, pass_options)
+        # What a replacement may keep differs, so one that only a late key brings about is planned again.
+        replaced = attempt.late.replaced | _replaced_while_ignoring(attempt, pass_options)
         pass_options.forced.update(replaced)
         grew = bool(replaced)
         if pass_options.scope is not None:
             victims = (each for conflict in attempt.conflicts for each in conflict.victims)
             dragged = {
                 each.address for each in victims if each.stack == inputs.prior.stack
-            } - pass_options.scope
+            } | attempt.late.reader.addresses
+            dragged -= pass_options.scope
             pass_options.scope |= dragged
             grew = grew or bool(dragged)
         if not grew and inputs.prior.unfinished:
@@ -148,6 +154,11 @@ def _finish(plan: Plan, attempt: Attempt, options: Options, site: Site | None) -
     prior, draft, world = attempt.inputs.prior, attempt.draft, attempt.inputs.prior.world
     changes = [edit.change for edit in attempt.edits]
     size = sum(1 for each in world.resources.values() if each.stack == prior.stack)
+    outputs = None if options.destroy else attempt.inputs.desired.outputs
+    plan.outputs = plan.outputs_before = world.stack.outputs
+    if not (options.destroy and options.targets):
+        reader = attempt.late.new_reader()
+        plan.outputs, plan.unknown_outputs = work_out_outputs(outputs, plan.outputs, reader, plan.diagnostics)
     feasible = not has_errors(plan.diagnostics)
     plan.diagnostics += safeguards.protection(changes, attempt.inputs.desired, options)
     plan.diagnostics += safeguards.brake(changes, size, options)
@@ -155,11 +166,14 @@ def _finish(plan: Plan, attempt: Attempt, options: Options, site: Site | None) -
     plan.diagnostics += text_problems(changes, draft.capabilities.remote)
     plan.drift = _drift(prior, attempt)
     if not feasible:
+        plan.outputs, plan.unknown_outputs = plan.outputs_before, ()
         return
     plan.basis = Basis(attempt.inputs.desired, options, world.ledger, world.ledger_serial, world.stack.serial)
     if changes:
         stages = Stages(attempt.edits, draft.rebuilt, draft.capabilities.remote, _labeller(attempt))
-        ordered, steps = put_in_order(attempt.edits, stages)
+        ordered, steps = put_in_order(
+            attempt.edits, stages, [*waits_for_values(stages.steps, attempt.late.waits)]
+        )
         plan.headroom, warnings = measure(draft, attempt.aliases)
         rehearsal = Rehearsal(draft, attempt.standing)
         rehearsal.play(steps)
@@ -171,7 +185,9 @@ def _finish(plan: Plan, attempt: Attempt, options: Options, site: Site | None) -
         plan.diagnostics += outside_shrunk_defaults(draft, world.stack.site)
         plan.diagnostics += _site_withdrawn(attempt) if site is None else ()
     plan.outlook, plan.views = draft.resources, attempt.views
-    plan.outcome = _outcome(attempt, site)
+    if attempt.keeps_text:
+        plan.filler = Filler(draft, attempt.wanted, attempt.views.after, outputs)
+    plan.outcome = _outcome(attempt, site, plan.outputs)
 
 
 def _site_withdrawn(attempt: Attempt) -> Iterator[Diagnostic]:
@@ -211,7 +227,7 @@ def _drift(prior: PriorState, attempt: Attempt) -> list[Drift]:
     return [Drift(old.address, present(old), present(seen) if seen else None) for old, seen in drifted]
 
 
-def _outcome(attempt: Attempt, site: Site | None) -> Outcome:
+def _outcome(attempt: Attempt, site: Site | None, outputs: Values) -> Outcome:
     prior, resources = attempt.inputs.prior, attempt.draft.resources
     recorded = prior.world.resources
     stack = replace(
@@ -221,6 +237,7 @@ def _outcome(attempt: Attempt, site: Site | None) -> Outcome:
         site=site,
         aliases=attempt.aliases,
         memory=prior.survey.memory,
+        outputs=outputs,
     )
     put = [
         new for each in attempt.wanted if not _is_recorded(new := resources[each.id], recorded.get(each.id))

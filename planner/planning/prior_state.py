@@ -13,7 +13,10 @@ def same_values(kind: str, one: Values, other: Values) -> bool:
     """Equal, but for bookkeeping."""
     if one is other or one == other:
         return True
-    quiet = KINDS[kind].quiet
+    quiet, notes = KINDS[kind].quiet, KINDS[kind].notes
+    if any(name in one or name in other for name in notes):
+        blank = dict.fromkeys((*quiet, *notes))
+        return one | blank == other | blank
     return bool(quiet) and one | {name: other[name] for name in quiet} == other
 
 

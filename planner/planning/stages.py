@@ -99,9 +99,9 @@ class Stages:
 
     def _update(self, old: Resource, new: Resource, edit: Edit) -> Step:
         """Returns its first step after the teardown, or else its last."""
-        stripped = self._detach(_Stage.TEARDOWN, old, edit.detached)
+        change, stripped = edit.change, self._detach(_Stage.TEARDOWN, old, edit.detached)
         bare, built_from = without_links(new, edit.attached), len(self.steps)
-        if same_values(new.kind, stripped.values, bare.values):
+        if same_values(new.kind, stripped.values, bare.values) and not (change.unknown and change.awaited):
             bare = stripped
         else:
             self._add(self._build_stage(new, "update"), "update", stripped, bare)

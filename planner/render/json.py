@@ -29,6 +29,8 @@ def plan_document(plan: Plan) -> Values:
         "steps": ({"op": step.op, "address": step.address, "target": step.target} for step in plan.steps),
         "drift": [each._asdict() for each in plan.drift],
         "site": dict(zip(("before", "after"), sites, strict=True)) if sites else None,
+        "outputs": plan.outputs,
+        "unknown_outputs": plan.unknown_outputs,
         "diagnostics": [each.as_json() for each in plan.diagnostics],
     }
     return document | ({"offer": plan.offer} if plan.offer else {})

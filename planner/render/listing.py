@@ -7,13 +7,15 @@ from topoplan.planner.model.resources import Values
 from topoplan.planner.model.wording import counted
 from topoplan.planner.render.safe import printable
 from topoplan.planner.render.style import painter
-from topoplan.planner.render.text import table
+from topoplan.planner.render.text import render_outputs, table
 from topoplan.planner.render.values import inline, telling
 
 _COUNTED = ("used", "rules")
 
 
-def stack_pieces(stack: str, serial: int, resources: Mapping[str, Values], colour: bool) -> Iterator[str]:
+def stack_pieces(
+    stack: str, serial: int, resources: Mapping[str, Values], outputs: Values, colour: bool
+) -> Iterator[str]:
     paint = painter(colour)
     yield (
         paint(printable(f"Stack {stack}, serial {serial}: {counted(len(resources), 'resource')}"), "bold")
@@ -21,6 +23,7 @@ def stack_pieces(stack: str, serial: int, resources: Mapping[str, Values], colou
     )
     for address, attributes in resources.items():
         yield f"\n{paint(printable(address), 'bold')}\n{table(telling(address, attributes, None))}"
+    yield render_outputs(outputs)
 
 
 def render_list(kind: str, found: Iterable[tuple[str | None, str, Values]]) -> str:

@@ -6,13 +6,38 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from topoplan.planner.model.address import natural
+from topoplan.planner.model.diagnostics import TopoplanError
+from topoplan.planner.model.kinds import RANK
 from topoplan.planner.model.plan import Plan
+from topoplan.planner.model.resources import Resource, Values
 from topoplan.planner.model.versions import is_before_1_2
+from topoplan.planner.planning.matching import names_resource
 from topoplan.planner.render.diagnostics import render_diagnostics
-from topoplan.planner.render.text import render_plan
+from topoplan.planner.render.safe import printable
+from topoplan.planner.render.text import output_text, render_plan
+from topoplan.planner.render.values import inline
 
 # The first release had none of these, so they stay out of the snapshots that were made with its formats.
-_LATER_WARNINGS = ("family-lost", "family-missing", "groups-unused", "many-address-pairs", "outside-site")
+_LATER_WARNINGS = (
+    "family-lost",
+    "family-missing",
+    "groups-unused",
+    "many-address-pairs",
+    "outside-site",
+    "later-expression",
+)
+_HELD = (
+    "network_type",
+    "physical_network",
+    "segmentation_id",
+    "minimum",
+    "maximum",
+    "prefixes",
+    "cidr",
+    "gateway_ip",
+    "addresses",
+)
 
 
 def render_snapshot(plan: Plan, directories: Sequence[Path]) -> str:
@@ -35,3 +60,35 @@ def render_snapshot(plan: Plan, directories: Sequence[Path]) -> str:
     # syrupy would indent a blank line, and an editor that trims it would then break the snapshot.
     lines = (render_plan(plan) + render_diagnostics(placeless)).splitlines()
     return "\n".join(filter(None, map(str.rstrip, lines)))
+
+
+def render_state(plan: Plan, addresses: Sequence[str]) -> str:
+    """The stack as the plan leaves it: a line for each resource, with the values that it holds.
+
+    With `addresses`, only those resources, kinds or modules, and no outputs.
+    """
+    if not (plan.ok and plan.views):
+        raise TopoplanError(*plan.errors)
+    own = [each for each in plan.outlook.values() if each.stack == plan.stack]
+    for address in addresses:
+        if not any(_is_named(each, (address,)) for each in own):
+            raise ValueError(f"{address!r} is no kind, module or resource that stack {plan.stack} has")
+    lines = [
+        " ".join([each.address, *_held(plan.views.after(each))])
+        for each in sorted(own, key=lambda each: (RANK[each.kind], natural(each.key)))
+        if not addresses or _is_named(each, addresses)
+    ]
+    lines += (
+        [] if addresses else [f"output.{name} {output_text(value)}" for name, value in plan.outputs.items()]
+    )
+    return "\n".join([f"State of stack {printable(plan.stack)}", *map(printable, lines)])
+
+
+def _is_named(resource: Resource, addresses: Sequence[str]) -> bool:
+    return resource.kind in addresses or names_resource(addresses, resource)
+
+
+def _held(shown: Values) -> list[str]:
+    """These names are fixed, so that a new attribute never changes a snapshot."""
+    names = [name for name in _HELD if shown.get(name) not in (None, [])]
+    return [f"{name}={inline(shown[name]).replace(', ', ',')}" for name in names]

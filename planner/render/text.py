@@ -1,5 +1,6 @@
 """The plan for people. It holds no time, path or random id, so it is also what snapshots compare."""
 
+import json
 from collections.abc import Iterable, Iterator
 from itertools import groupby
 
@@ -48,13 +49,16 @@ def plan_pieces(plan: Plan, colour: bool) -> Iterator[str]:
     for _, group in groupby(plan.changes, key=lambda change: (change.action, change.kind)):
         yield from (_change(change, plan.project, paint) for change in group)
         yield "\n"
+    if changed := plan.changed_outputs:
+        yield f"{paint('Outputs:', 'bold')}\n{table(_output_row(name, plan) for name in changed)}\n"
     yield paint(printable(_summary(plan)), "bold") + "\n"
 
 
 def counted_changes(plan: Plan) -> str:
     """`2 to create, 1 to delete`; empty if there is nothing to do."""
     parts = [f"{number:,} to {action}" for action, number in plan.summary.items() if number]
-    return ", ".join(parts + ["the site changes"] * bool(plan.site_change))
+    parts += ["the site changes"] * bool(plan.site_change)
+    return ", ".join(parts) or "only outputs change" * bool(plan.changed_outputs)
 
 
 def _summary(plan: Plan) -> str:
@@ -72,7 +76,27 @@ def applied_summary(plan: Plan) -> str:
     parts = [
         f"{number:,} {_DONE.get(action, action + 'd')}" for action, number in plan.summary.items() if number
     ]
-    return f"Applied: {', '.join(parts + ['the site changed'] * bool(plan.site_change))}.\n"
+    parts += ["the site changed"] * bool(plan.site_change)
+    return f"Applied: {', '.join(parts) or 'outputs changed'}.\n" + render_outputs(plan.outputs)
+
+
+def render_outputs(outputs: Values) -> str:
+    """With a blank line before it; nothing if there are none."""
+    return f"\nOutputs:\n{table((name, output_text(value)) for name, value in outputs.items())}" * bool(
+        outputs
+    )
+
+
+def output_text(value: object) -> str:
+    return inline(value) if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def _output_row(name: str, plan: Plan) -> tuple[str, str]:
+    before, after = plan.outputs_before, plan.outputs
+    new = UNKNOWN if name in plan.unknown_outputs else output_text(after.get(name))
+    if name not in after:
+        return name, f"- {output_text(before[name])}"
+    return name, f"{output_text(before[name])} -> {new}" if name in before else f"+ {new}"
 
 
 def _change(change: Change, project: str, paint: Paint) -> str:
@@ -91,6 +115,7 @@ def _change(change: Change, project: str, paint: Paint) -> str:
     if after is None:
         return f"{head}\n{table((name, inline(before[name])) for name in _HELD if before.get(name))}"
     rows = [_row(each, change.unknown) for each in differences(change.kind, before, after)]
+    rows += [(name, UNKNOWN) for name in (change.awaited if change.unknown else ()) if before[name] is None]
     if change.because:
         rows += [
             (name, f"{inline(after[name])} (kept)")
@@ -142,8 +167,8 @@ def _settings(site: Site) -> Values:
     return LATER_SETTINGS | site.as_json() | {"default_ranges": ranges}
 
 
-def table(rows: Iterable[tuple[str, str]]) -> str:
+def table(rows: Iterable[tuple[str, str]], indent: str = "    ") -> str:
     """Labels and values, indented and lined up."""
     listed_rows = list(rows)
     width = max([len(label) for label, _ in listed_rows], default=0)
-    return "".join([printable(f"    {label:{width}}  {value}") + "\n" for label, value in listed_rows])
+    return "".join([printable(f"{indent}{label:{width}}  {value}") + "\n" for label, value in listed_rows])

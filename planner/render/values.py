@@ -27,7 +27,7 @@ def telling(
     for name, value in attributes.items():
         if name in repeats or (name in usual and value in usual[name]):
             continue
-        if value == default_of(name):
+        if value == default_of(name) or (value is None and name in unknown):
             if name in unknown or name in nullable:
                 yield name, UNKNOWN if name in unknown else "none"
         elif value and name in one_item_a_line:

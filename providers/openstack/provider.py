@@ -84,6 +84,7 @@ class OpenStackProvider:
     def begin(self, plan: Plan, supervision: Supervision) -> None:
         assert self._seen
         self._cloud.login.supervision = supervision
+        self._seen.view.filler = plan.filler
         self._builder = steps.Builder(self._seen.view)
         for mapper in self._seen.view.mappers.values():
             mapper.begin(plan)

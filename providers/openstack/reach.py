@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property
 
-from topoplan.planner.model.address import default_name
 from topoplan.planner.model.desired import Desired
 from topoplan.planner.model.diagnostics import TopoplanError
 from topoplan.planner.model.resources import AUTOMATIC
@@ -29,7 +28,7 @@ class Reach:
         self.names: dict[str, set[str]] = defaultdict(set)  # by kind: those that `existing` looks for
         for each in desired.declarations:
             if each.lifecycle.existing and not each.lifecycle.id:
-                self.names[each.kind].add(each.spec.get("name", default_name(each.key)))
+                self.names[each.kind].add(each.name)
 
     @cached_property
     def projects(self) -> set[str]:

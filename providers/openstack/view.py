@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, TypeVar, cast
 from topoplan.planner.model.desired import Desired
 from topoplan.planner.model.diagnostics import TopoplanError, error
 from topoplan.planner.model.kinds import references
+from topoplan.planner.model.late import Filler
 from topoplan.planner.model.pending import is_former
 from topoplan.planner.model.resources import Resource, V
 from topoplan.planner.model.world import World
@@ -45,6 +46,7 @@ class CloudView:
         self.adopters = {each.lifecycle.adopt: each for each in declarations if each.lifecycle.adopt}
         self.named = {each.lifecycle.adopt or each.lifecycle.id for each in declarations}
         self._written = {each.address: each.spec for each in declarations}
+        self.filler: Filler | None = None  # of the plan that is being applied
         self.mappers = {mapper.kind.name: mapper(self) for mapper in mappers}
 
     def mapper(self, of_class: type[M]) -> M:
@@ -52,7 +54,8 @@ class CloudView:
 
     def written(self, resource: Resource[V]) -> V:
         """The attributes that its block has, and only those."""
-        return cast(V, self._written.get(resource.address, {}))
+        filled = self.filler and self.filler.written(resource.id)
+        return cast(V, filled or self._written.get(resource.address, {}))
 
     def id_of(self, uuid: str | None) -> str | None:
         """None for what this login cannot see."""

@@ -10,10 +10,14 @@ A case is {name, rules, proof, steps}; `proof: neutron` marks one that was repla
   args      more arguments for `plan`
   refused   the plan must fail, with each of these texts in its errors; so must apply, changing nothing
   line      with `refused`: some error points at this line
+  quiet     no warning may hold any of these texts
   warns     the warnings must hold each of these texts
   changes   the plan's changes, exactly: {address: action}
   order     pairs [earlier, later] of steps, each "op address"
   expect    {address: attributes} that `show` must then hold; null means absent
+  outputs   {name: value} that `show` must then hold
+  user_data {address: text} that `explain ADDRESS --user-data` must then print
+  disruptions  the plan's disruptions, exactly: {address: [effect, ...]}
 
 Every step that is not refused is also applied from its saved plan. It must then show what the plan
 promised, leave the rest as it was, and plan nothing further.
@@ -34,6 +38,7 @@ PLAN_SCHEMA = jsonschema_rs.validator_for(
 )
 
 _STEP_KEYS = {"config", "files", "dir", "args", "refused", "line", "warns", "changes", "order", "expect"}
+_STEP_KEYS |= {"quiet", "outputs", "user_data", "disruptions"}
 _HELD = ("addresses", "cidr", "segmentation_id", "mac_address")
 _SHARED = re.compile(r"\.(auto(_v[46])?|default)\[")  # may come and go without a change
 
@@ -122,6 +127,11 @@ def _check_plan(plan, step):
     assert changes == step.get("changes", changes), changes
     if "warns" in step:
         _check_diagnostics(plan, "warning", step["warns"])
+    warned = " ".join(f"{each['address']} {each['message']} {each['hint']}" for each in plan["diagnostics"])
+    assert not [text for text in step.get("quiet", []) if str(text).lower() in warned.lower()], warned
+    if "disruptions" in step:
+        expected = [(address, effect) for address, effects in step["disruptions"].items() for effect in effects]
+        assert sorted((each["address"], each["effect"]) for each in plan["disruptions"]) == sorted(expected)
     steps = [f"{each['op']} {each['address']}" for each in plan["steps"]]
     for earlier, later in step.get("order", []):
         assert steps.index(earlier) < steps.index(later), steps
@@ -148,6 +158,13 @@ def _check_applied(stack, step, stacks):
     promised = [(change["address"], change["after"]) for change in plan["changes"]]
     for address, wanted in [*promised, *step.get("expect", {}).items()]:
         assert _holds(shown.get(address), wanted), f"{address} is {shown.get(address)}, not {wanted}"
-    pairs = zip([None, *arguments], arguments, strict=False)
+    if "outputs" in step:
+        assert stack.run("output", "--stack", plan["stack"], "--format", "json").json["outputs"] == step["outputs"]
+        assert plan["outputs"] == step["outputs"]
+    pairs = list(zip([None, *arguments], arguments, strict=False))
+    variables = [each for previous, each in pairs if {"--var", "--var-file"} & {previous, each}]
+    for address, text in step.get("user_data", {}).items():
+        assert stack.run("explain", address, "--user-data", *variables).stdout == text
     again = stack.plan(*[each for previous, each in pairs if "--replace" not in (previous, each)])
     assert not again["changes"], again["changes"]
+    assert again["outputs"] == plan["outputs"]

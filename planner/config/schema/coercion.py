@@ -7,17 +7,15 @@ not take the type is left as it is, for the validator to refuse.
 import re
 from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 from topoplan.planner.config.addresses import Malformed, parse_address, parse_cidr, parse_mac
-from topoplan.planner.config.files import Source
-from topoplan.planner.config.limits import Budget
+from topoplan.planner.config.arguments import unpacked
+from topoplan.planner.config.expressions.values import Argument, Marked
 from topoplan.planner.config.quoting import Trail, quoted
 from topoplan.planner.config.report import Document, subject
 from topoplan.planner.config.schema.published import DEFINED_AS, branches
-from topoplan.planner.config.variables import Argument
-from topoplan.planner.config.yaml.loader import NULLS, Loader, normal
+from topoplan.planner.config.yaml.loader import NULLS, normal
 from topoplan.planner.config.yaml.syntax import BULLETS, template_in
 from topoplan.planner.model.attributes import Schema
 from topoplan.planner.model.diagnostics import Diagnostic, TopoplanError, error, warning
@@ -53,7 +51,7 @@ def coercer(schema: Schema) -> Coercer:
 
 
 def _text(value: Any, trail: Trail, document: Document) -> Any:
-    return str(value) if type(value) is Argument else value
+    return str(value) if isinstance(value, Marked) else value
 
 
 def _name(value: Any, trail: Trail, document: Document) -> Any:
@@ -89,7 +87,7 @@ def _choice(choices: dict[str, Schema]) -> Coercer:
     words = choices["string"].get("enum")
 
     def coerce(value: Any, trail: Trail, document: Document) -> Any:
-        if type(value) is Argument:
+        if isinstance(value, Marked):
             value = None if "null" in choices and value in NULLS else _unpacked(value, trail, document)
         is_text = type(value) is str and (words is None or value.lower() in words)
         return (as_text if is_text else as_other)(value, trail, document)
@@ -108,7 +106,7 @@ def _record(schema: Schema) -> Coercer:
         record = {}
         for name, item in value.items():
             if (field := fields.get(name)) is None:
-                record[name] = str(item) if type(item) is Argument else item
+                record[name] = str(item) if isinstance(item, Marked) else item
             elif field is _name and type(item) is str and item.isascii():  # most values, so spare the call
                 record[name] = item
             elif item is not None or name in nullable:
@@ -182,11 +180,9 @@ def _refuse_repeats(items: list[Any], trail: Trail, document: Document) -> None:
 def _unpacked(value: Any, trail: Trail, document: Document) -> Any:
     """The list or mapping that text from the command line spells, if it does."""
     if type(value) is not Argument:
-        return value
-    if not value.startswith(("[", "{")):
-        return str(value)
+        return _text(value, trail, document)
     try:
-        return Loader(Source(Path("--var"), str(value)), Budget()).documents()[0]
+        return unpacked(value)
     except TopoplanError as failure:
         cause = failure.diagnostics[0]
         message = f"{subject(trail)} is given as {quoted(value)}: {cause.message}"

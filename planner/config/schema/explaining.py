@@ -18,7 +18,7 @@ from topoplan.planner.model.attributes import Schema
 from topoplan.planner.model.diagnostics import Diagnostic, error
 from topoplan.planner.model.kinds import KINDS, SECTIONS
 from topoplan.planner.model.versions import FIRST, VERSIONS
-from topoplan.planner.model.wording import listed, nearest
+from topoplan.planner.model.wording import nearest
 
 _TYPE_NAMES = {
     "string": "text",
@@ -152,8 +152,6 @@ def _key_hint(key: str, value: Any, meant: str | None, allowed: Schema, trail: T
         return span
     if value is None and key.partition(":")[0] in allowed:
         return "put a space after the colon"
-    if key == "count" and len(trail) == 2:
-        return f"only {listed([kind.noun + 's' for kind in KINDS.values() if kind.countable])} take `count`"
     if key in SECTIONS and len(trail) == 2 and isinstance(value, dict):
         return f"`{key}` is a section; start it at the left margin"
     if key == "resources" and not trail:

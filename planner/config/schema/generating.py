@@ -1,9 +1,11 @@
 """Generates `schemas/stack-VERSION.json` from `base.json` and the kinds. `make schemas` runs it."""
 
 import json
+from itertools import combinations
 from pathlib import Path
 from typing import Any
 
+from topoplan.planner.config.schema.language import INSTANCE_KEYS, add_language, overrides
 from topoplan.planner.config.versions import schema_path
 from topoplan.planner.model.attributes import Attribute, ListOf, Schema, defined, one_of
 from topoplan.planner.model.common import DESCRIPTION, NAME, PROJECT, PROTECT, TAGS
@@ -38,6 +40,7 @@ def generate(version: str) -> str:
     )
     if not is_before_1_2(version):
         schema["properties"]["provider"]["anyOf"][1]["properties"] |= _POLICY
+        add_language(schema, [kind.name for kind in kinds])
     for kind in kinds:
         schema["properties"][kind.section] = _section(kind)
         schema["$defs"][kind.name] = _resource(kind, version)
@@ -67,10 +70,19 @@ def _resource(kind: Kind, version: str) -> Schema:
         each.name: defined(each.name) if _is_shared(each) else each.schema(version) for each in written
     }
     ignorable = ListOf(one_of(*properties)).schema(version)
-    properties |= {name: defined(name) for name in ("count",) * kind.countable + _LIFECYCLE}
+    exclusive = [
+        {"not": {"type": "object", "required": list(pair)}}
+        for group in kind.exclusive
+        for pair in combinations([name for name in group if name in properties], 2)
+    ]
+    of_instances = ("count",) * kind.countable if is_before_1_2(version) else INSTANCE_KEYS
+    properties |= {name: defined(name) for name in of_instances + _LIFECYCLE}
     properties["ignore_changes"] = {
         "description": "Attributes that cause no change once the resource exists."
     } | ignorable
+    if not is_before_1_2(version):
+        properties["overrides"] = overrides(kind.name, list(properties))
+        exclusive.append({"not": {"type": "object", "required": ["count", "for_each"]}})
     needed: Schema = {"required": required} if (required := kind.record.required_in(version)) else {}
     if kind.one_required:
         needed["anyOf"] = [{"required": [name]} for name in kind.one_required]
@@ -79,7 +91,7 @@ def _resource(kind: Kind, version: str) -> Schema:
         "type": "object" if needed else ["object", "null"],
         "properties": properties,
         "additionalProperties": False,
-        "allOf": [defined("lifecycle"), *kind.rules],
+        "allOf": [defined("lifecycle"), *exclusive, *kind.rules],
     } | ({"if": _IS_EXISTING, "else": needed} if needed else {})
 
 

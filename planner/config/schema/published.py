@@ -8,6 +8,7 @@ from topoplan.planner.config.versions import schema_text
 from topoplan.planner.model.attributes import Schema
 
 DEFINED_AS = "x-defined-as"  # the name under `$defs` that a part came from
+READ_APART = "x-read-apart"  # marks a key that is only there for editors: the reader takes it out first
 _VARIABLE = {"$ref": "#/$defs/variable"}
 # Editors check these by pattern. Here they are parsed, which can say what is wrong.
 _PARSED = ("address", "cidr", "mac")
@@ -28,6 +29,8 @@ def top_level(version: str) -> Schema:
 
 def resolve(schema: Schema, version: str) -> Schema:
     """A part of a schema with no `$ref` left, for values in which no variable is left."""
+    if schema.get(READ_APART):
+        return {"type": "object"}
     resolved = dict(schema)
     for keyword in _ONE_SCHEMA:
         if isinstance(schema.get(keyword), dict):

@@ -9,10 +9,11 @@ import jsonschema_rs
 from topoplan.planner.config.quoting import Trail
 from topoplan.planner.config.report import Document
 from topoplan.planner.config.schema.coercion import coercer
-from topoplan.planner.config.schema.published import for_validation, resolve, top_level
-from topoplan.planner.model.attributes import Schema
+from topoplan.planner.config.schema.published import branches, for_validation, resolve, top_level
+from topoplan.planner.model.attributes import Schema, defined
+from topoplan.planner.model.versions import NEWEST
 
-HEADER_KEYS = ("version", "stack", "project", "provider", "site", "forget")
+HEADER_KEYS = ("version", "stack", "project", "provider", "site", "forget", "name_prefix", "moves")
 
 
 class Validator:
@@ -64,3 +65,25 @@ def body_validator(version: str, section: str) -> Validator:
 @cache
 def key_validator(version: str, section: str) -> Validator:
     return Validator(resolve(top_level(version)[section]["propertyNames"], version))
+
+
+@cache
+def definition_validator(name: str) -> Validator:
+    return Validator(resolve(defined(name), NEWEST))
+
+
+@cache
+def attribute_validator(version: str, section: str, names: tuple[str, ...]) -> Validator:
+    """For an attribute of a resource, or with several `names` for one inside that."""
+    schema = resolve(top_level(version)[section]["additionalProperties"], version)
+    for name in names:
+        while "properties" not in schema:
+            choices = branches(schema)
+            schema = (
+                choices.get("object")
+                or choices.get("array")
+                or schema.get("items")
+                or schema["additionalProperties"]
+            )
+        schema = schema["properties"][name]
+    return Validator(schema)

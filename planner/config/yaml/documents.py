@@ -59,6 +59,14 @@ class DocumentLoader:
             )
         return documents
 
+    def module(self, directory: Path) -> list[Document] | None:
+        """None if a file was refused."""
+        files, refusals = sorted(stack_files(directory)), self._report.refusals
+        self._intake.expect(files)
+        documents = [each for file in files for each in self._file(file, may_be_pipe=False)]
+        documents = [document for document in documents if not self._is_foreign(document)]
+        return documents if self._report.refusals == refusals else None
+
     def variables(self, path: Path) -> list[Document]:
         errors = self._report.errors
         documents = self._file(path, may_be_pipe=True)

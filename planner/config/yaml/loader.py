@@ -12,6 +12,7 @@ from typing import Any
 import yaml
 from yaml import AliasEvent, MappingEndEvent, MappingStartEvent, ScalarEvent, SequenceEndEvent
 
+from topoplan.planner.config.expressions.values import Quoted, looks_typed
 from topoplan.planner.config.files import Source
 from topoplan.planner.config.limits import MAX_DEPTH, TOO_DEEP, Budget, LimitPassed
 from topoplan.planner.config.quoting import quoted
@@ -141,6 +142,8 @@ class Loader:
             return None if is_null else text
         if event.style or not text.isascii():
             self._check_text(event)
+        if text[0] in "tf-0123456789" and looks_typed(text):
+            return Quoted(text) if event.style or event.tag == f"{_CORE}str" else text
         if text.isascii():  # other text may be fine in quotes, and a pasted slip without
             self._texts[text] = text
         return text

@@ -4,7 +4,7 @@ Keeping a line for every value would tax each run for the sake of the few that r
 file is parsed a second time when a line is wanted, and only as far as that line.
 """
 
-from collections.abc import Iterator
+from collections.abc import Collection, Hashable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -120,26 +120,44 @@ class Origin(NamedTuple):
         return f"{self.outline.source.name}:{self.outline.line(self.number, trail)}"
 
 
+class Home(NamedTuple):
+    """Where blocks were written, and the prefix that their keys have there."""
+
+    origin: Origin
+    prefix: str = ""
+
+
 @dataclass(eq=False, repr=False)
 class Locator:
     """`Desired.locate`: gives the diagnostics of later stages their file and line."""
 
     header: dict[str, Origin] = field(default_factory=dict)  # by top-level key
-    resources: dict[str, dict[str, Origin]] = field(default_factory=dict)  # by kind and key
+    outputs: dict[str, Origin] = field(default_factory=dict)  # by name
+    resources: dict[str, dict[str, Home]] = field(default_factory=dict)  # by kind and key
     # By kind, key and attribute: for each item of a set that was sorted, where it was written.
     positions: dict[tuple[str, str, str], list[int]] = field(default_factory=dict)
+    overridden: dict[str, Collection[str]] = field(default_factory=dict)  # keys, by an instance's address
 
     def __call__(self, found: Diagnostic) -> Diagnostic:
         if found.file is not None:
             return found
         if found.address is None:
-            origin = self.header.get(str(found.path[0])) if found.path else None
+            first, second = (*map(str, found.path), "", "")[:2]
+            origin = self.outputs.get(second) if first == "outputs" else self.header.get(first)
             return origin.place(found, found.path) if origin else found
         kind, instance = split_address(found.address)
-        key, _ = split_index(instance)
-        if not (origin := self.resources.get(kind, {}).get(key)):
+        key, index = split_index(instance)
+        if not (home := self.resources.get(kind, {}).get(key)):
             return found
-        return origin.place(found, (KINDS[kind].section, key, *self._as_written(kind, key, found.path)))
+        block: Trail = (KINDS[kind].section, key.removeprefix(home.prefix))
+        if index and found.path and found.path[0] in self.overridden.get(found.address, ()):
+            return home.origin.place(found, (*block, "overrides", index, *found.path))
+        return home.origin.place(found, (*block, *self._as_written(kind, key, found.path)))
+
+    def block_of(self, address: str) -> Hashable:
+        kind, key = split_address(split_index(address)[0])
+        home = self.resources.get(kind, {}).get(key)
+        return (home.origin, kind, key.removeprefix(home.prefix)) if home else address
 
     def _as_written(self, kind: str, key: str, path: Trail) -> Trail:
         match path:

@@ -11,7 +11,7 @@ from topoplan.planner.engine.addresses.requests import (
 from topoplan.planner.engine.addresses.subnet_index import SubnetIndexes
 from topoplan.planner.engine.default_resolver import resolve_references
 from topoplan.planner.engine.draft import Draft, Wanted
-from topoplan.planner.model.address_pairs import MOST_PAIRS, AddressPair, pair_order
+from topoplan.planner.model.address_pairs import MOST_PAIRS, pair_order
 from topoplan.planner.model.diagnostics import error, warning
 from topoplan.planner.model.kinds.network import NETWORK, Network
 from topoplan.planner.model.kinds.port import Port, is_secured_by_default
@@ -57,44 +57,48 @@ class Ports:
         values["port_security_enabled"] = secured
         if not (secured or spec.get("security_groups")):
             values["security_groups"] = []
-        if not wanted.writes("allowed_address_pairs") and wanted.before:  # not managed, so left as they are
-            values["allowed_address_pairs"] = wanted.before.values["allowed_address_pairs"]
-        elif pairs := values["allowed_address_pairs"]:
-            values["allowed_address_pairs"] = sorted(pairs, key=pair_order)
-        guards = {
-            "security_groups": values["security_groups"],
-            "allowed_address_pairs": values["allowed_address_pairs"],
-        }
-        for name, value in guards.items():
-            if value and not secured:
-                hint = "make it `[]`, or set `port_security_enabled: true` on the port"
-                draft.report(
-                    wanted, error("port-security-off", f"{name} need port security", hint, path=(name,))
-                )
+        if wanted.before and not (
+            wanted.writes("allowed_address_pairs") or wanted.awaits("allowed_address_pairs")
+        ):
+            values["allowed_address_pairs"] = wanted.before.values["allowed_address_pairs"]  # not managed
+        _require_security(draft, wanted, values, "security_groups", values["security_groups"])
+        _require_security(draft, wanted, values, "allowed_address_pairs", values["allowed_address_pairs"])
 
     def settle(self) -> None:
         for request, values in self._ports:
             if request.wanted.id not in self._draft.refused:
                 values |= {"fixed_ips": request.granted(), "mac_address": request.mac}
-                if values["allowed_address_pairs"] and request.wanted.writes("allowed_address_pairs"):
-                    self._settle_pairs(request.wanted, values, values["allowed_address_pairs"])
+                _settle_pairs(self._draft, request.wanted, values)
                 self._draft.settle(request.wanted, values)
 
-    def _settle_pairs(self, wanted: Wanted[Port], values: Port, pairs: list[AddressPair]) -> None:
-        """A pair without a MAC has the port's own, so it may repeat one that names it."""
-        repeats = {(each["ip_address"], values["mac_address"]) for each in pairs if not each["mac_address"]}
-        pairs = [each for each in pairs if not each["mac_address"] or pair_order(each) not in repeats]
-        values["allowed_address_pairs"] = pairs
-        # On a cloud, the provider looks for a sign that it takes more.
-        if (
-            len(pairs) > MOST_PAIRS
-            and not self._draft.capabilities.remote
-            and wanted.changes(values, "allowed_address_pairs")
-        ):
-            message = (
-                f"allowed_address_pairs has {len(pairs)} items, and by default Neutron takes {MOST_PAIRS}"
-            )
-            hint = "cover several addresses with one CIDR"
-            self._draft.report(
-                wanted, warning("many-address-pairs", message, hint, path=("allowed_address_pairs",))
-            )
+
+def finish_port(draft: Draft, wanted: Wanted[Port], values: Port) -> None:
+    if wanted.awaits("allowed_address_pairs"):
+        if wanted.before and not wanted.writes("allowed_address_pairs"):
+            values["allowed_address_pairs"] = wanted.before.values["allowed_address_pairs"]
+        _require_security(draft, wanted, values, "allowed_address_pairs", values["allowed_address_pairs"])
+        _settle_pairs(draft, wanted, values)
+
+
+def _require_security(draft: Draft, wanted: Wanted[Port], values: Port, name: str, value: object) -> None:
+    if value and not values["port_security_enabled"]:
+        hint = "make it `[]`, or set `port_security_enabled: true` on the port"
+        draft.report(wanted, error("port-security-off", f"{name} need port security", hint, path=(name,)))
+
+
+def _settle_pairs(draft: Draft, wanted: Wanted[Port], values: Port) -> None:
+    """A pair without a MAC has the port's own, so it may repeat one that names it."""
+    if not ((pairs := values["allowed_address_pairs"]) and wanted.writes("allowed_address_pairs")):
+        return
+    repeats = {(each["ip_address"], values["mac_address"]) for each in pairs if not each["mac_address"]}
+    pairs = [each for each in pairs if not each["mac_address"] or pair_order(each) not in repeats]
+    values["allowed_address_pairs"] = sorted(pairs, key=pair_order)
+    # On a cloud, the provider looks for a sign that it takes more.
+    if (
+        len(pairs) > MOST_PAIRS
+        and not draft.capabilities.remote
+        and wanted.changes(values, "allowed_address_pairs")
+    ):
+        message = f"allowed_address_pairs has {len(pairs)} items, and by default Neutron takes {MOST_PAIRS}"
+        hint = "cover several addresses with one CIDR"
+        draft.report(wanted, warning("many-address-pairs", message, hint, path=("allowed_address_pairs",)))

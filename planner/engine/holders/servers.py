@@ -42,6 +42,11 @@ def user_data_digest(spec: Server) -> str | None:
     return spec.get("user_data_digest")  # stands in for text whose changes are ignored
 
 
+def finish_server(draft: Draft, wanted: Wanted[Server], values: Server) -> None:
+    if wanted.awaits("user_data"):
+        values["user_data"] = user_data_digest(wanted.spec)
+
+
 @lru_cache(maxsize=8)
 def _digest(user_data: str, is_base64: bool) -> str:
     return "sha256:" + sha256(b64decode(user_data) if is_base64 else user_data.encode()).hexdigest()
@@ -64,6 +69,8 @@ class Servers:
         items = values.pop("networks")
         assert isinstance(items, list)
         values["user_data"] = user_data_digest(wanted.spec)
+        if wanted.before and wanted.awaits("user_data"):  # it counts as unchanged until it is known
+            values["user_data"] = wanted.before.values["user_data"]
         values.pop("user_data_base64", None)
         values.pop("user_data_digest", None)
         resolve_references(draft, wanted, values)

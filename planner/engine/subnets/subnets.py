@@ -48,6 +48,12 @@ def _complete(draft: Draft, request: BlockRequest) -> None:
     draft.settle(wanted, values)
 
 
+def finish_subnet(draft: Draft, wanted: Wanted[Subnet], values: Subnet) -> None:
+    values["host_routes"] = sorted(values["host_routes"], key=lambda r: (r["destination"], r["nexthop"]))
+    if values["ip_version"]:
+        draft.report(wanted, *option_problems(values))
+
+
 def _was_carved(request: BlockRequest) -> bool:
     """Whether the pool chose the block, even if the file has since written it down."""
     held = request.wanted.held

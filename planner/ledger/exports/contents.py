@@ -22,6 +22,7 @@ from topoplan.planner.model.shapes import (
     one_of,
     optional,
     record,
+    with_extras,
 )
 from topoplan.planner.model.site_shape import parse_site
 from topoplan.planner.model.world import StackRecord
@@ -46,10 +47,15 @@ _STACK = record(
     memory=NOTES,
 )
 
+
+def _any_output(value: Any) -> Any:
+    return NOTES({"value": value})["value"]
+
+
 _HEADER = record(format=TEXT, format_version=TEXT, identity=NAME, serial=integer(), only_stack=optional(NAME))
 # The shape of one item of each list.
 _SECTIONS: dict[str, Shape] = {
-    "stacks": lambda fields: StackRecord(**_STACK(fields)),
+    "stacks": lambda fields: StackRecord(**with_extras(_STACK, {"outputs": mapping_of(_any_output)})(fields)),
     "resources": parse_resource,
     "pending": record(stack=NAME, resources=list_of(parse_resource)),
     "applies": record(

@@ -13,6 +13,7 @@ from topoplan.planner.ledger.exports.contents import FORMAT, FORMAT_VERSIONS
 from topoplan.planner.ledger.exports.resource_shape import resource_json
 from topoplan.planner.ledger.exports.scope import resources_for
 from topoplan.planner.ledger.history import all_applies, all_changes, all_holdings
+from topoplan.planner.ledger.records import stack_fields
 from topoplan.planner.ledger.snapshot import StoredSnapshot
 from topoplan.planner.model.kinds import KINDS
 from topoplan.planner.model.resources import Resource, Values
@@ -23,7 +24,7 @@ from topoplan.planner.model.versions import is_before_1_2
 def whole_ledger(snapshot: StoredSnapshot) -> Values:
     """Its lists are iterators, which read from the snapshot as they go."""
     return _header(snapshot, None) | {
-        "stacks": _stacks(snapshot),
+        "stacks": stack_fields(snapshot.database),
         "resources": map(resource_json, snapshot.resources()),
         "pending": _stored_pending(snapshot),
         "applies": all_applies(snapshot.database),
@@ -33,7 +34,7 @@ def whole_ledger(snapshot: StoredSnapshot) -> Values:
 
 
 def one_stack(snapshot: StoredSnapshot, stack: str) -> Values:
-    """What planning the stack takes: no history, and not other stacks' metadata or view of the cloud."""
+    """What planning the stack takes: no history, nor other stacks' metadata, outputs or memory."""
 
     def without_private(resource: Resource) -> Resource:
         stored = KINDS[resource.kind].record.stored if resource.stack != stack else ()
@@ -41,7 +42,9 @@ def one_stack(snapshot: StoredSnapshot, stack: str) -> Values:
         return resource.with_values(resource.values | hidden) if hidden else resource
 
     return _header(snapshot, stack) | {
-        "stacks": (each if each["name"] == stack else each | {"memory": None} for each in _stacks(snapshot)),
+        "stacks": (
+            each if each["name"] == stack else _of_another(each) for each in stack_fields(snapshot.database)
+        ),
         "resources": (
             resource_json(without_private(each)) for each in resources_for(stack, snapshot.resources())
         ),
@@ -50,6 +53,10 @@ def one_stack(snapshot: StoredSnapshot, stack: str) -> Values:
         "changes": iter(()),
         "holdings": iter(()),
     }
+
+
+def _of_another(stack: Values) -> Values:
+    return {name: value for name, value in stack.items() if name != "outputs"} | {"memory": None}
 
 
 def as_text(document: Values) -> Iterator[str]:
@@ -83,13 +90,6 @@ def _header(snapshot: StoredSnapshot, only_stack: str | None) -> Values:
         for version, site in stacks
     )
     return {"format": FORMAT, "format_version": FORMAT_VERSIONS[is_later]} | origin
-
-
-def _stacks(snapshot: StoredSnapshot) -> Iterator[Values]:
-    rows = snapshot.database.rows(select(tables.stacks).order_by(tables.stacks.c.name))
-    for name, serial, version, *documents in rows:
-        decoded = dict(zip(("binding", "site", "aliases", "memory"), map(from_json, documents), strict=True))
-        yield {"name": name, "serial": serial, "version": version} | decoded
 
 
 def _stored_pending(snapshot: StoredSnapshot) -> Iterator[Values]:

@@ -52,6 +52,7 @@ class Port(Described):
         Attr(
             "Other addresses that it may send from. Left out: not managed.",
             ADDRESS_PAIRS,
+            late=True,
         ),
     ]
     port_security_enabled: Annotated[

@@ -21,7 +21,7 @@ MEMBERSHIP = Attr(
 
 
 class SecurityGroup(Described):
-    rules: Annotated[list[Rule], Attr("The traffic that it allows.", SetOf(RULE), default=[])]
+    rules: Annotated[list[Rule], Attr("The traffic that it allows.", SetOf(RULE), default=[], late=True)]
     default_egress: Annotated[
         bool, Attr("Whether to add rules that allow all outgoing traffic.", default=True)
     ]

@@ -79,6 +79,7 @@ SEGMENT_RANGE = Kind(
     SegmentRange,
     "A span of VLAN or tunnel ids that networks draw from.",
     admin_only=True,
+    takes_stack_project=lambda written: written.get("shared") is False,
     claims=_claims,
     relied_on=("project",),
     invariants=_invariants,

@@ -24,6 +24,7 @@ from topoplan.planner.model.links import Link, LinkKeys
 from topoplan.planner.model.resources import AUTOMATIC, Resource, Values
 
 MAX_USER_DATA_BYTES = 65535 // 4 * 3  # Nova takes 65,535 bytes of base64
+OWN_TEXT = "text"  # among `user_data_inputs`, what was written around the values
 
 _NO_SEPARATOR = explained(
     {"not": {"type": "string", "pattern": "[/,]"}},
@@ -82,6 +83,7 @@ class Server(Described):
             _USER_DATA,
             replaces=True,
             secret=True,
+            late=True,
         ),
     ]
     user_data_file: NotRequired[
@@ -91,6 +93,30 @@ class Server(Described):
                 "A file that holds the user data, relative to this file. "
                 "Changing what it holds replaces the resource.",
                 ValueType(defined("path"), shapes.TEXT),
+            ),
+        ]
+    ]
+    user_data_template: NotRequired[
+        Annotated[
+            str,
+            Attr(
+                "A Jinja2 template for the user data, relative to this file. It sees `var`, `each`, `this` "
+                "and each kind. Changing the text that it gives replaces the resource.",
+                ValueType(defined("path"), shapes.TEXT),
+                since="1.2",
+            ),
+        ]
+    ]
+    user_data_inputs: NotRequired[
+        Annotated[
+            str,
+            Attr(
+                "A line for each variable that went into it, with a digest, to tell why it changes.",
+                ValueType(defined("text"), shapes.TEXT),
+                since="1.2",
+                written=False,
+                sparse=True,
+                quiet=True,
             ),
         ]
     ]
@@ -114,6 +140,7 @@ class Server(Described):
             _METADATA,
             default={},
             private=True,
+            late=True,
         ),
     ]
     security_groups: Annotated[list[str], MEMBERSHIP]
@@ -263,7 +290,7 @@ SERVER = Kind(
     Server,
     "A virtual machine.",
     countable=True,
-    rules=({"not": {"type": "object", "required": ["user_data", "user_data_file"]}},),
+    exclusive=(("user_data", "user_data_file", "user_data_template"),),
     numerous=True,
     claims=_claims,
     own_links=_links,

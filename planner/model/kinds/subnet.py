@@ -107,7 +107,10 @@ class Subnet(Described):
     dns_nameservers: Annotated[
         list[str],
         Attr(
-            "The addresses of up to 5 DNS servers, in order.", ListOf(ADDRESS, uniqueItems=True), default=[]
+            "The addresses of up to 5 DNS servers, in order.",
+            ListOf(ADDRESS, uniqueItems=True),
+            default=[],
+            late=True,
         ),
     ]
     host_routes: Annotated[
@@ -116,6 +119,7 @@ class Subnet(Described):
             "Up to 20 routes that DHCP hands out.",
             SetOf(Record(HostRoute, "{destination} via {nexthop}".format_map), uniqueItems=True),
             default=[],
+            late=True,
         ),
     ]
     service_types: Annotated[
@@ -280,6 +284,7 @@ SUBNET: Kind[Subnet] = Kind(
     own_links=_links,
     own_without=_without,
     unknown=_unknown,
+    takes_stack_project=lambda written: False,
     relied_on=("cidr", "gateway_ip", "service_types", "ipv6_address_mode", "ipv6_ra_mode"),
     site_settings=("dhcp_addresses",),
     invariants=_invariants,

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 
-from topoplan.planner.model.address import default_name
 from topoplan.planner.model.desired import Desired
 from topoplan.providers.openstack.survey.refresh import Refresh
 
@@ -30,7 +29,7 @@ def match_marks(desired: Desired, seen: Refresh) -> dict[str, str]:
         fitting = (
             by_address[kind, each.address]
             or (former not in declared and by_address[kind, former])
-            or by_name[kind, each.spec.get("name", default_name(each.key))]
+            or by_name[kind, each.name]
         )
         if len(fitting) == 1:
             found[each.address] = fitting[0]

@@ -39,6 +39,8 @@ class ServerReader:
             "availability_zone": values["availability_zone"],
             "security_groups": values["security_groups"],
         }
+        if "user_data_inputs" in values:
+            read["user_data_inputs"] = values["user_data_inputs"]
         return self._completed(server, known.with_values(read), ports)
 
     def unmanaged(self, server: Json, written: Server, common: Server) -> Resource[Server]:

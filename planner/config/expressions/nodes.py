@@ -1,0 +1,68 @@
+"""Parsed expressions. A literal needs no node: it is the value itself."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from topoplan.planner.model.desired import Namespace
+
+if TYPE_CHECKING:
+    from topoplan.planner.config.templates.library import Library
+
+
+class Node:
+    __slots__ = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Name(Node):
+    """`var.env`, `each.key`, `this.ip` or `port.vip.ip`."""
+
+    text: str
+    has_fallback: bool = False  # `or` follows it
+    # For a planned value that a module's variable carries: where it was written, and for which instance.
+    written_in: tuple[Namespace, str | None] | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Operation(Node):
+    operator: str  # + - * == != or not, or `if` with the operands FLAG, A and B
+    operands: tuple[Any, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Embedded(Node):
+    """One `${...}`."""
+
+    source: str
+    body: Any
+
+
+@dataclass(frozen=True, slots=True)
+class Text(Node):
+    parts: tuple[str | Embedded, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Failure(Node):
+    """A fault on a side that a planned value may yet leave unread."""
+
+    code: str
+    message: str
+    hint: str | None
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Template(Node):
+    """A `user_data_template`, with what it sees besides planned values."""
+
+    library: "Library"
+    name: str
+    variables: Mapping[str, Any]
+    instances: Mapping[str, Any] | None  # `each.value` by `each.key`
+
+
+def holds_nodes(value: Any) -> bool:
+    if isinstance(value, dict | list):
+        return any(map(holds_nodes, value.values() if isinstance(value, dict) else value))
+    return isinstance(value, Node)

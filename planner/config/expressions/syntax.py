@@ -1,0 +1,189 @@
+"""The parser. `docs/expressions.md` has the language."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import lru_cache
+from typing import Any, NoReturn
+
+from topoplan.planner.config.expressions.nodes import Embedded, Name, Operation, Text
+from topoplan.planner.config.expressions.values import as_text
+from topoplan.planner.config.limits import MAX_EXPRESSION_CHARACTERS, MAX_EXPRESSION_TOKENS
+from topoplan.planner.config.quoting import quoted
+from topoplan.planner.config.yaml.loader import normal
+from topoplan.planner.model.diagnostics import TopoplanError, error
+from topoplan.planner.model.kinds import KINDS
+
+_OURS = rf"(?:var|each|this|{'|'.join(KINDS)})\."
+_OPENING = re.compile(r"(\$?)\$\{")
+_STARTS_WITH_NAME = re.compile(rf"\s{{0,100}}{_OURS}")
+_HOLDS_NAME = re.compile(_OURS)
+_VARIABLE = re.compile(r"(var\.[^${}\s]*)(\}?)")  # its name may hold what would end any other
+_BODY = re.compile(r"(?:[^${}']++|'[^']*+')*+\}")
+_TOKEN = re.compile(rf"'[^']*'|==|!=|[()]|{_OURS}(?:\[[^\[\]]*\]|[^\s()'=!\[\]])*|[^\s()'=!]+|\S")
+_NUMBER = re.compile(r"-?[0-9]{1,18}")
+_WORDS = {"true": "true", "false": "false", "null": None}
+_HINT = "see the manual's page on expressions; for the text itself, write $${ in place of ${"
+
+Parsed = str | Embedded | Text  # text with no expression, one that is the whole value, or a mix
+
+
+@lru_cache(maxsize=1024)
+def parse(text: str, only_variables: bool = False) -> Parsed:
+    """Before format 1.2, `only_variables` are read. Raises `TopoplanError`."""
+    parts: list[str | Embedded] = []
+    end = 0
+    for opening in _OPENING.finditer(text):
+        start = opening.end()
+        if start <= end:
+            continue  # it is inside a literal
+        if opening[1]:
+            if _is_escaped(text, start, only_variables):
+                parts += [text[end : opening.start()], "${"]
+                end = start
+        elif found := _expression_at(text, start, only_variables):
+            parts += [text[end : opening.start()], found]
+            end = opening.start() + len(found.source)
+    parts = [part for part in (*parts, text[end:]) if part]
+    if all(isinstance(part, str) for part in parts):
+        return "".join(map(str, parts))
+    return parts[0] if len(parts) == 1 else Text(tuple(parts))
+
+
+def _is_escaped(text: str, start: int, only_variables: bool) -> bool:
+    try:
+        return _expression_at(text, start, only_variables) is not None
+    except TopoplanError:
+        return True
+
+
+def _expression_at(text: str, start: int, only_variables: bool) -> Embedded | None:
+    """None for what is somebody else's, such as a shell's."""
+    variable = _VARIABLE.match(text, start)
+    if variable and variable[2] and (only_variables or "=" not in variable[1]):
+        return Embedded(f"${{{variable[0]}", Name(normal(variable[1])))
+    if only_variables:
+        return _refuse_unclosed(variable[0]) if variable else None
+    is_ours = _STARTS_WITH_NAME.match(text, start)
+    if not (body := _BODY.match(text, start, start + MAX_EXPRESSION_CHARACTERS + 1)):
+        return _refuse_unread(text[start : start + MAX_EXPRESSION_CHARACTERS + 1]) if is_ours else None
+    if not (is_ours or _HOLDS_NAME.search(body[0])):
+        return None
+    try:
+        found = Embedded(f"${{{body[0]}", _Parser(body[0][:-1]).whole())
+    except TopoplanError:
+        if is_ours:
+            raise
+        return None
+    return found if any(names_in(found)) else None
+
+
+def _refuse_unclosed(written: str) -> NoReturn:
+    message = f"the reference {quoted('${' + written)} is not closed"
+    hint = "write ${var.name}, or $${var.name} for the text itself"
+    raise TopoplanError(error("invalid-variable", message, hint))
+
+
+def _refuse_unread(rest: str) -> NoReturn:
+    cause = "is not closed"
+    if "${" in rest.partition("}")[0].partition("\n")[0]:
+        cause = "holds another; one is enough for several names"
+    elif len(rest) > MAX_EXPRESSION_CHARACTERS:
+        cause = f"is not closed within {MAX_EXPRESSION_CHARACTERS:,} characters"
+    raise TopoplanError(error("invalid-expression", f"the expression {quoted('${' + rest)} {cause}", _HINT))
+
+
+def names_in(value: Any, *, only_certain: bool = False) -> Iterator[Name]:
+    """With `only_certain`, not those on a side that may go unread."""
+    inner: Any = ()
+    match value:
+        case Name():
+            yield value
+        case Operation(operator, operands):
+            inner = operands[:1] if only_certain and operator in ("if", "or") else operands
+        case Embedded(_, body):
+            inner = (body,)
+        case Text(parts):
+            inner = parts
+        case dict() | list():
+            inner = value.values() if isinstance(value, dict) else value
+    for each in inner:
+        yield from names_in(each, only_certain=only_certain)
+
+
+class _Parser:
+    """Recursive descent, a method for each level of precedence. The limit on tokens bounds its depth."""
+
+    def __init__(self, source: str) -> None:
+        self._source = source
+        self._tokens = [*_TOKEN.finditer(source)][::-1]
+
+    def whole(self) -> Any:
+        if len(self._tokens) > MAX_EXPRESSION_TOKENS:
+            self._refuse(f"has more than {MAX_EXPRESSION_TOKENS} parts; move some into a variable")
+        found = self._choice()
+        if self._tokens:
+            self._refuse(f"goes on with {quoted(self._tokens[-1][0])}, where an operator or its end belongs")
+        return found
+
+    def _choice(self) -> Any:
+        chosen = self._fallback()
+        if not self._take("if"):
+            return chosen
+        flag = self._fallback()
+        if not self._take("else"):
+            self._refuse("has `if` without `else`")
+        return Operation("if", (flag, chosen, self._choice()))
+
+    def _fallback(self) -> Any:
+        first = self._negation()
+        if not self._take("or"):
+            return first
+        first = replace(first, has_fallback=True) if isinstance(first, Name) else first
+        return Operation("or", (first, self._fallback()))
+
+    def _negation(self) -> Any:
+        return Operation("not", (self._negation(),)) if self._take("not") else self._comparison()
+
+    def _comparison(self) -> Any:
+        left = self._sum()
+        operator = self._take("==", "!=")
+        return Operation(operator, (left, self._sum())) if operator else left
+
+    def _sum(self) -> Any:
+        left = self._product()
+        while operator := self._take("+", "-"):
+            left = Operation(operator, (left, self._product()))
+        return left
+
+    def _product(self) -> Any:
+        left = self._operand()
+        while self._take("*"):
+            left = Operation("*", (left, self._operand()))
+        return left
+
+    def _operand(self) -> Any:
+        if not self._tokens:
+            self._refuse("ends where a value belongs")
+        token = self._tokens.pop()[0]
+        if token == "(":
+            inner = self._choice()
+            if not self._take(")"):
+                self._refuse("has a `(` that is not closed")
+            return inner
+        if token in _WORDS:
+            return _WORDS[token]
+        if _NUMBER.fullmatch(token):
+            return str(int(token))
+        if len(token) > 1 and token.startswith("'"):
+            return as_text(token[1:-1])
+        if not _HOLDS_NAME.match(token):
+            self._refuse(f"has {quoted(token)} where a name, a whole number or 'text' belongs")
+        return Name(normal(token))
+
+    def _take(self, *wanted: str) -> str | None:
+        return self._tokens.pop()[0] if self._tokens and self._tokens[-1][0] in wanted else None
+
+    def _refuse(self, cause: str) -> NoReturn:
+        message = f"the expression {quoted('${' + self._source + '}')} {cause}"
+        raise TopoplanError(error("invalid-expression", message, _HINT))

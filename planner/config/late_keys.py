@@ -1,0 +1,163 @@
+"""Late keys: setting aside what reads planned values, and filling it in once the plan has them."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, field, replace
+from typing import Any, cast
+
+from topoplan.planner.config import specs
+from topoplan.planner.config.arguments import structured
+from topoplan.planner.config.declared import Instances, Unfound
+from topoplan.planner.config.expressions.evaluating import evaluate
+from topoplan.planner.config.expressions.nodes import Embedded, Template, holds_nodes
+from topoplan.planner.config.expressions.syntax import names_in
+from topoplan.planner.config.expressions.values import typed
+from topoplan.planner.config.limits import LimitPassed
+from topoplan.planner.config.planned_names import PlannedNames, Source, find_source
+from topoplan.planner.config.quoting import Trail, quoted
+from topoplan.planner.config.references import References, Referrer, replaced
+from topoplan.planner.config.report import Document, Report
+from topoplan.planner.config.schema.validators import attribute_validator
+from topoplan.planner.config.substitution import check_not_opening, too_early
+from topoplan.planner.config.user_data import describe_inputs, size_problem
+from topoplan.planner.model.attributes import Record
+from topoplan.planner.model.desired import Declaration
+from topoplan.planner.model.diagnostics import Diagnostic, TopoplanError, error, has_errors
+from topoplan.planner.model.kind import Kind
+from topoplan.planner.model.late import PlannedValues
+from topoplan.planner.model.resources import Values
+
+# By attribute or output: each place inside it, and what is left of the value that was written there.
+Places = dict[str, list[tuple[Trail, Any]]]
+
+
+def take_late(kind: Kind, body: Any, block: Trail, document: Document) -> tuple[Any, Places]:
+    """The body without what reads planned values. Outside a late key, that is refused."""
+    taken: list[tuple[Trail, Any]] = []
+
+    def without_late(value: Any, record: Record | None, place: Trail) -> Any:
+        if record and isinstance(value, list) and not isinstance(place[-1:] and place[-1], int):
+            return [
+                without_late(item, record, (*place, n)) if holds_nodes(item) else item
+                for n, item in enumerate(value)
+            ]
+        if not (record and isinstance(value, dict)):
+            document.complain(too_early(value, (*block, *place)))
+            return "?"  # nothing more is said of it
+        rest = {}
+        for name, item in value.items():
+            attribute = record.attributes.get(name)
+            inner = attribute.record if attribute and attribute.record and attribute.record.late else None
+            if not holds_nodes(item):
+                rest[name] = item
+            elif attribute and attribute.declared.late and not inner:
+                taken.append(((*place, name), item))
+            else:
+                is_lone_item = attribute and attribute.is_list and isinstance(item, dict)
+                rest[name] = without_late([item] if is_lone_item else item, inner, (*place, name))
+        return rest
+
+    rest, places = without_late(body, kind.record, ()), Places()
+    for (name, *place), value in taken:
+        places.setdefault(str(name), []).append((tuple(place), value))
+    return rest, places
+
+
+def is_late(kind: Kind, place: Trail) -> bool:
+    record, is_last_late = cast(Record | None, kind.record), False
+    for name in (step for step in place if isinstance(step, str)):
+        if not (record and (attribute := record.attributes.get(name))):
+            return False
+        record = attribute.record
+        is_last_late = attribute.declared.late and not (record and record.late)
+    return is_last_late
+
+
+def check_names(places: Places, kind: Kind | None, references: References, referrer: Referrer) -> None:
+    """Those that are sure to be read. The rest are checked if the plan comes to read them."""
+    for attribute, entries in places.items():
+        for place, value in entries:
+            trail = (*referrer.trail, attribute, *place)
+            for name in names_in(value, only_certain=True) if referrer.instances != {} else ():
+                try:
+                    find_source(name, kind, references, referrer, trail)
+                except Unfound:
+                    referrer.document.excuse(trail)
+                except TopoplanError as failure:
+                    referrer.document.complain(replace(failure.diagnostics[0], path=trail))
+
+
+@dataclass(eq=False, repr=False, slots=True)
+class Late:
+    """`LateKeys` for one block, or with no kind for the stack's outputs."""
+
+    kind: Kind | None
+    places: Places
+    version: str
+    references: References
+    instances: Instances | None = None  # of the block
+    sources: dict[Any, Source] = field(default_factory=dict)  # what its names were found to mean
+
+    @property
+    def names(self) -> Collection[str]:
+        return self.places.keys()
+
+    def fill(
+        self, name: str, declaration: Declaration | None, planned: PlannedValues, found: list[Diagnostic]
+    ) -> Values:
+        filled: Values = {}
+        for place, value in self.places[name]:
+            path: Trail = (name, *place) if declaration else ("outputs", name)
+            context = PlannedNames(self, declaration, planned, path, found)
+            try:
+                if not (self.kind and declaration):
+                    return {name: typed(structured(evaluate(value, context)))}
+                if name == "user_data":
+                    return _user_data(value, context)
+                written = evaluate(value, context)
+                if written is None and isinstance(value, Embedded):
+                    check_not_opening(value.source, ("", "", *path))
+            except TopoplanError as failure:
+                problem = failure.diagnostics[0]
+                is_template = isinstance(value, Template)
+                problem = replace(problem, path=("user_data_template",) if is_template else path)
+                if isinstance(failure, LimitPassed):
+                    raise LimitPassed(
+                        replace(problem, address=declaration.address if declaration else None)
+                    ) from None
+                found.append(problem)
+                return {}
+            if written is not None:
+                checked = self._checked(self.kind, written, path, found)
+                filled[name] = replaced(filled.get(name, declaration.spec.get(name)), place, checked)
+        if (
+            self.kind
+            and name in filled
+            and name in specs.SORTED_SETS[self.kind.name]
+            and not has_errors(found)
+        ):
+            specs.sort_set(filled, name)
+        return filled
+
+    def _checked(self, kind: Kind, written: Any, path: Trail, found: list[Diagnostic]) -> Any:
+        document = Document({}, None, Report())
+        steps = tuple(step for step in path if isinstance(step, str))
+        checked = attribute_validator(self.version, kind.section, steps).read(
+            written, (kind.section, "", *path), document
+        )
+        found += document.report.diagnostics()
+        return checked
+
+
+def _user_data(value: Any, context: PlannedNames) -> Values:
+    filled: Values = {}
+    if isinstance(value, Template):
+        from topoplan.planner.config.templates.rendering import render_user_data
+
+        text, source, inputs = render_user_data(value, context)
+        filled["user_data_inputs"] = describe_inputs(source, inputs)
+    elif not isinstance(text := evaluate(value, context), str | None):
+        message = f"`user_data` must be text, but it is {quoted(text)}"
+        raise TopoplanError(error("wrong-type", message, "put the value inside longer text"))
+    if text and (problem := size_problem(text)):
+        raise TopoplanError(problem)
+    return filled if text is None else filled | {"user_data": str(text)}

@@ -1,0 +1,31 @@
+"""The top-level key `outputs`."""
+
+from topoplan.planner.config.late_keys import Late, Places, check_names
+from topoplan.planner.config.quoting import quoted
+from topoplan.planner.config.references import References, Referrer
+from topoplan.planner.config.schema.validators import key_validator
+from topoplan.planner.config.scopes import Scope
+from topoplan.planner.config.substitution import Substitution
+from topoplan.planner.config.yaml.places import Locator
+from topoplan.planner.model.diagnostics import error
+
+
+def read_outputs(top: Scope, version: str, references: References, locator: Locator) -> Late | None:
+    places: Places = {}
+    for document in (each for each in top.documents if "outputs" in each.body):
+        assert document.origin
+        outputs, is_substituted = top.take_section(document, "outputs")
+        key_validator(version, "outputs").check_keys(outputs or (), ("outputs",), document)
+        substitution = Substitution(top.variables, document)
+        for name, written in (outputs or {}).items():
+            trail = ("outputs", name)
+            if (first := locator.outputs.setdefault(name, document.origin)) is not document.origin:
+                message = f"the output {quoted(name)} is repeated; it is also at {first.describe(trail)}"
+                document.complain(error("duplicate-key", message, "keep one of them", path=trail))
+            places[name] = [
+                ((), written if is_substituted else substitution.apply(written, trail, may_be_late=True))
+            ]
+            check_names(
+                {name: places[name]}, None, references, Referrer(("outputs",), document, top.namespace, None)
+            )
+    return Late(None, dict(sorted(places.items())), version, references) if places else None

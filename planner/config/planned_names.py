@@ -1,0 +1,148 @@
+"""Names such as `port.vip.ip`: which resource each means, and its value in a plan."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from topoplan.planner.config.declared import Paired, Target, Unfound
+from topoplan.planner.config.expressions.nodes import Name
+from topoplan.planner.config.expressions.values import untyped
+from topoplan.planner.config.limits import MAX_EXPANDED_CHARACTERS, LimitPassed
+from topoplan.planner.config.quoting import Trail, quoted
+from topoplan.planner.config.references import References, Referrer
+from topoplan.planner.config.report import Document, Report
+from topoplan.planner.config.spellings import key_meant
+from topoplan.planner.config.substitution import no_this
+from topoplan.planner.model.address import split_index
+from topoplan.planner.model.desired import TOP, Declaration
+from topoplan.planner.model.diagnostics import Diagnostic, TopoplanError, error
+from topoplan.planner.model.kind import Kind
+from topoplan.planner.model.kinds import KINDS
+from topoplan.planner.model.late import PlannedValues, Unavailable
+from topoplan.planner.model.wording import listed
+
+if TYPE_CHECKING:
+    from topoplan.planner.config.late_keys import Late
+
+_LONGEST_TEXT = 2**22  # characters of one value
+
+
+class Source(NamedTuple):
+    kind: str
+    target: Target | None  # None for `this`
+    attribute: str
+
+
+def find_source(
+    name: Name, own: Kind | None, references: References, referrer: Referrer, trail: Trail
+) -> Source:
+    """Raises `TopoplanError`, or `Unfound` if the cause has been reported."""
+    first, _, rest = name.text.partition(".")
+    if first == "this":
+        if own is None:
+            raise TopoplanError(no_this(name))
+        check_readable(own, rest)
+        return Source(own.name, None, rest)
+    key, _, attribute = rest.rpartition(".")
+    if first not in KINDS or not key or "]" in attribute:
+        hint = f"write KIND.KEY.ATTRIBUTE, such as {name.text[:60]}.name; for the text itself, write $${{"
+        raise TopoplanError(error("invalid-expression", f"{quoted(name.text)} names no attribute", hint))
+    if name.written_in:
+        namespace, instance = name.written_in
+        referrer = referrer._replace(
+            namespace=namespace, instances=None if instance is None else {instance: None}
+        )
+    try:
+        target = references.declared.find(first, key, referrer.namespace, referrer.instances)
+        if isinstance(target, Paired) and name.written_in:
+            target = references.declared.instance(first, target.key, str(name.written_in[1]))
+    except Unfound as unfound:
+        if unfound.why == "refused" or (unfound.why == "undeclared" and references.is_incomplete):
+            raise
+        raise TopoplanError(references.explain(unfound, first, key, trail, referrer)) from None
+    check_readable(KINDS[first], attribute)
+    return Source(first, target, attribute)
+
+
+def check_readable(kind: Kind, attribute: str) -> None:
+    if attribute in kind.readable:
+        return
+    if attribute in kind.record.late:
+        message = f"a {kind.noun}'s `{attribute}` can't be read, since it may itself read planned values"
+        raise TopoplanError(
+            error("reads-late-key", message, "put the value in a variable, and use that in both")
+        )
+    near = key_meant(attribute, kind.readable)
+    hint = f"did you mean `{near}`?" if near else f"it has {listed(kind.readable, len(kind.readable))}"
+    raise TopoplanError(
+        error("unknown-attribute", f"a {kind.noun} has no attribute {quoted(attribute)}", hint)
+    )
+
+
+class PlannedNames:
+    """The `Context` in which one late key of one resource is filled in."""
+
+    __slots__ = ("_found", "_path", "declaration", "late", "planned")
+    is_final = True
+
+    def __init__(
+        self,
+        late: "Late",
+        declaration: Declaration | None,
+        planned: PlannedValues,
+        path: Trail,
+        found: list[Diagnostic],
+    ) -> None:
+        self.late, self.declaration, self.planned = late, declaration, planned
+        self._path, self._found = path, found
+
+    @property
+    def referrer(self) -> Referrer:
+        namespace = self.declaration.namespace if self.declaration else TOP
+        return Referrer((), Document({}, None, Report()), namespace, self.late.instances)
+
+    def look_up(self, name: Name) -> Any:
+        late, question = self.late, (name.text, name.written_in)
+        if (source := late.sources.get(question)) is None:
+            try:
+                source = late.sources[question] = find_source(
+                    name, late.kind, late.references, self.referrer, self._path
+                )
+            except Unfound:
+                raise Unavailable from None
+        kind, target, attribute = source
+        if target is None or isinstance(target, Paired):
+            assert self.declaration
+            target = self._paired(kind, target.key, self.declaration.key) if target else self.declaration.key
+        value = untyped(self.planned.read(kind, target, attribute))
+        if isinstance(value, list):
+            self.spend(16 * len(value))
+            if isinstance(target, list):  # a list inside a list is spliced in
+                return [each for item in value for each in (item if isinstance(item, list) else [item])]
+        return value
+
+    def _paired(self, kind: str, key: str, own_key: str) -> str:
+        references = self.late.references
+        try:
+            return references.declared.instance(kind, key, split_index(own_key)[1] or "")
+        except Unfound as unfound:
+            raise TopoplanError(references.explain(unfound, kind, key, self._path, self.referrer)) from None
+
+    def join(self, pieces: list[str], written: int) -> str:
+        size = sum(map(len, pieces))
+        if size > _LONGEST_TEXT:
+            raise _too_much(_LONGEST_TEXT, "in one value")
+        self.spend(size - written)
+        return "".join(pieces)
+
+    def spend(self, characters: int) -> None:
+        self.planned.characters += characters
+        if self.planned.characters > MAX_EXPANDED_CHARACTERS:
+            raise _too_much(MAX_EXPANDED_CHARACTERS, "in all")
+
+    def warn(self, found: Diagnostic) -> None:
+        self._found.append(replace(found, path=self._path))
+
+
+def _too_much(limit: int, where: str) -> LimitPassed:
+    message = f"planned values expand to more than {limit:,} characters {where}"
+    return LimitPassed(error("expansion-too-large", message, "look for a `[*]` that many instances read"))

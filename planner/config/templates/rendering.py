@@ -1,0 +1,161 @@
+"""What a `user_data_template` sees. Each value is read only when the template asks for it."""
+
+import re
+from collections.abc import Callable, Collection, Iterator, Mapping
+from functools import partial
+from typing import Any
+
+from topoplan.planner.config.arguments import structured
+from topoplan.planner.config.declared import Declared, enclosing
+from topoplan.planner.config.expressions.evaluating import evaluate
+from topoplan.planner.config.expressions.nodes import Template
+from topoplan.planner.config.expressions.values import typed, value_of_instance
+from topoplan.planner.config.limits import (
+    MAX_ALL_TEMPLATE_STEPS,
+    MAX_TEMPLATE_STEPS,
+    MAX_TEMPLATE_VALUE,
+    LimitPassed,
+)
+from topoplan.planner.config.planned_names import PlannedNames, check_readable
+from topoplan.planner.config.templates.metering import Meter
+from topoplan.planner.model.address import natural, split_index
+from topoplan.planner.model.desired import Namespace
+from topoplan.planner.model.diagnostics import TopoplanError, error
+from topoplan.planner.model.kinds import KINDS
+from topoplan.planner.model.kinds.server import MAX_USER_DATA_BYTES
+
+
+class View(Mapping[Any, Any]):
+    def __init__(self, label: str, names: Collection[str], read: Callable[[str], Any]) -> None:
+        self.label, self._names, self._read = label, names, read
+
+    def __contains__(self, name: object) -> bool:
+        return str(name) in self._names  # so that `server.web[1]` works
+
+    def __getitem__(self, name: object) -> Any:
+        if name not in self:
+            raise KeyError(name)
+        return self._read(str(name))
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._names)
+
+    def __len__(self) -> int:
+        return len(self._names)
+
+    def __repr__(self) -> str:
+        return repr(dict(self))
+
+
+class _Resource(View):
+    def __init__(self, kind: str, key: str, read: Callable[[str], Any]) -> None:
+        super().__init__(f"{kind}.{key}", KINDS[kind].readable, read)
+        self._kind = KINDS[kind]
+
+    def __getitem__(self, name: object) -> Any:
+        if name in self._kind.record.late:
+            check_readable(self._kind, str(name))
+        return super().__getitem__(name)
+
+
+class _Rendering:
+    def __init__(self, template: Template, context: PlannedNames) -> None:
+        assert context.declaration
+        self._template, self._context, self._declaration = template, context, context.declaration
+        self._declared = context.late.references.declared
+        self.meter = Meter(MAX_TEMPLATE_STEPS, MAX_TEMPLATE_VALUE)
+        self.inputs: dict[str, Any] = {}
+
+    def names(self) -> dict[str, Any]:
+        declaration = self._declaration
+        names: dict[str, Any] = {
+            kind: View(
+                f"`{kind}`", _Keys(self._declared, kind, declaration.namespace), partial(self._block, kind)
+            )
+            for kind in KINDS
+        }
+        names["var"] = View("`var`", self._template.variables, self._variable)
+        names["this"] = self._resource(declaration.kind, declaration.key)
+        if self._template.instances is not None:
+            names["each"] = View("`each`", ("key", "value"), self._each)
+        return names
+
+    def _variable(self, name: str) -> Any:
+        self._template.library.variables_read.add(name)
+        return self._input(f"var.{name}", self._template.variables[name])
+
+    def _each(self, name: str) -> Any:
+        key, instances = split_index(self._declaration.key)[1] or "", self._template.instances or {}
+        return key if name == "key" else self._input("each.value", value_of_instance(key, instances.get(key)))
+
+    def _input(self, name: str, value: Any) -> Any:
+        self.inputs[name] = value
+        return self.meter.weigh(typed(structured(evaluate(value, self._context))))
+
+    def _block(self, kind: str, key: str) -> View:
+        blocks = self._declared.blocks[kind]
+        whole = next(
+            outer.prefix + key
+            for outer in enclosing(self._declaration.namespace)
+            if outer.prefix + key in blocks
+        )
+        if (instances := blocks[whole]) is None:
+            return self._resource(kind, whole)
+        return View(
+            f"{kind}.{whole}, which has instances,",
+            instances,
+            lambda each: self._resource(kind, f"{whole}[{each}]"),
+        )
+
+    def _resource(self, kind: str, key: str) -> View:
+        def read(attribute: str) -> Any:
+            self.meter.charge(2)
+            return self._context.planned.read(kind, key, attribute)
+
+        return _Resource(kind, key, read)
+
+
+class _Keys(Collection[str]):
+    """The keys of one kind, as they are written in a namespace."""
+
+    def __init__(self, declared: Declared, kind: str, namespace: Namespace) -> None:
+        self._blocks, self._namespace = declared.blocks[kind], namespace
+
+    def __contains__(self, key: object) -> bool:
+        return any(f"{outer.prefix}{key}" in self._blocks for outer in enclosing(self._namespace))
+
+    def __iter__(self) -> Iterator[str]:
+        own = self._namespace.prefix
+        local = {key.removeprefix(own) for key in self._blocks}
+        return iter(sorted(local, key=natural))
+
+    def __len__(self) -> int:
+        return len(self._blocks)
+
+
+def render_user_data(template: Template, context: PlannedNames) -> tuple[str, str, list[tuple[str, Any]]]:
+    """The text, the template's own text, and the variables that it read."""
+    rendering, library = _Rendering(template, context), template.library
+    text = library.render(template.name, rendering.names(), rendering.meter, MAX_USER_DATA_BYTES)
+    if len(text) > MAX_USER_DATA_BYTES:
+        message = f"the template gives more than {MAX_USER_DATA_BYTES:,} bytes, which is all that Nova takes"
+        raise LimitPassed(error("invalid-value", message, "shorten it"))
+    if re.search("[\0\ud800-\udfff]", text):
+        raise TopoplanError(
+            error("invalid-template", "the template gives a NUL, or what is no Unicode", "remove the escape")
+        )
+    _count_steps(rendering.meter.steps, context)
+    return text, library.own_text(template.name), sorted(rendering.inputs.items())
+
+
+def _count_steps(steps: int, context: PlannedNames) -> None:
+    """Many instances that each stay just within the limit are refused at the first."""
+    context.planned.template_steps += steps
+    if (
+        max(context.planned.template_steps, steps * len(context.late.instances or ()))
+        > MAX_ALL_TEMPLATE_STEPS
+    ):
+        message = f"the stack's templates take more than {MAX_ALL_TEMPLATE_STEPS:,} steps together"
+        raise LimitPassed(
+            error("template-too-costly", message, "let fewer instances loop over all the others")
+        )

@@ -1,0 +1,104 @@
+"""The three ways to give a server its `user_data`."""
+
+from base64 import b64encode
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import replace
+from functools import lru_cache
+from hashlib import blake2s
+from pathlib import Path
+from sys import intern
+from typing import TYPE_CHECKING, Any
+
+import orjson
+
+from topoplan.planner.config.attachments import Attachments
+from topoplan.planner.config.expressions.encoding import encode
+from topoplan.planner.config.expressions.nodes import Template
+from topoplan.planner.config.limits import MAX_TEMPLATE_BYTES, LimitPassed
+from topoplan.planner.config.quoting import Trail
+from topoplan.planner.config.references import Referrer
+from topoplan.planner.config.scopes import Scope
+from topoplan.planner.model.diagnostics import Diagnostic, TopoplanError, error
+from topoplan.planner.model.kinds.server import MAX_USER_DATA_BYTES, OWN_TEXT
+from topoplan.planner.model.resources import Values
+
+if TYPE_CHECKING:
+    from topoplan.planner.config.late_keys import Places
+    from topoplan.planner.config.templates.library import Library
+
+
+class UserData:
+    KEYS = frozenset(("user_data", "user_data_file", "user_data_template"))
+
+    def __init__(self, attachments: Attachments) -> None:
+        self._attachments = attachments
+        self._libraries: dict[Path, Library] = {}
+
+    def read(self, body: Values, places: "Places", referrer: Referrer, scope: Scope) -> "Places":
+        """Puts what a file holds in its place, byte for byte. A template joins the late places."""
+        block, document = referrer.trail, referrer.document
+        if "user_data" in places and (others := sorted(self.KEYS.intersection(body))):
+            message = f"the server has both `user_data` and `{others[0]}`, which exclude each other"
+            document.complain(
+                error("conflicting-keys", message, "keep one of them", path=(*block, others[0]))
+            )
+        for key, most in (
+            ("user_data_file", MAX_USER_DATA_BYTES),
+            ("user_data_template", MAX_TEMPLATE_BYTES),
+        ):
+            if type(name := body.get(key)) is str and document.is_sound(trail := (*block, key)):
+                del body[key]
+                if not (file := self._attachments.read(name, most, trail, document, scope.confined_to)):
+                    return places
+                if key == "user_data_template":
+                    return places | self._template(file, trail, referrer, scope)
+                body.update(_as_user_data(file[1]))
+                return places
+        if type(text := body.get("user_data")) is str and (found := size_problem(text)):
+            document.complain(replace(found, path=(*block, "user_data")))
+        return places
+
+    def _template(self, file: tuple[Path, bytes], trail: Trail, referrer: Referrer, scope: Scope) -> "Places":
+        from topoplan.planner.config.templates.library import Library  # Jinja2 is slow to import
+
+        assert referrer.document.origin
+        directory = referrer.document.origin.outline.source.path.parent
+        if directory not in self._libraries:
+            self._libraries[directory] = Library(directory, self._attachments.intake)
+        library = self._libraries[directory]
+        try:
+            name = library.add(*file)
+        except LimitPassed as passed:
+            raise referrer.document.at_limit(passed.diagnostics[0], trail) from None
+        except TopoplanError as failure:
+            referrer.document.complain(replace(failure.diagnostics[0], path=trail))
+            return {}
+        return {"user_data": [((), Template(library, name, scope.variables.values, referrer.instances))]}
+
+
+def size_problem(text: str) -> Diagnostic | None:
+    if len(text) * 4 <= MAX_USER_DATA_BYTES or (size := len(text.encode())) <= MAX_USER_DATA_BYTES:
+        return None
+    message = f"`user_data` has {size:,} bytes, and Nova takes at most {MAX_USER_DATA_BYTES:,}"
+    return error("invalid-value", message, "shorten it")
+
+
+def describe_inputs(source: Any, inputs: Iterable[tuple[str, Any]]) -> str:
+    """As the attribute `user_data_inputs` has them. Digests keep secrets out of the ledger."""
+    named = {OWN_TEXT: source} | dict(inputs)
+    return intern("\n".join(f"{_digest(value)} {name}" for name, value in named.items()))
+
+
+def _digest(value: Any) -> str:
+    data = value.encode() if isinstance(value, str) else orjson.dumps(encode(value, lambda namespace: 0))
+    return blake2s(data, digest_size=4).hexdigest()
+
+
+@lru_cache(maxsize=64)
+def _as_user_data(data: bytes) -> Values:
+    """Cached, so that the servers that name one file share its text."""
+    with suppress(UnicodeDecodeError):
+        if b"\0" not in data:  # no text in a stack holds NUL
+            return {"user_data": data.decode()}
+    return {"user_data_base64": b64encode(data).decode()}

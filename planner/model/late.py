@@ -1,0 +1,51 @@
+"""Late keys feed no allocation, so they may read planned values. They are filled in after all the others."""
+
+from collections.abc import Callable, Collection
+from typing import TYPE_CHECKING, Any, Protocol
+
+from topoplan.planner.model.diagnostics import Diagnostic
+from topoplan.planner.model.resources import Resource, Values
+
+if TYPE_CHECKING:
+    from topoplan.planner.model.desired import Declaration
+
+
+class Unavailable(Exception):
+    """The resource that is read was refused, or lies outside --target. Its reader adds no error."""
+
+
+class PlannedValues(Protocol):
+    # What filling in has cost so far, for the limits.
+    characters: int
+    template_steps: int
+
+    def read(self, kind: str, keys: str | list[str], attribute: str) -> Any:
+        """As the plan's `after` shows it, for one declared key or for each of several."""
+
+
+class LateKeys(Protocol):
+    """The keys of one block that read planned values. Instances may share one."""
+
+    @property
+    def names(self) -> Collection[str]:
+        """Of the attributes, or of the outputs."""
+
+    def fill(
+        self, name: str, declaration: "Declaration | None", planned: PlannedValues, found: list[Diagnostic]
+    ) -> Values:
+        """What to add to the spec. Faults go into `found`. Raises `TopoplanError` at a limit."""
+
+
+class Filler(Protocol):
+    """For `explain` and an apply on a cloud. `latest` gives a resource, by id, as the apply last saw it."""
+
+    def written(self, resource_id: str) -> Values | None:
+        """The spec of a resource with late keys, with those filled in."""
+
+    def fill(self, resource_id: str, latest: Callable[[str], Resource | None]) -> Values:
+        """The stored values of the attributes that were unknown. Raises `TopoplanError`."""
+
+    def preview(self, declaration: "Declaration", name: str) -> Values:
+        """One late key as the plan has it, ignored or not. Raises `TopoplanError` if it is not known yet."""
+
+    def outputs(self, planned: Values, latest: Callable[[str], Resource | None]) -> Values: ...

@@ -1,0 +1,106 @@
+"""Late keys that read what a cloud has yet to choose. Their steps wait, and the apply fills them in."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+from topoplan.planner.engine.draft import Draft, Wanted
+from topoplan.planner.engine.late import finish
+from topoplan.planner.model.desired import Declaration
+from topoplan.planner.model.diagnostics import Diagnostic, TopoplanError, error, has_errors
+from topoplan.planner.model.kinds import KINDS, bindings_of
+from topoplan.planner.model.late import LateKeys, Unavailable
+from topoplan.planner.model.plan import Step
+from topoplan.planner.model.presenting import Presenter
+from topoplan.planner.model.resources import Resource, Values
+from topoplan.planner.model.wording import listed
+from topoplan.planner.planning.outputs import work_out_outputs
+from topoplan.planner.planning.planned_values import Reader
+
+_BUILDING = ("create", "update", "attach")
+Latest = Callable[[str], Resource | None]  # by id, as the apply has last seen it
+
+
+def waits_for_values(
+    steps: list[Step], waits: Mapping[str, list[tuple[Resource, str]]]
+) -> Iterator[tuple[Step, Step, str]]:
+    """The step that makes a value, the step that reads it, and the value's name."""
+    building = defaultdict(list)
+    for step in steps if waits else ():
+        if step.op in _BUILDING:
+            building[step.subject.id].append(step)
+    for reader, sources in waits.items():
+        for source, attribute in sources:
+            if own := building.get(source.id):
+                maker = own[0] if _is_made_by(own[0], source, attribute) else own[-1]
+                yield maker, building[reader][0], f"{source.address}.{attribute}"
+
+
+def _is_made_by(first: Step, source: Resource, attribute: str) -> bool:
+    """A floating IP has its address before it is attached, and so before its server needs to exist."""
+    if attribute in ("ip", "addresses"):
+        return first.op == "create" and len(bindings_of(first.subject)) == len(bindings_of(source))
+    declared = KINDS[source.kind].attributes.get(attribute)
+    is_made = attribute == "id" or (
+        declared and not declared.is_list and attribute in KINDS[source.kind].unknown(first.subject.values)
+    )
+    return first.op == "create" and bool(is_made)
+
+
+class Filler:
+    """`Plan.filler`."""
+
+    def __init__(
+        self, draft: Draft, wanted: list[Wanted], present: Presenter, outputs: LateKeys | None
+    ) -> None:
+        self._draft, self._present, self._outputs = draft, present, outputs
+        self._wanted = {each.id: each for each in wanted}
+
+    def written(self, resource_id: str) -> Values | None:
+        wanted = self._wanted.get(resource_id)
+        return wanted.spec if wanted and wanted.declaration and wanted.declaration.late else None
+
+    def fill(self, resource_id: str, latest: Latest) -> Values:
+        wanted, names = self._wanted[resource_id], self._draft.awaited[resource_id]
+        assert wanted.declaration
+        draft, filled = replace(self._draft, diagnostics=[]), self._filled(wanted.declaration, names, latest)
+        wanted.spec = wanted.spec | filled
+        planned = draft.resources[resource_id].values
+        blank = {name: KINDS[wanted.kind].defaults[name] for name in names}
+        values = finish(draft, wanted, planned | blank, filled)
+        if has_errors(draft.diagnostics):
+            raise TopoplanError(*draft.diagnostics)
+        return {name: values[name] for name in (*names, *filled)}
+
+    def preview(self, declaration: Declaration, name: str) -> Values:
+        return self._filled(declaration, [name], lambda resource_id: None)
+
+    def _filled(self, declaration: Declaration, names: Sequence[str], latest: Latest) -> Values:
+        assert declaration.late
+        reader, filled, found = self._reader(latest), Values(), list[Diagnostic]()
+        with suppress(Unavailable):
+            for name in names:
+                filled |= declaration.late.fill(name, declaration, reader, found)
+        if lacking := sorted(
+            {*reader.addresses, *(f"{each.address}.{name}" for each, name in reader.unknown)}
+        ):
+            message = f"its {listed(names)} reads {listed(lacking)}, which the cloud has yet to choose"
+            found = [error("value-missing", message, "apply what it reads first", path=(names[0],))]
+        if has_errors(found):
+            raise TopoplanError(*(replace(each, address=declaration.address) for each in found))
+        return filled
+
+    def outputs(self, planned: Values, latest: Latest) -> Values:
+        found: list[Diagnostic] = []
+        values, _ = work_out_outputs(self._outputs, planned, self._reader(latest), found)
+        return planned | values
+
+    def _reader(self, latest: Latest) -> Reader:
+        draft = self._draft
+
+        def find(kind: str, key: str) -> Resource | None:
+            resource_id = draft.ids[kind].get(key, "")
+            return latest(resource_id) or draft.resources.get(resource_id)
+
+        return Reader(find, self._present, draft.capabilities)

@@ -1,0 +1,141 @@
+"""Why a late key changes: the values that it reads and that have changed. It never shows the key's text."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cached_property
+from typing import Any
+
+from topoplan.planner.engine.draft import Draft, Wanted
+from topoplan.planner.model.address import split_index
+from topoplan.planner.model.kinds.server import OWN_TEXT
+from topoplan.planner.model.late import Unavailable
+from topoplan.planner.model.plan import Change, Views
+from topoplan.planner.model.resources import Resource
+from topoplan.planner.model.wording import listed
+from topoplan.planner.planning.late import LateValues
+from topoplan.planner.planning.planned_values import Read, value_of
+
+_LONGEST = 60  # characters of a value
+
+
+class Sources:
+    def __init__(self, draft: Draft, late: LateValues, views: Views) -> None:
+        self._draft, self._views, self._reader = draft, views, late.new_reader()
+
+    def explain(self, wanted: Wanted, change: Change) -> None:
+        """Adds to the change's `because`."""
+        assert change.old and change.new
+        old, new, declaration = change.old.values, change.new.values, wanted.declaration
+        names = dict.fromkeys(
+            [*(declaration.late.names if declaration and declaration.late else ()), "user_data"]
+        )
+        said = []
+        for name in (each for each in names if old.get(each) != new.get(each) or each in change.unknown):
+            reads = self._reads(wanted, name)
+            changed = list(self._changed(reads))
+            if name == "user_data" and "user_data_inputs" in new:
+                changed = _changed_inputs(
+                    old.get("user_data_inputs"), new["user_data_inputs"], changed, reads
+                )
+            said += [f"in {name}, {listed(changed)}"] if changed else []
+        change.because = "; ".join(filter(None, (change.because, *said))) or None
+
+    def _reads(self, wanted: Wanted, name: str) -> dict[Read, Any]:
+        reader, declaration = self._reader, wanted.declaration
+        reader.log, reader.unknown = {}, []
+        if declaration and declaration.late and name in declaration.late.names:
+            with suppress(Unavailable):
+                declaration.late.fill(name, declaration, reader, [])
+        return reader.log
+
+    def _changed(self, reads: dict[Read, Any]) -> Iterator[str]:
+        unknown = {(each.id, attribute) for each, attribute in self._reader.unknown}
+        for read, value in reads.items():
+            (kind, keys, attribute), ids = read, self._draft.ids[read.kind]
+            own = [ids.get(key, "") for key in ([keys] if isinstance(keys, str) else keys)]
+            if unknown and any((each, attribute) in unknown for each in own):
+                yield f"{_name(read)} is for the cloud to choose"
+            elif not isinstance(keys, str):
+                was = [
+                    value_of(each, attribute, self._views.before) for each in self._former_of(kind, keys, own)
+                ]
+                yield from [_list_change(_name(read), was, value)] if was != value else ()
+            elif (former := self._former(own[0])) is None:
+                yield f"{_name(read)} is new"
+            elif (was := value_of(former, attribute, self._views.before)) != value:
+                yield f"{_name(read)} changes from {_brief(was)} to {_brief(value)}"
+
+    def _former(self, resource_id: str) -> Resource | None:
+        draft = self._draft
+        return (
+            None
+            if resource_id in draft.created
+            else draft.former.get(resource_id, draft.resources.get(resource_id))
+        )
+
+    def _former_of(self, kind: str, keys: tuple[str, ...], ids: list[str]) -> list[Resource]:
+        """With the instances that this plan deletes."""
+        leaving = [
+            each
+            for block in dict.fromkeys(split_index(key)[0] for key in keys)
+            for each in self._leaving[kind, block]
+        ]
+        return [*filter(None, map(self._former, ids)), *leaving]
+
+    @cached_property
+    def _leaving(self) -> dict[tuple[str, str], list[Resource]]:
+        found = defaultdict(list)
+        for each in self._draft.former.values():
+            if each.id not in self._draft.resources:
+                found[each.kind, split_index(each.key)[0]].append(each)
+        return found
+
+
+def _name(read: Read) -> str:
+    if isinstance(read.keys, str):
+        return f"{read.kind}.{read.keys}.{read.attribute}"
+    columns = zip(*(re.split(r"([/\[\]])", key) for key in read.keys), strict=False)
+    key = "".join(steps[0] if len(set(steps)) == 1 else "*" for steps in columns)
+    block, index = split_index(key)
+    return f"{read.kind}.{block}{'[*]' if index else ''}.{read.attribute}"
+
+
+def _list_change(name: str, was: list[Any], now: list[Any]) -> str:
+    had, has = (dict.fromkeys(map(_brief, each)) for each in (was, now))
+    sides = {
+        "gains": [each for each in has if each not in had],
+        "loses": [each for each in had if each not in has],
+    }
+    return f"{name} " + (
+        " and ".join(f"{verb} {listed(items)}" for verb, items in sides.items() if items) or "changes"
+    )
+
+
+def _brief(value: Any) -> str:
+    items = value if isinstance(value, list) else [] if value is None else [value]
+    text = ",".join(str(each).lower() if isinstance(each, bool) else str(each) for each in items) or "none"
+    return text if len(text) <= _LONGEST else text[: _LONGEST - 3] + "..."
+
+
+def _changed_inputs(old: str | None, new: str, planned: list[str], reads: dict[Read, Any]) -> list[str]:
+    """Only the names of variables are told, since their values may be secret."""
+    had, has = (dict(line.partition(" ")[::-2] for line in (each or "").splitlines()) for each in (old, new))
+    changed = [
+        f"{name} changes" for name in has if name != OWN_TEXT and had.get(name, has[name]) != has[name]
+    ]
+    if old and had.get(OWN_TEXT) != has[OWN_TEXT]:
+        changed.append("the text is edited")
+    if changed or planned:
+        return [*planned, *changed]
+    if old and reads:  # it changed in an earlier apply, or in another stack
+        return [
+            f"one of these has changed since the server was built: {', '.join(map(_name, list(reads)[:10]))}"
+        ]
+    names = [*sorted(has.keys() - {OWN_TEXT}), *map(_name, reads)]
+    return [
+        f"the text is edited, or one of these has changed: {', '.join(names[:10])}"
+        if names
+        else "the text is edited"
+    ]
