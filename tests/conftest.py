@@ -59,7 +59,7 @@ def _own_environment():
     with mock.patch.dict(os.environ):
         for name in [*os.environ]:
             if name in ("TOPOPLAN_STATE", "GITHUB_ACTIONS", "NO_COLOR") or name.startswith(
-                ("OS_", "PYTEST_XDIST_")
+                ("OS_", "PYTEST_XDIST_", "TOPOPLAN_VAR_")
             ):
                 del os.environ[name]
         os.environ["TOPOPLAN_DEBUG"] = (

@@ -13,6 +13,7 @@ from topoplan.planner.api.planning import Run, plan_request
 from topoplan.planner.api.request import Request
 from topoplan.planner.api.validating import validate_request
 from topoplan.planner.model.diagnostics import Diagnostic, TopoplanError
+from topoplan.planner.model.disruptions import EFFECTS
 from topoplan.planner.model.plan import Change, Options, Plan, Step
 from topoplan.planner.model.resources import Values
 
@@ -44,9 +45,10 @@ def plan(
     refresh: bool = True,
     require_state: bool = False,
     adopt_marked: bool = False,
+    forbid: Sequence[str] = (),
 ) -> Plan:
     """What applying the files would do. It writes nothing. A refused plan is returned, with `ok` false."""
-    options = Options(destroy, _addresses(targets), _addresses(replace), allow_mass_delete)
+    options = Options(destroy, _addresses(targets), _addresses(replace), allow_mass_delete, _effects(forbid))
     with collector_paused():
         return plan_request(
             _request(paths, variables, var_files, state, options, refresh, require_state, adopt_marked)
@@ -66,9 +68,10 @@ def apply(
     lock_timeout: float = LOCK_TIMEOUT,
     parallelism: int = PARALLELISM,
     adopt_marked: bool = False,
+    forbid: Sequence[str] = (),
 ) -> Plan:
     """Plans and applies without asking, and returns the plan. A refusal raises `TopoplanError`."""
-    options = Options(destroy, _addresses(targets), _addresses(replace), allow_mass_delete)
+    options = Options(destroy, _addresses(targets), _addresses(replace), allow_mass_delete, _effects(forbid))
     with collector_paused():
         run = Run.read(
             _request(paths, variables, var_files, state, options, True, require_state, adopt_marked)
@@ -116,3 +119,9 @@ def _text(state: Location | None) -> str | None:
 
 def _addresses(addresses: Sequence[str]) -> tuple[str, ...]:
     return (addresses,) if isinstance(addresses, str) else tuple(addresses)
+
+
+def _effects(effects: Sequence[str]) -> tuple[str, ...]:
+    if unknown := sorted(set(named := _addresses(effects)) - set(EFFECTS)):
+        raise ValueError(f"{unknown[0]!r} is no effect; the effects are {', '.join(EFFECTS)}")
+    return named

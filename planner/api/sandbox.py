@@ -32,6 +32,7 @@ class Choices(TypedDict, total=False):
     targets: Sequence[str]
     replace: Sequence[str]
     allow_mass_delete: bool
+    forbid: Sequence[str]
 
 
 class _Absent:

@@ -28,6 +28,7 @@ from topoplan.planner.model.shapes import (
 )
 from topoplan.planner.model.site_shape import parse_site
 from topoplan.planner.model.versions import FIRST
+from topoplan.planner.planning.disruptions import find_disruptions
 
 _ADDRESS = matching(f"(?s)({'|'.join(KINDS)})\\..+", "an address")
 _TEXTS = mapping_of(TEXT)
@@ -67,17 +68,22 @@ _FIRST_BODY = record(
         )
     ),
 )
-_BODY = with_extras(_FIRST_BODY, {"outputs": record(before=NOTES, after=NOTES, unknown=list_of(TEXT))})
+_BODY = with_extras(
+    _FIRST_BODY,
+    {"outputs": record(before=NOTES, after=NOTES, unknown=list_of(TEXT)), "used_while_cut": list_of(TEXT)},
+)
 
 
 def body_of(plan: Plan, location: str) -> Values:
     basis, views, sites = plan.basis, plan.views, plan.site_change
     assert basis and views, "only an accepted plan is saved"
     outputs = {"before": plan.outputs_before, "after": plan.outputs, "unknown": plan.unknown_outputs}
-    return ({"outputs": outputs} if plan.outputs or plan.outputs_before else {}) | {
+    later: Values = {"outputs": outputs} if plan.outputs or plan.outputs_before else {}
+    later |= {"used_while_cut": plan.used_while_cut} if plan.used_while_cut else {}
+    return later | {
         "ledger": {"identity": basis.ledger, "location": location},
         "stack_serial": basis.stack_serial,
-        "options": asdict(basis.options),
+        "options": {name: value for name, value in asdict(basis.options).items() if name != "forbid"},
         "stack": desired_to_json(basis.desired),
         "relied_on": {
             key: {"name": name, "values": values} for key, (name, values) in basis.relied_on.items()
@@ -129,6 +135,7 @@ def parse_body(document: Any) -> tuple[Review, str, Options]:
     )
     if sites := body["site_change"]:
         plan.site_change = (sites["before"], sites["after"])
+    plan.disruptions = find_disruptions(plan.changes, plan.steps, body.get("used_while_cut", ()))
     if outputs := body.get("outputs"):
         plan.outputs_before, plan.outputs = outputs["before"] or {}, outputs["after"] or {}
         plan.unknown_outputs = tuple(outputs["unknown"])

@@ -70,8 +70,10 @@ def _needs_later_release(plan: Plan) -> bool:
     """Whether release 0.1.0 would find a kind, an attribute or a setting in it that it does not know."""
     assert plan.basis
     desired, old = plan.basis.desired, (change.old for change in plan.changes if change.old)
-    if plan.outputs_before or any(
-        site and site.has_later_settings for site in (desired.site, *(plan.site_change or ()))
+    if (
+        plan.outputs_before
+        or plan.used_while_cut
+        or any(site and site.has_later_settings for site in (desired.site, *(plan.site_change or ())))
     ):
         return True
     return not (is_before_1_2(desired.version) and all(is_before_1_2(least_version(each)) for each in old))

@@ -46,6 +46,7 @@ def apply(
     targets: shared.Targets = None,
     replace: shared.Replace = None,
     allow_mass_delete: shared.AllowMassDelete = False,
+    forbid: shared.Forbid = None,
     adopt_marked: shared.AdoptMarked = False,
     no_refresh: shared.NoRefresh = False,
     variables: shared.Vars = None,
@@ -77,6 +78,7 @@ def apply(
         replace=replace,
         allow_mass_delete=allow_mass_delete,
         adopt_marked=adopt_marked,
+        forbid=forbid,
     )
     _Apply(request, output_format, out, detailed_exitcode, lock_timeout, parallelism).run(
         saved, auto_approve, expect_plan
@@ -156,10 +158,13 @@ class _Apply:
     def _from_saved(self, path: Path) -> "Plan":
         from topoplan.planner.api.applying import Applier, resume
         from topoplan.planner.applying.saved_plan import load_plan
+        from topoplan.planner.planning.disruptions import forbidden
 
         with Progress("Applying") as progress:
             saved = load_plan(path)
             self.plan = saved.review.plan
+            if refusals := list(forbidden(self.plan, self.request.options.forbid)):
+                raise TopoplanError(*refusals)
             run = resume(saved, self.request.state, self.request.require_state)
             self.ledger = run.ledger
             return Applier(run, self.lock_timeout, self.parallelism, progress.step).apply_saved(saved)

@@ -7,6 +7,8 @@ from unicodedata import normalize
 
 from typer import Argument, BadParameter, Option
 
+from topoplan.planner.model.disruptions import EFFECTS
+
 if TYPE_CHECKING:
     from topoplan.planner.api.request import Request
 
@@ -82,6 +84,10 @@ Replace = Annotated[
         show_default=False,
     ),
 ]
+Effect = StrEnum("Effect", {each: each for each in EFFECTS})  # type: ignore[misc]
+Forbid = Annotated[
+    list[Effect] | None, Option(help="Refuse a plan that has this effect. Repeatable.", show_default=False)
+]
 AllowMassDelete = Annotated[
     bool, Option("--allow-mass-delete", help="Allow deleting or replacing more than half of the stack.")
 ]
@@ -107,12 +113,17 @@ def request(
     replace: list[str] | None = None,
     allow_mass_delete: bool = False,
     adopt_marked: bool = False,
+    forbid: list[Effect] | None = None,
 ) -> "Request":
     from topoplan.planner.api.request import Request
     from topoplan.planner.model.plan import Options
 
     options = Options(
-        destroy, tuple(map(normal, targets or ())), tuple(map(normal, replace or ())), allow_mass_delete
+        destroy,
+        tuple(map(normal, targets or ())),
+        tuple(map(normal, replace or ())),
+        allow_mass_delete,
+        tuple(map(str, forbid or ())),
     )
     given = dict(map(_variable, variables or ()))
     return Request(

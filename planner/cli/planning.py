@@ -50,6 +50,7 @@ def plan(
     targets: shared.Targets = None,
     replace: shared.Replace = None,
     allow_mass_delete: shared.AllowMassDelete = False,
+    forbid: shared.Forbid = None,
     adopt_marked: shared.AdoptMarked = False,
     no_refresh: shared.NoRefresh = False,
     variables: shared.Vars = None,
@@ -75,6 +76,7 @@ def plan(
         replace=replace,
         allow_mass_delete=allow_mass_delete,
         adopt_marked=adopt_marked,
+        forbid=forbid,
     )
     with Progress("Planning"):
         made = plan_request(request, save_as=out)

@@ -1,5 +1,6 @@
 """Values for variables that come from outside the files: the command line, the environment and Python."""
 
+import os
 import re
 from collections.abc import Mapping
 from contextlib import suppress
@@ -17,8 +18,10 @@ _PREFIX = "TOPOPLAN_VAR_"
 
 def from_environment(name: str, environment: Mapping[str, str]) -> str | None:
     """By its name as declared, or else in upper case and with `_` for `-`, as CI systems prefer."""
-    exact = environment.get(_PREFIX + name)
-    return environment.get(_PREFIX + name.upper().replace("-", "_")) if exact is None else exact
+    exact, usual = (
+        os.fsdecode(f"{_PREFIX}{each}".encode()) for each in (name, name.upper().replace("-", "_"))
+    )
+    return environment.get(exact, environment.get(usual))
 
 
 def unpacked(argument: Argument) -> Any:

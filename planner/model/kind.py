@@ -1,19 +1,23 @@
 """A kind of resource: its attributes, and the few functions that are its own. `kinds/` declares each."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from operator import itemgetter
-from typing import Any, Generic, Literal, NamedTuple, Protocol, TypeGuard, cast
+from typing import TYPE_CHECKING, Any, Generic, Literal, NamedTuple, Protocol, TypeGuard, cast
 
 from topoplan.planner.model.attributes import Attribute, Record, Schema
 from topoplan.planner.model.claims import Claim
 from topoplan.planner.model.common import place_of
 from topoplan.planner.model.diagnostics import Diagnostic
+from topoplan.planner.model.disruptions import Effects
 from topoplan.planner.model.fixed_ips import Binding, FixedIp, NamedAddress
 from topoplan.planner.model.links import Link, LinkKeys
 from topoplan.planner.model.resources import Resource, V, Values
 from topoplan.planner.model.versions import FIRST
+
+if TYPE_CHECKING:
+    from topoplan.planner.model.plan import Change
 
 Find = Callable[[str | None], Resource | None]  # by id
 Wire = tuple[str | None, str | None]  # the ids at the upper and the lower end
@@ -92,6 +96,10 @@ class Kind(Generic[V]):
     unknown_only_when_new: bool = False  # later, a missing value is only hidden from the login
     named_addresses: Callable[[V], Iterable[NamedAddress]] = _nothing  # given what was written
     routed_over: Callable[[V], str | None] = lambda written: None  # the key of an external network
+    # Given its change, and the addresses of what it is detached from.
+    disruptions: Callable[["Change", Collection[str]], Effects] = _nothing
+    disturbs_when_new: bool = False
+    idle_unless_used: bool = False  # it carries no traffic while nothing refers to it
     relied_on: tuple[str, ...] = ()  # another stack's saved plan is stale once one of these changes
     site_settings: tuple[str, ...] = ()  # likewise, for a plan that builds one
 

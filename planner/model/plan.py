@@ -8,6 +8,7 @@ from typing import Generic, Literal, NamedTuple, get_args
 
 from topoplan.planner.model.desired import Desired
 from topoplan.planner.model.diagnostics import Diagnostic, TopoplanError, has_errors
+from topoplan.planner.model.disruptions import Disruption
 from topoplan.planner.model.kinds import KINDS, without_links
 from topoplan.planner.model.late import Filler
 from topoplan.planner.model.links import Link
@@ -64,6 +65,16 @@ class Change:
         if after and self.unknown:
             after |= dict.fromkeys(self.awaited)
         return views.before(old) if old else None, after
+
+    def addresses(self) -> tuple[list[str], list[str]]:
+        """The known ones before and after, of a kind that has any."""
+        derived = KINDS[self.kind].derived
+        had: list[str]
+        has: list[str]
+        had, has = (
+            derived(each.values)["addresses"] if each and derived else [] for each in (self.old, self.new)
+        )
+        return had, has
 
     @property
     def awaited(self) -> list[str]:
@@ -154,6 +165,7 @@ class Options:
     targets: tuple[str, ...] = ()
     replace: tuple[str, ...] = ()
     allow_mass_delete: bool = False
+    forbid: tuple[str, ...] = ()  # effects; they are not saved with a plan
 
 
 @dataclass
@@ -181,13 +193,15 @@ class Basis:
 
 @dataclass(repr=False)
 class Plan:
-    """Public: `stack`, `ok`, `summary`, `changes`, `steps`, `drift`, `diagnostics`, `errors`,
+    """Public: `stack`, `ok`, `summary`, `changes`, `steps`, `disruptions`, `drift`, `diagnostics`, `errors`,
     `warnings`, `has_changes`, `resources`, `outputs` and `unknown_outputs`."""
 
     stack: str
     diagnostics: list[Diagnostic] = field(default_factory=list)
     changes: list[Change] = field(default_factory=list)  # in the order that they run
     steps: list[Step] = field(default_factory=list)
+    disruptions: list[Disruption] = field(default_factory=list)
+    used_while_cut: list[str] = field(default_factory=list)  # all that a saved plan needs to list them again
     drift: list[Drift] = field(default_factory=list)
     project: str = "default"  # of whatever names no other
     site_change: tuple[Site | None, Site | None] | None = None

@@ -67,7 +67,7 @@ class Rule(TypedDict):
     ]
 
 
-def _show(rule: Rule) -> str:
+def show_rule(rule: Rule) -> str:
     bounds = [str(bound) for bound in (rule["port_range_min"], rule["port_range_max"]) if bound is not None]
     ports = "/".join(bounds) if "icmp" in str(rule["protocol"]) else "-".join(dict.fromkeys(bounds))
     remote = rule["remote_ip_prefix"] or (
@@ -79,7 +79,7 @@ def _show(rule: Rule) -> str:
 
 
 RULE = Record(
-    Rule, _show, rules={"not": {"type": "object", "required": ["remote_ip_prefix", "remote_group"]}}
+    Rule, show_rule, rules={"not": {"type": "object", "required": ["remote_ip_prefix", "remote_group"]}}
 )
 
 
@@ -106,6 +106,11 @@ def protocol_number(rule: Rule) -> int | None:
     if protocol.isascii() and protocol.isdigit() and len(protocol) <= 3 and int(protocol) <= 255:
         return int(protocol)
     return PROTOCOLS.get(protocol)
+
+
+def is_open_to_all(rule: Rule) -> bool:
+    is_anywhere = not rule["remote_group"] and rule["remote_ip_prefix"] in (None, "0.0.0.0/0", "::/0")
+    return is_anywhere and rule["direction"] == "ingress"
 
 
 def rule_order(rule: Rule) -> RuleKey:

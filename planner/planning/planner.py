@@ -11,11 +11,13 @@ from topoplan.planner.model.kinds import BUILT_IN, RANK
 from topoplan.planner.model.plan import Basis, Drift, Options, Outcome, Plan, Reviewed
 from topoplan.planner.model.resources import Resource, Values
 from topoplan.planner.model.site import Site, is_same_site
+from topoplan.planner.model.versions import is_before_1_2
 from topoplan.planner.model.world import StackRecord, Survey, World
 from topoplan.planner.planning import safeguards
 from topoplan.planner.planning.attempt import Attempt, PlanInputs
 from topoplan.planner.planning.awaiting import Filler, waits_for_values
 from topoplan.planner.planning.cloud_text import text_problems
+from topoplan.planner.planning.disruptions import find_disruptions, forbidden, protected, used_while_cut
 from topoplan.planner.planning.headroom import measure, outside_shrunk_defaults
 from topoplan.planner.planning.matching import PassOptions
 from topoplan.planner.planning.moves import with_moves
@@ -179,6 +181,10 @@ def _finish(plan: Plan, attempt: Attempt, options: Options, site: Site | None) -
         rehearsal.play(steps)
         plan.diagnostics += [*warnings, *subnet_warnings(draft, world.other_stacks, changes)]
         plan.changes, plan.steps = ordered, steps
+        plan.used_while_cut = used_while_cut(ordered, steps, prior.actual.values())
+        plan.disruptions = find_disruptions(ordered, steps, plan.used_while_cut)
+        plan.diagnostics += forbidden(plan, options.forbid)
+        plan.diagnostics += () if is_before_1_2(attempt.inputs.desired.version) else protected(plan)
         plan.basis.relied_on = relied_on(draft, attempt.standing, changes, rehearsal.referred_to)
     if not is_same_site(world.stack.site, site):
         plan.site_change = (world.stack.site, site)

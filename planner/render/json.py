@@ -27,6 +27,7 @@ def plan_document(plan: Plan) -> Values:
         "summary": plan.summary,
         "changes": map(_change, plan.changes),
         "steps": ({"op": step.op, "address": step.address, "target": step.target} for step in plan.steps),
+        "disruptions": (each._asdict() for each in plan.disruptions),
         "drift": [each._asdict() for each in plan.drift],
         "site": dict(zip(("before", "after"), sites, strict=True)) if sites else None,
         "outputs": plan.outputs,

@@ -1,5 +1,6 @@
 """A plan as a comment on a pull request: what a reviewer must not miss comes first."""
 
+from collections import Counter
 from collections.abc import Iterator
 
 from topoplan.planner.engine.claims.capacity import space_of
@@ -14,7 +15,7 @@ from topoplan.planner.model.resources import SITE, Resource
 from topoplan.planner.model.wording import counted, listed
 from topoplan.planner.render.amounts import in_best_unit, percentage
 from topoplan.planner.render.markdown_blocks import Block, code, fenced, fit, table
-from topoplan.planner.render.text import counted_changes, render_plan
+from topoplan.planner.render.text import counted_changes, output_rows, render_plan
 
 # GitHub takes 65,536 characters. The rest is for a mark or a line that a pipeline adds.
 LIMIT = 65_000
@@ -22,10 +23,12 @@ LIMIT = 65_000
 
 def render_markdown(plan: Plan) -> str:
     blocks = [
+        table("🚨 Disruptions", ("Effect", "Resource", "What happens"), _disruptions(plan)),
         _diagnostics("Errors", plan.errors),
         table("⚠️ Deleted or replaced", ("Resource", "Action", "Gives up", "Why"), _losses(plan)),
         _diagnostics("Warnings", plan.warnings),
         table("Changed outside topoplan", ("Resource", "What"), _drift(plan)),
+        table("Outputs", ("Name", "Value"), ((code(name), code(said)) for name, said in output_rows(plan))),
         table("Allocated", ("Resource", "Gets", "From"), _allocations(plan)),
         table(
             "Headroom", ("Of", "Used before", "Used after", "Free", "Size", "Full"), map(_room, plan.headroom)
@@ -39,7 +42,9 @@ def render_markdown(plan: Plan) -> str:
 def _summary(plan: Plan) -> str:
     if not plan.ok:
         return f"refused, with {counted(len(plan.errors), 'error')}"
-    return counted_changes(plan) or "no changes"
+    effects = Counter(each.effect for each in plan.disruptions)
+    disturbs = ", ".join(f"{number:,} {effect}" for effect, number in effects.items())
+    return (counted_changes(plan) or "no changes") + (f" ({disturbs})" if effects else "")
 
 
 def _diagnostics(title: str, diagnostics: list[Diagnostic]) -> Block:
@@ -67,6 +72,10 @@ def _values(resource: Resource | None) -> list[Claim]:
 def _only_in(resource: Resource | None, other: Resource | None) -> list[Claim]:
     kept = set(_values(other))
     return [claim for claim in _values(resource) if claim not in kept]
+
+
+def _disruptions(plan: Plan) -> Iterator[tuple[str, ...]]:
+    return ((f"**{each.effect}**", code(each.address), code(each.detail)) for each in plan.disruptions)
 
 
 def _losses(plan: Plan) -> Iterator[tuple[str, ...]]:
@@ -118,5 +127,5 @@ def _room(room: Headroom) -> tuple[str, ...]:
 
 
 def _details(plan: Plan) -> Block:
-    lines = render_plan(plan).splitlines() if plan.has_changes or plan.drift else []
+    lines = render_plan(plan, with_disruptions=False).splitlines() if plan.has_changes or plan.drift else []
     return fenced("<details><summary>Details</summary>", "diff", lines, "</details>")

@@ -58,7 +58,7 @@ def render_snapshot(plan: Plan, directories: Sequence[Path]) -> str:
         if is_later or each.code not in _LATER_WARNINGS
     ]
     # syrupy would indent a blank line, and an editor that trims it would then break the snapshot.
-    lines = (render_plan(plan) + render_diagnostics(placeless)).splitlines()
+    lines = (render_plan(plan, with_disruptions=bool(is_later)) + render_diagnostics(placeless)).splitlines()
     return "\n".join(filter(None, map(str.rstrip, lines)))
 
 

@@ -28,11 +28,11 @@ _DONE = {"forget": "forgotten", "adopt": "adopted"}
 _HELD = ("segmentation_id", "cidr", "addresses")
 
 
-def render_plan(plan: Plan, colour: bool = False) -> str:
-    return "".join(plan_pieces(plan, colour))
+def render_plan(plan: Plan, colour: bool = False, *, with_disruptions: bool = True) -> str:
+    return "".join(plan_pieces(plan, colour, with_disruptions))
 
 
-def plan_pieces(plan: Plan, colour: bool) -> Iterator[str]:
+def plan_pieces(plan: Plan, colour: bool, with_disruptions: bool = True) -> Iterator[str]:
     """Whole lines, a change at a time, so that a huge plan need not be held as text."""
     paint = painter(colour)
     if plan.has_changes or plan.drift:
@@ -49,8 +49,15 @@ def plan_pieces(plan: Plan, colour: bool) -> Iterator[str]:
     for _, group in groupby(plan.changes, key=lambda change: (change.action, change.kind)):
         yield from (_change(change, plan.project, paint) for change in group)
         yield "\n"
-    if changed := plan.changed_outputs:
-        yield f"{paint('Outputs:', 'bold')}\n{table(_output_row(name, plan) for name in changed)}\n"
+    if rows := output_rows(plan):
+        yield f"{paint('Outputs:', 'bold')}\n{table(rows)}\n"
+    if with_disruptions and plan.disruptions:
+        yield paint("Disruptions:", "bold red") + "\n"
+        yield from (
+            printable(f"    {each.effect:12}  {each.address}: {each.detail}") + "\n"
+            for each in plan.disruptions
+        )
+        yield "\n"
     yield paint(printable(_summary(plan)), "bold") + "\n"
 
 
@@ -89,6 +96,10 @@ def render_outputs(outputs: Values) -> str:
 
 def output_text(value: object) -> str:
     return inline(value) if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def output_rows(plan: Plan) -> list[tuple[str, str]]:
+    return [_output_row(name, plan) for name in plan.changed_outputs]
 
 
 def _output_row(name: str, plan: Plan) -> tuple[str, str]:

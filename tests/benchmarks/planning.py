@@ -28,7 +28,10 @@ class Bench:
     def _stack(self, workload, *arguments):
         directory = self._root / "-".join(map(str, (workload, *arguments)))
         directory.mkdir()
-        (directory / "main.yaml").write_text(getattr(workloads, workload)(*arguments))
+        files = getattr(workloads, workload)(*arguments)
+        for name, text in files.items() if isinstance(files, dict) else [("main.yaml", files)]:
+            (directory / name).parent.mkdir(exist_ok=True)
+            (directory / name).write_text(text)
         return directory
 
     def _yardstick(self, servers):
@@ -90,6 +93,16 @@ class Bench:
                 f"First plan, {size:,} {what}", self.first_plan(workload, size), tenth, "a tenth of it", 12
             )
 
+    def language(self):
+        what, written_out = f"{self._large // 100:,} modules of 100 servers", "the same written out"
+        first, yardstick = (self.first_plan(each, self._large) for each in ("modules", "standard"))
+        yield Row(f"First plan, {what}", first, yardstick, written_out, 1.25, 700)
+        unchanged, yardstick = (
+            _plan(self.stack(each, self._large), "--state", self.ledger(each, self._large))
+            for each in ("modules", "standard")
+        )
+        yield Row(f"No-change plan, {what}", unchanged, yardstick, written_out, 1.25, 700)
+
     def small(self):
         guest, ten = self.stack("guest"), self.stack("resources", 10)
         crowded, empty = (_plan(guest, "--state", self.ledger("standard", size)) for size in (self._large, 1))
@@ -131,7 +144,7 @@ def _plan(directory, *options):
 
 
 def main():
-    parts = ["plans", "applies", "growth", "small", "peer"]
+    parts = ["plans", "applies", "growth", "language", "small", "peer"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
         "--only", action="append", choices=[*parts, "huge"], help="`huge` runs only when named"

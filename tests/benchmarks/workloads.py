@@ -126,3 +126,27 @@ def terraform(count):
     return "".join(
         f'resource "terraform_data" "r{n}" {{\n  input = {each}\n}}\n' for n, each in enumerate(inputs)
     )
+
+
+MODULE = """\
+variables: {cidr: null}
+networks:
+  net: {}
+subnets:
+  sub: {network: net, cidr: "${var.cidr}"}
+servers:
+  vm:
+    count: 100
+    image: debian-12
+    flavor: m1.small
+    networks: [net]
+    metadata: {role: worker}
+    user_data: join ${server.vm[1].ip} as ${this.ip}
+"""
+
+
+def modules(servers):
+    """As `standard`, from one module for each 100 servers. Each server reads two planned values."""
+    teams = "".join(f"      {n}: 10.{n // 256}.{n % 256}.0/24\n" for n in range(servers // 100))
+    block = 'modules:\n  team:\n    source: team\n    variables: {cidr: "${each.value}"}\n    for_each:\n'
+    return {"main.yaml": f'version: "1.2"\nstack: bench\n{_RANGE}{block}{teams}', "team/main.yaml": MODULE}

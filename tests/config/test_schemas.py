@@ -32,6 +32,8 @@ OF_SUBSTANCE = {
     "too-many-resources",
     "route-host-bits",
     "invalid-default-range",
+    "invalid-module",
+    "move-conflict",
 }
 # fmt: off
 VALUES = [
@@ -53,6 +55,8 @@ LEAST = {
     "server_groups": {"policy": "affinity"},
     "servers": {"image": "a", "flavor": "a", "networks": ["a"]},
     "floating_ips": {"network": "a", "port": "a"},
+    "modules": {"source": "a"},
+    "moves": {"from": "port.a", "to": "port.b"},
     "provider": {"name": "openstack"},
     "allocation_pools": {"start": "10.0.0.1", "end": "10.0.0.2"},
     "host_routes": {"destination": "::/0", "nexthop": "::1"},
@@ -114,9 +118,12 @@ def test_the_kinds_generate_each_published_schema(version):
     assert generate(version) == schema_text(version), "run `make schemas`; a released one must not change"
 
 
-def test_the_schema_of_plans_differs_from_the_released_one_only_by_taking_any_kind():
+def test_the_schema_of_plans_differs_from_the_released_one_only_by_more_kinds_and_keys():
     released, current = ((ROOT / "schemas" / name).read_text() for name in ("plan-1.0.json", "plan.json"))
-    assert re.sub(r"\(segment_range\|[a-z_|]+\)", "[a-z_]+", released) == current
+    current = json.loads(current)
+    for added in ("disruptions", "outputs", "unknown_outputs"):
+        del current["properties"][added]
+    assert json.loads(re.sub(r"\(segment_range\|[a-z_|]+\)", "[a-z_]+", released)) == current
 
 
 _GROUPS = st.lists(st.sampled_from(["", "0", "fD00", "12345", "g", "1.2.3.4", "01.2.3.4"]), max_size=10)

@@ -33,7 +33,7 @@ def test_an_unknown_key_gets_the_one_that_was_meant(read, stack, written, meant)
         ("{network: {a: }, ports: {p: {network: a}}}", "did you mean `networks`?"),
         ("site: {tenant_network_types: [vlan]}", "did you mean `project_network_types`?"),
         ("security_groups: {g: {rules: [{port: 80-90}]}}", "`port_range_min: 80`"),
-        ("networks: {a: {count: 2}}", "only ports, servers and floating IPs"),
+        ("networks: {a: {count: 2}}", "1.2"),
         ("networks: {a: {subnets: {s: {}}}}", "left margin"),
         ("networks: {a: {mtu:1400}}", "space after the colon"),
         ("networks: {a: {description: one, two}}", "a comma ends a value"),

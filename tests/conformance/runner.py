@@ -130,7 +130,9 @@ def _check_plan(plan, step):
     warned = " ".join(f"{each['address']} {each['message']} {each['hint']}" for each in plan["diagnostics"])
     assert not [text for text in step.get("quiet", []) if str(text).lower() in warned.lower()], warned
     if "disruptions" in step:
-        expected = [(address, effect) for address, effects in step["disruptions"].items() for effect in effects]
+        expected = [
+            (address, effect) for address, effects in step["disruptions"].items() for effect in effects
+        ]
         assert sorted((each["address"], each["effect"]) for each in plan["disruptions"]) == sorted(expected)
     steps = [f"{each['op']} {each['address']}" for each in plan["steps"]]
     for earlier, later in step.get("order", []):
@@ -159,7 +161,10 @@ def _check_applied(stack, step, stacks):
     for address, wanted in [*promised, *step.get("expect", {}).items()]:
         assert _holds(shown.get(address), wanted), f"{address} is {shown.get(address)}, not {wanted}"
     if "outputs" in step:
-        assert stack.run("output", "--stack", plan["stack"], "--format", "json").json["outputs"] == step["outputs"]
+        assert (
+            stack.run("output", "--stack", plan["stack"], "--format", "json").json["outputs"]
+            == step["outputs"]
+        )
         assert plan["outputs"] == step["outputs"]
     pairs = list(zip([None, *arguments], arguments, strict=False))
     variables = [each for previous, each in pairs if {"--var", "--var-file"} & {previous, each}]

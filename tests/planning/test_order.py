@@ -132,8 +132,8 @@ def test_rehearsal_refuses_a_wrong_order(monkeypatch, before, after, spoil, caus
     assert sound.ok, sound.errors
     put_in_order, is_last = planner.put_in_order, iter([False] * bool(before) + [True])
 
-    def put_out_of_order(edits, stages):
-        changes, steps = put_in_order(edits, stages)
+    def put_out_of_order(*arguments):
+        changes, steps = put_in_order(*arguments)
         return changes, spoil(steps) if next(is_last) else steps
 
     monkeypatch.setattr(planner, "put_in_order", put_out_of_order)

@@ -85,7 +85,7 @@ def _targets(options):
     return [each for each in options if each.startswith("--target")]
 
 
-def _try(ledger, stack, options, rng, before):
+def try_edit(ledger, stack, options, rng, before):
     """Plans and applies one edited stack. Returns the plan, and what the ledger then holds."""
     ledger.write(stack)
     plan = ledger.run("plan", "--out", "edit.plan", *options)
@@ -117,7 +117,7 @@ def test_random_edits(cli, tmp_path, seed, tally):
         editor = Editor(rng, edited, shown)
         edits = [editor.edit() for _ in range(rng.choice([1, 1, 2, 3]))]
         options = ["--allow-mass-delete", *_options(rng, edited)]
-        plan, shown = _try(ledger, edited, options, rng, shown)
+        plan, shown = try_edit(ledger, edited, options, rng, shown)
         tally.update(edits=len(edits), plans=1, accepted=plan["ok"], steps=len(plan["steps"]))
         tally.update(change["action"] for change in plan["changes"])
         tally.update({each["code"] for each in plan["diagnostics"] if each["severity"] == "error"})

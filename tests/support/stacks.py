@@ -4,11 +4,14 @@ from textwrap import dedent
 
 import pytest
 
+from topoplan.planner.model.versions import NEWEST
+
 SERVER = "image: debian-12, flavor: m1.small"
 
 
 class Stack:
-    def __init__(self, cli, directory, state):
+    def __init__(self, cli, directory, state, version="1.1"):
+        self.version = version
         self._cli, self.directory, self.state = cli, directory, state
         directory.mkdir()
 
@@ -16,8 +19,14 @@ class Stack:
         """The parts follow a header of two lines. `SERVER` in them stands for an image and a flavor."""
         body = "".join(dedent(part).strip("\n") + "\n" for part in parts).replace("SERVER", SERVER)
         (self.directory / "main.yaml").write_text(
-            f'version: "1.1"\nstack: {self.directory.name}\n{body}', "utf-8"
+            f'version: "{self.version}"\nstack: {self.directory.name}\n{body}', "utf-8"
         )
+        return self
+
+    def files(self, files):
+        for name, text in files.items():
+            (self.directory / name).parent.mkdir(parents=True, exist_ok=True)
+            (self.directory / name).write_text(dedent(text).lstrip("\n").replace("SERVER", SERVER), "utf-8")
         return self
 
     def run(self, *arguments, env=None, **more):
@@ -55,3 +64,10 @@ def stacks(cli, tmp_path):
 @pytest.fixture
 def stack(stacks):
     return stacks("shop")
+
+
+@pytest.fixture
+def newest(stack):
+    """The same stack, in the newest format."""
+    stack.version = NEWEST
+    return stack

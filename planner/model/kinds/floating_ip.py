@@ -1,17 +1,21 @@
 """Floating IPs."""
 
-from collections.abc import Iterator
-from typing import Annotated
+from collections.abc import Collection, Iterator
+from typing import TYPE_CHECKING, Annotated
 
 from topoplan.planner.model.attributes import ADDRESS, Attr, Ref
 from topoplan.planner.model.claims import Claim, association_space
 from topoplan.planner.model.common import Described
+from topoplan.planner.model.disruptions import Effects, cut_traffic, lost_addresses
 from topoplan.planner.model.fixed_ips import Binding, NamedAddress, address_claims
 from topoplan.planner.model.ip import ip_number
 from topoplan.planner.model.kind import Drawing, Find, Importer, Kind, Wire
 from topoplan.planner.model.kinds.subnet import misplaced
 from topoplan.planner.model.links import Link, LinkKeys
 from topoplan.planner.model.resources import Resource, Values
+
+if TYPE_CHECKING:
+    from topoplan.planner.model.plan import Change
 
 DEVICE_OWNER = "network:floatingip"
 
@@ -139,6 +143,12 @@ def _imported(resource: Resource[FloatingIp], importer: Importer) -> Values:
     return {} if importer.admin else {"floating_ip_address": None}
 
 
+def _disruptions(change: "Change", detached: Collection[str]) -> Effects:
+    yield from lost_addresses(change)
+    if change.old and target_of(change.old.values):
+        yield from cut_traffic(change, detached)
+
+
 FLOATING_IP = Kind(
     "floating_ip",
     "floating_ips",
@@ -168,4 +178,5 @@ FLOATING_IP = Kind(
     bindings=_bindings,
     drawing=Drawing("oval", _wires),
     imported=_imported,
+    disruptions=_disruptions,
 )

@@ -1,13 +1,14 @@
 """Ports that are declared, and so outlive the server that uses them."""
 
-from collections.abc import Iterator
-from typing import Annotated
+from collections.abc import Collection, Iterator
+from typing import TYPE_CHECKING, Annotated
 
 from topoplan.planner.model import fixed_ips
 from topoplan.planner.model.address_pairs import ADDRESS_PAIRS, AddressPair
 from topoplan.planner.model.attributes import MAC, TEXT, Attr, Ref
 from topoplan.planner.model.claims import Claim
 from topoplan.planner.model.common import Described
+from topoplan.planner.model.disruptions import Effects, cut_traffic, lost_addresses
 from topoplan.planner.model.fixed_ips import FIXED_IPS, Binding, FixedIp, NamedAddress
 from topoplan.planner.model.kind import Drawing, Find, Importer, Kind, Wire
 from topoplan.planner.model.kinds.network import Network
@@ -15,6 +16,9 @@ from topoplan.planner.model.kinds.security_group import MEMBERSHIP
 from topoplan.planner.model.kinds.subnet import imported_addresses, misplaced
 from topoplan.planner.model.links import Link, LinkKeys
 from topoplan.planner.model.resources import Resource, Values
+
+if TYPE_CHECKING:
+    from topoplan.planner.model.plan import Change
 
 
 class Port(Described):
@@ -126,6 +130,15 @@ def _imported(port: Resource[Port], importer: Importer) -> Values:
     }
 
 
+def _disruptions(change: "Change", detached: Collection[str]) -> Effects:
+    if not (change.old and change.new):
+        return
+    yield from lost_addresses(change)
+    yield from cut_traffic(change, detached)
+    if change.old.values["port_security_enabled"] and not change.new.values["port_security_enabled"]:
+        yield "exposed", "its port security is turned off"
+
+
 PORT = Kind(
     "port",
     "ports",
@@ -147,4 +160,6 @@ PORT = Kind(
     bindings=_bindings,
     drawing=Drawing("slanted", _wires),
     imported=_imported,
+    disruptions=_disruptions,
+    idle_unless_used=True,
 )

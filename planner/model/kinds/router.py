@@ -1,17 +1,21 @@
 """Routers."""
 
-from collections.abc import Hashable, Iterator
-from typing import Annotated
+from collections.abc import Collection, Hashable, Iterator
+from typing import TYPE_CHECKING, Annotated
 
 from topoplan.planner.model import fixed_ips
 from topoplan.planner.model.attributes import Attr, Ref, SetOf
 from topoplan.planner.model.claims import Claim
 from topoplan.planner.model.common import Described
+from topoplan.planner.model.disruptions import Effects, cut_traffic, lost_addresses
 from topoplan.planner.model.fixed_ips import FIXED_IPS, Binding, FixedIp, NamedAddress
 from topoplan.planner.model.kind import Drawing, Find, Importer, Kind, Wire
 from topoplan.planner.model.kinds.subnet import imported_addresses, misplaced
 from topoplan.planner.model.links import Link, LinkKeys
 from topoplan.planner.model.resources import Resource, Values
+
+if TYPE_CHECKING:
+    from topoplan.planner.model.plan import Change
 
 # The device owners of a router's ports.
 ROUTER_GATEWAY = "network:router_gateway"
@@ -123,6 +127,12 @@ def _imported(router: Resource[Router], importer: Importer) -> Values:
     }
 
 
+def _disruptions(change: "Change", detached: Collection[str]) -> Effects:
+    if change.new:
+        yield from lost_addresses(change)
+        yield from cut_traffic(change, detached)
+
+
 ROUTER = Kind(
     "router",
     "routers",
@@ -141,4 +151,5 @@ ROUTER = Kind(
     bindings=_bindings,
     drawing=Drawing("polygon", _wires),
     imported=_imported,
+    disruptions=_disruptions,
 )

@@ -1,14 +1,20 @@
 """Security groups. `model/rules.py` has their rules."""
 
-from typing import Annotated
+from collections.abc import Collection
+from typing import TYPE_CHECKING, Annotated
 
 from topoplan.planner.model.attributes import Attr, Ref, SetOf
 from topoplan.planner.model.common import Described
+from topoplan.planner.model.disruptions import Effects
 from topoplan.planner.model.ip import ip_version
 from topoplan.planner.model.kind import Importer, Kind
 from topoplan.planner.model.links import Link, LinkKeys
 from topoplan.planner.model.resources import Resource, Values
-from topoplan.planner.model.rules import RULE, Rule
+from topoplan.planner.model.rules import RULE, Rule, is_open_to_all, meaning, show_rule
+from topoplan.planner.model.wording import listed
+
+if TYPE_CHECKING:
+    from topoplan.planner.model.plan import Change
 
 BUILT_IN_GROUP = "default"
 
@@ -46,6 +52,13 @@ def _imported(group: Resource[SecurityGroup], importer: Importer) -> Values:
     return {"rules": rules or None}
 
 
+def _disruptions(change: "Change", detached: Collection[str]) -> Effects:
+    had = {meaning(rule) for rule in change.old.values["rules"]} if change.old else ()
+    rules = change.new.values["rules"] if change.new else ()
+    if opened := [show_rule(rule) for rule in rules if is_open_to_all(rule) and meaning(rule) not in had]:
+        yield "exposed", f"it gains {listed(opened, 10)}"
+
+
 SECURITY_GROUP = Kind(
     "security_group",
     "security_groups",
@@ -59,4 +72,6 @@ SECURITY_GROUP = Kind(
     relied_on=("project",),
     columns=("rules",),
     imported=_imported,
+    disruptions=_disruptions,
+    disturbs_when_new=True,
 )

@@ -1,13 +1,14 @@
 """Servers. `model/interfaces.py` has their interfaces."""
 
-from collections.abc import Iterator
-from typing import Annotated, NotRequired
+from collections.abc import Collection, Iterator
+from typing import TYPE_CHECKING, Annotated, NotRequired
 
 from topoplan.planner.model import fixed_ips, shapes
 from topoplan.planner.model.attributes import Attr, Ref, SetOf, ValueType, defined, explained, or_variable
 from topoplan.planner.model.claims import Claim, port_space
 from topoplan.planner.model.common import Described
 from topoplan.planner.model.diagnostics import warning
+from topoplan.planner.model.disruptions import Effects, cut_traffic, lost_addresses
 from topoplan.planner.model.fixed_ips import Binding, FixedIp, NamedAddress
 from topoplan.planner.model.interfaces import (
     AUTO,
@@ -22,6 +23,9 @@ from topoplan.planner.model.kinds.security_group import MEMBERSHIP
 from topoplan.planner.model.kinds.subnet import can_be_named, misplaced
 from topoplan.planner.model.links import Link, LinkKeys
 from topoplan.planner.model.resources import AUTOMATIC, Resource, Values
+
+if TYPE_CHECKING:
+    from topoplan.planner.model.plan import Change
 
 MAX_USER_DATA_BYTES = 65535 // 4 * 3  # Nova takes 65,535 bytes of base64
 OWN_TEXT = "text"  # among `user_data_inputs`, what was written around the values
@@ -284,6 +288,22 @@ def _imported_interface(interface: Interface, importer: Importer) -> Values | st
     return network
 
 
+def _disruptions(change: "Change", detached: Collection[str]) -> Effects:
+    assert change.old
+    if change.new is None or change.action == "replace":
+        yield (
+            "data-lost",
+            f"the server is {'replaced' if change.new else 'deleted'}, and its own disk with it",
+        )
+        return
+    old, new = change.old.values, change.new.values
+    if old["flavor"] != new["flavor"]:
+        yield "restart", f"it is resized from {old['flavor']} to {new['flavor']}"
+    if old["interfaces"] != new["interfaces"]:
+        yield from lost_addresses(change)
+    yield from cut_traffic(change, detached)
+
+
 SERVER = Kind(
     "server",
     "servers",
@@ -308,4 +328,5 @@ SERVER = Kind(
     bindings=_bindings,
     drawing=Drawing("box", _wires),
     imported=_imported,
+    disruptions=_disruptions,
 )

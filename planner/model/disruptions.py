@@ -1,0 +1,36 @@
+"""What a plan will disturb."""
+
+from collections.abc import Collection, Iterable, Iterator
+from typing import TYPE_CHECKING, Literal, NamedTuple, get_args
+
+from topoplan.planner.model.wording import listed
+
+if TYPE_CHECKING:
+    from topoplan.planner.model.plan import Change
+
+Effect = Literal["data-lost", "restart", "address-lost", "traffic-cut", "exposed"]
+EFFECTS: tuple[Effect, ...] = get_args(Effect)  # the gravest first
+Effects = Iterable[tuple[Effect, str]]  # each with its detail
+
+
+class Disruption(NamedTuple):
+    address: str
+    effect: Effect
+    detail: str
+
+
+def lost_addresses(change: "Change") -> Iterator[tuple[Effect, str]]:
+    """For a kind that has `addresses`, when the resource lives on."""
+    had, has = change.addresses()
+    if lost := [each for each in had if each not in has]:
+        gained = [each for each in has if each not in had]
+        instead = listed(gained) or ("the cloud's choice" if "addresses" in change.unknown else "")
+        yield "address-lost", f"{listed(lost, 10)} " + (f"becomes {instead}" if instead else "is given up")
+
+
+def cut_traffic(change: "Change", detached: Collection[str]) -> Iterator[tuple[Effect, str]]:
+    """`detached` are the addresses of what it is taken off, if only for a time."""
+    if change.new and change.action == "replace":
+        yield "traffic-cut", "it is replaced"
+    elif change.new and detached:
+        yield "traffic-cut", f"it is detached from {listed(list(detached))}"
