@@ -136,11 +136,8 @@ class Modules:
             if (beside, name) not in self._sources:
                 self._sources[beside, name] = self._load(beside, name)
             source = self._sources[beside, name]
-            if source and source.directory in (*chain, *self._stack_directories):
-                message = (
-                    f"{quoted(name)} is a module or stack that this one is in, so it would include itself"
-                )
-                raise TopoplanError(error("module-cycle", message, "move what both need into a third module"))
+            if source and source.directory in chain:
+                raise _cycle(name)
         except LimitPassed:
             raise
         except TopoplanError as failure:
@@ -160,6 +157,8 @@ class Modules:
         if not os.path.isdir(path):
             raise TopoplanError(error("invalid-module", f"there is no directory {display_name(path)}", hint))
         directory = _real(path)
+        if directory in self._stack_directories:
+            raise _cycle(name)
         if directory not in self._loaded:
             path = Path(os.path.normpath(path)) if _real(Path(os.path.normpath(path))) == directory else path
             if not (files := stack_files(path)):
@@ -219,6 +218,11 @@ class Modules:
 
 def _real(path: Path) -> Path:
     return Path(os.path.realpath(path))
+
+
+def _cycle(name: str) -> TopoplanError:
+    message = f"{quoted(name)} is the stack or a module that this one is in, so it would include itself"
+    return TopoplanError(error("module-cycle", message, "move what both need into a third module"))
 
 
 def _too_many(block: Block, what: str) -> LimitPassed:

@@ -97,7 +97,7 @@ def key_meant(written: str, allowed: Collection[str]) -> str | None:
 def _is_slip(written: str, key: str) -> bool:
     """Whether they differ by a letter or two, or only in their separators."""
     one, other = (re.sub("[-_. :]", "", each) for each in (written, key))
-    return _distance(one, other) <= (1 if len(other) < 6 else 2 if len(other) < 14 else 3)
+    return _distance(one, other) <= (1 if len(other) < 8 else 2 if len(other) < 14 else 3)
 
 
 def _distance(one: str, other: str) -> int:
