@@ -11,9 +11,17 @@ from topoplan.providers.openstack.services import http
 _LOGINS = {}
 
 
+def _is_long(item):
+    """The old policy hides only external subnets, so it matters to the tests that have a gateway."""
+    is_beside_the_point = "before-2024.2" in item.name and not item.get_closest_marker("has_gateway")
+    return is_beside_the_point or item.get_closest_marker("long")
+
+
 @pytest.hookimpl(trylast=True)
 def pytest_collection_modifyitems(items):
     """`TOPOPLAN_TEST_SHARE=2,3/3` keeps the second and third of every three tests, for one of two labs."""
+    if not os.environ.get("TOPOPLAN_LONG"):
+        items[:] = [item for item in items if not _is_long(item)]
     if share := os.environ.get("TOPOPLAN_TEST_SHARE"):
         places, _, size = share.partition("/")
         items[:] = [item for n, item in enumerate(items) if str(n % int(size) + 1) in places.split(",")]

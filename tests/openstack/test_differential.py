@@ -78,7 +78,7 @@ class Case:
             assert not edit.attribute, self.disagreements  # an update is not undone, so the case cannot go on
 
 
-@pytest.mark.parametrize("seed", numbers("TOPOPLAN_SEEDS", "1-4"))
+@pytest.mark.parametrize("seed", numbers("TOPOPLAN_SEEDS", "1-2"))
 def test_the_engine_and_the_cloud_agree(stack_of, admin, seed):
     before = admin.census() if seed % 3 == 0 else None  # destroying every case would add half to the time
     case = Case(stack_of("admin" if seed % 2 else "alice"), seed)

@@ -27,7 +27,7 @@ def shop(user):
     return document
 
 
-@pytest.mark.parametrize("user", ["alice", "admin"])
+@pytest.mark.parametrize("user", ["alice", pytest.param("admin", marks=pytest.mark.long)])
 def test_the_shop_is_applied_changed_and_destroyed(stack_of, admin, user):
     admin.add_image("debian-12"), admin.add_flavor("m1.small"), admin.add_flavor("m1.large", disk=2)
     admin.grant("admin", "alpha")

@@ -67,7 +67,7 @@ def test_a_member_imports_its_project(stack, admin, alice):
     assert codes(run_import(stack, "--format", "json").json) == ["nothing-to-import"]
     assert codes(run_import(stack, "--all-projects", "--format", "json").json) == ["admin-only"]
     stack.destroy()
-    assert sorted(kind for kind, _ in admin.census() - empty) == ["network", "subnet"]  # those of bob
+    assert sorted(kind for kind, _ in admin.census() - empty) == ["network", "port", "subnet"]  # those of bob
 
 
 def test_an_admin_imports_the_whole_cloud(stack_of, admin, alice):

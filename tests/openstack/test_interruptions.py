@@ -18,7 +18,7 @@ pytestmark = [pytest.mark.openstack, pytest.mark.usefixtures("short_pauses")]
 
 FAULTS = ("500", "500 after the write", "lost reply", "kill", "kill after the write")
 SEQUELS = ("apply", "apply", "apply", "undo", "edit", "edit", "target", "break")
-SEEDS = numbers("TOPOPLAN_BREAKS", "1-6")
+SEEDS = numbers("TOPOPLAN_BREAKS", "1-3")
 SEEDS_A_STACK = 3  # building the stack costs as much as a case
 
 

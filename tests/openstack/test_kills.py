@@ -44,6 +44,7 @@ def test_all_kinds_are_built_and_destroyed_though_every_write_is_a_kill(stack_of
 
 
 @pytest.mark.parametrize("number", lab.numbers("TOPOPLAN_KILLS", "14-14"))
+@pytest.mark.long
 def test_one_kill_is_finished_by_the_very_next_apply(stack_of, admin, proxy, number):
     before, stack = admin.census(), stack_of("admin").write(all_kinds(admin=True))
     planned = stack.plan()
@@ -55,6 +56,7 @@ def test_one_kill_is_finished_by_the_very_next_apply(stack_of, admin, proxy, num
     assert (admin.census(), stack.show()["resources"]) == (before, {})
 
 
+@pytest.mark.long
 def test_an_update_gets_there_though_every_attempt_is_killed(stack, admin, proxy):
     admin.add_flavor("m1.small")
     before, document = admin.census(), all_kinds(admin=False)

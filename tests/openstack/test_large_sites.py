@@ -73,7 +73,7 @@ def test_what_other_projects_hold_on_the_stacks_objects_is_seen(stack_of, admin,
 
 
 def test_objects_of_other_projects_are_found_by_name_and_by_id(stack_of, admin, alice):
-    network, subnet = alice.lan("theirs", "10.5.0.0/24", port_security_enabled=False)
+    network, subnet = alice.lan("theirs", "10.5.0.0/24")
     router = alice.create("router", name="edge")
     alice.call("PUT", f"routers/{router['id']}/add_router_interface", {"subnet_id": subnet["id"]})
     stack = stack_of("admin")
@@ -82,7 +82,7 @@ def test_objects_of_other_projects_are_found_by_name_and_by_id(stack_of, admin, 
         document = lan(routers={"edge": {"existing": True} | found_by}, networks={"app": {"shared": True}})
         assert codes(stack.write(document | {"subnets": {"app": overlapping}}).plan()) == ["router-overlap"]
     adopted = {"networks": {"app": {"adopt": network["id"]}}}
-    assert "port_security_enabled" in messages(stack.write(adopted).plan(), "adopt-differs")[0]
+    assert "from alpha to admin" in messages(stack.write(adopted).plan(), "adopt-differs")[0]
 
 
 def test_a_lost_ledger_is_noticed_wherever_its_ports_are(stack_of, admin, alice, proxy):

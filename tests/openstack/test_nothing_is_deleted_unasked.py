@@ -78,7 +78,8 @@ def test_what_a_list_leaves_out_is_asked_for_by_its_id(stack, alice, proxy):
         "floatingips": "floating_ip",
     }
     for collection, kind in lists.items():
-        proxy.omit(collection, *alice.all(kind))
+        own = alice.all(kind, project_id=alice.project_id)
+        proxy.omit(collection, *(own if kind == "subnet" else alice.all(kind)))  # others' may be hidden
         plan = stack.plan()
         assert (codes(plan), plan["changes"], plan["drift"]) == ([], [], []), collection
         proxy.heal()

@@ -36,6 +36,7 @@ def stack(request, cli, tmp_path):
     assert (stack.admin and stack.admin.census()) == before
 
 
+@pytest.mark.has_gateway
 def test_all_kinds_are_built_and_updated_in_place(stack):
     document = all_kinds(admin=stack.user != "alice")
     plan = stack.converge(document)
@@ -85,6 +86,7 @@ def test_a_replaced_network_keeps_its_server_and_router(stack):
     assert stack.show()["resources"]["floating_ip.www"]["fixed_ip_address"].startswith("10.0.7.")
 
 
+@pytest.mark.has_gateway
 def test_a_gateway_comes_off_and_goes_on_again(stack):
     document = all_kinds(admin=stack.user != "alice")
     document = {name: document[name] for name in ("subnet_pools", "networks", "subnets")}

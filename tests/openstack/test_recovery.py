@@ -97,7 +97,7 @@ def test_the_ledger_is_sound_when_an_apply_stops_after_deleting_a_slaac_subnet(s
     modes = {"ipv6_address_mode": "slaac", "ipv6_ra_mode": "slaac"}
     stack.converge(lan(subnets={"six": {"network": "app", "cidr": "fd00:1::/64"} | modes}))
     stopped_at("POST", "/security-groups", stack.write(lan(security_groups={"ssh": {}})), proxy)
-    assert stack.show()["resources"]["port.vip"]["addresses"] == ["10.0.0.5"]
+    assert stack.show()["resources"]["port.vip"]["addresses"] == ["10.0.0.3"]
     assert actions(stack.converge()) == {"security_group.ssh": "create"}
 
 

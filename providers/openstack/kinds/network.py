@@ -1,5 +1,6 @@
 """Networks."""
 
+from collections import Counter
 from collections.abc import Iterator
 from typing import ClassVar
 
@@ -10,6 +11,7 @@ from topoplan.planner.model.resources import UNMANAGED, Resource, unmanaged_id
 from topoplan.planner.model.world import Survey
 from topoplan.providers.openstack.neutron_mapper import NeutronMapper, stated
 from topoplan.providers.openstack.plan_context import PlanContext
+from topoplan.providers.openstack.quotas import PORTS, Quota, without_ports
 from topoplan.providers.openstack.services.http import Json
 from topoplan.providers.openstack.services.neutron import NeutronCollection
 from topoplan.providers.openstack.sharing import EXTERNAL, SHARED
@@ -26,6 +28,12 @@ class Networks(NeutronMapper[Network]):
     }
     is_shareable = True
     bulk = 50
+
+    def footprint(self, values: Network) -> Counter[Quota]:
+        return super().footprint(values) + Counter({PORTS: self.view.backend.has_metadata_ports})
+
+    def demand(self, step: Step[Network], growth: Counter[Quota]) -> dict[Quota, int]:
+        return without_ports(super().demand(step, growth))
 
     def values(self, thing: Json, known: Network | None) -> Network:
         hidden = known or NETWORK.defaults

@@ -131,6 +131,14 @@ class Ports(NeutronMapper[Port]):
             body["allowed_address_pairs"] = [stated(pair) for pair in values["allowed_address_pairs"]]
         return body | self._membership(values, body["project_id"])
 
+    def post(self, bodies: list[Json]) -> list[Json]:
+        """One at a time if any gets its address only later, since Neutron fails on that in bulk (RN-3)."""
+        routed = (each for each in bodies if self.view.id_of(each["network_id"]) in self.view.routed)
+        if all("fixed_ips" in each for each in routed):
+            return super().post(bodies)
+        post = super().post
+        return [made for body in bodies for made in post([body])]
+
     def changes(self, thing: Json, seen: Port, wanted: Port) -> Json:
         body, pairs = super().changes(thing, seen, wanted), wanted["allowed_address_pairs"]
         if seen["port_security_enabled"] != wanted["port_security_enabled"]:

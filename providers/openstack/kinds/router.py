@@ -10,11 +10,11 @@ from topoplan.planner.model.resources import Resource
 from topoplan.providers.openstack.addresses import read_fixed_ips, readdressed
 from topoplan.providers.openstack.kinds.port import Ports
 from topoplan.providers.openstack.kinds.router_blockers import of_router
-from topoplan.providers.openstack.kinds.router_interfaces import RouterInterfaces, without_ports
+from topoplan.providers.openstack.kinds.router_interfaces import RouterInterfaces
 from topoplan.providers.openstack.kinds.router_snat import SnatPorts, gaining_snat, shortages
 from topoplan.providers.openstack.neutron_mapper import NeutronMapper, stated
 from topoplan.providers.openstack.plan_context import PlanContext
-from topoplan.providers.openstack.quotas import PORTS, Quota
+from topoplan.providers.openstack.quotas import PORTS, Quota, without_ports
 from topoplan.providers.openstack.services.http import Json
 from topoplan.providers.openstack.services.neutron import NeutronCollection
 from topoplan.providers.openstack.view import CloudView

@@ -9,7 +9,6 @@ from topoplan.planner.model.resources import Resource
 from topoplan.providers.openstack.addresses import canonical_address
 from topoplan.providers.openstack.inventory import project_of
 from topoplan.providers.openstack.kinds.port import Ports
-from topoplan.providers.openstack.quotas import PORTS, Quota
 from topoplan.providers.openstack.services.http import Json
 from topoplan.providers.openstack.view import CloudView
 
@@ -107,8 +106,3 @@ class RouterInterfaces:
             body = {"port_id": port} if port else {"subnet_id": subnet}
             self._view.cloud.neutron.call("PUT", path, body, landed=landed)
             ports.reread_of(router)
-
-
-def without_ports(demand: dict[Quota, int]) -> dict[Quota, int]:
-    """A router's ports count against the quota, but Neutron never refuses them."""
-    return {quota: more for quota, more in demand.items() if quota != PORTS}

@@ -17,11 +17,11 @@ from topoplan.providers.openstack.kinds import router_snat as snat
 from topoplan.providers.openstack.kinds.port import Ports
 from topoplan.providers.openstack.kinds.router import Routers
 from topoplan.providers.openstack.kinds.router_blockers import of_new_interface, of_removed_interface
-from topoplan.providers.openstack.kinds.router_interfaces import RouterInterfaces, without_ports
+from topoplan.providers.openstack.kinds.router_interfaces import RouterInterfaces
 from topoplan.providers.openstack.neutron_mapper import NeutronMapper, stated
 from topoplan.providers.openstack.ovn.metadata_port import MetadataPorts, narrowed_pools, refusals
 from topoplan.providers.openstack.plan_context import PlanContext
-from topoplan.providers.openstack.quotas import PORTS, Quota
+from topoplan.providers.openstack.quotas import PORTS, Quota, without_ports
 from topoplan.providers.openstack.services.http import Json
 from topoplan.providers.openstack.services.neutron import NeutronCollection
 from topoplan.providers.openstack.view import CloudView
