@@ -143,4 +143,4 @@ def addresses_by_subnet(resources: Iterable[Resource]) -> dict[str | None, set[s
 def sent_values(before: Resource[V] | None, after: Resource[V]) -> V:
     """Only the values that the cloud has yet to accept."""
     was = before.values if before else KINDS[after.kind].defaults
-    return cast(V, {name: value for name, value in after.values.items() if value != was[name]})
+    return cast(V, {name: value for name, value in after.values.items() if value != was.get(name)})
