@@ -3,7 +3,7 @@
 from topoplan.planner.api.ledgers import pick_stack
 from topoplan.planner.ledger import Ledger
 from topoplan.planner.ledger.history import OUTPUTS_ADDRESS, SITE_ADDRESS, find_applies, find_holders
-from topoplan.planner.model.address import split_address
+from topoplan.planner.model.address import MODULE, split_address
 from topoplan.planner.model.diagnostics import TopoplanError, error
 from topoplan.planner.model.kinds import KINDS
 from topoplan.planner.model.resources import Values
@@ -27,7 +27,7 @@ def holders(ledger: Ledger, stack: str | None, value: str, limit: int | None) ->
 
 def _require_address(address: str) -> None:
     kind, key = split_address(address)
-    if address in (SITE_ADDRESS, OUTPUTS_ADDRESS) or (kind in KINDS and key and key.isprintable()):
+    if address in (SITE_ADDRESS, OUTPUTS_ADDRESS) or (kind in (*KINDS, MODULE) and key and key.isprintable()):
         return
     if key and kind not in KINDS and (close := nearest(kind, KINDS)):
         hint = f"did you mean {close}.{key}?"

@@ -41,7 +41,7 @@ class Run:
     @classmethod
     def read(cls, request: Request) -> "Run":
         """Raises `Refused` with every error of form."""
-        desired, found = read_stack(request.paths, request.variables, request.var_files)
+        desired, found = read_stack(request.paths, request.variables, request.var_files, request.environment)
         try:
             if not has_errors(found):
                 ledger = open_ledger(request.state, request.paths, require=request.require_state)

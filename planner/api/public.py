@@ -48,7 +48,7 @@ def plan(
     forbid: Sequence[str] = (),
 ) -> Plan:
     """What applying the files would do. It writes nothing. A refused plan is returned, with `ok` false."""
-    options = Options(destroy, _addresses(targets), _addresses(replace), allow_mass_delete, _effects(forbid))
+    options = options_for(destroy, targets, replace, allow_mass_delete, forbid)
     with collector_paused():
         return plan_request(
             _request(paths, variables, var_files, state, options, refresh, require_state, adopt_marked)
@@ -71,7 +71,7 @@ def apply(
     forbid: Sequence[str] = (),
 ) -> Plan:
     """Plans and applies without asking, and returns the plan. A refusal raises `TopoplanError`."""
-    options = Options(destroy, _addresses(targets), _addresses(replace), allow_mass_delete, _effects(forbid))
+    options = options_for(destroy, targets, replace, allow_mass_delete, forbid)
     with collector_paused():
         run = Run.read(
             _request(paths, variables, var_files, state, options, True, require_state, adopt_marked)
@@ -96,6 +96,16 @@ def show(stack: str | None = None, *, state: Location | None = None) -> dict[str
 def outputs(stack: str | None = None, *, state: Location | None = None) -> Values:
     """By name, a stack's outputs as they were last applied."""
     return read_outputs(open_ledger(_text(state)), stack)[1]
+
+
+def options_for(
+    destroy: bool = False,
+    targets: Sequence[str] = (),
+    replace: Sequence[str] = (),
+    allow_mass_delete: bool = False,
+    forbid: Sequence[str] = (),
+) -> Options:
+    return Options(destroy, _addresses(targets), _addresses(replace), allow_mass_delete, _effects(forbid))
 
 
 def _request(

@@ -1,5 +1,6 @@
 """What a user asks to have planned."""
 
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -17,3 +18,4 @@ class Request:
     refresh: bool = True
     require_state: bool = False
     adopt_marked: bool = False
+    environment: Mapping[str, str] = field(default_factory=lambda: os.environ)  # for variables

@@ -5,12 +5,14 @@ import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import NoReturn, TypedDict, Unpack
+from typing import Any, NoReturn, TypedDict, Unpack
 
-from topoplan.planner.api import public
+from topoplan.planner.api.collector import collector_paused
 from topoplan.planner.api.inventory import read_outputs, show_stack
 from topoplan.planner.api.ledgers import open_ledger
-from topoplan.planner.api.public import Location
+from topoplan.planner.api.planning import plan_request
+from topoplan.planner.api.public import Location, options_for
+from topoplan.planner.api.request import Request
 from topoplan.planner.api.state import export_text, import_export
 from topoplan.planner.ledger import Author, Ledger
 from topoplan.planner.model.diagnostics import TopoplanError
@@ -99,13 +101,22 @@ class Sandbox:
     ) -> ReadablePlan:
         """A refused plan is returned, with `ok` false."""
         scratch = self._choose(state)
-        files = choices.get("var_files", ())
-        files = [files] if isinstance(files, str | os.PathLike) else files
-        choices["var_files"] = found_files = [*map(self._find, files)]
+        others: dict[str, Any] = dict(choices)
+        variables, files = others.pop("variables", None), others.pop("var_files", ())
+        found_files = [*map(self._find, [files] if isinstance(files, str | os.PathLike) else files)]
         found = [*map(self._find, paths)]
-        plan = public.plan(
-            *found, state=scratch.location, require_state=scratch.origin is not None, refresh=False, **choices
+        request = Request(
+            tuple(found),
+            scratch.location,
+            variables or {},
+            tuple(found_files),
+            options_for(**others),
+            refresh=False,
+            require_state=scratch.origin is not None,
+            environment={},  # a snapshot must not depend on the shell
         )
+        with collector_paused():
+            plan = plan_request(request)
         kept = [each for each in plan.diagnostics if each.severity == "error" or each.code not in _NO_CLOUD]
         readable = ReadablePlan(**vars(replace(plan, diagnostics=kept)))
         named = [*found, *found_files, *([Path(state)] if state and "://" not in str(state) else [])]

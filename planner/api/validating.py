@@ -33,7 +33,7 @@ _GENEROUS_SITE = Site(mtu=65535, dhcp_addresses=0)
 
 
 def validate_request(request: Request) -> list[Diagnostic]:
-    desired, found = read_stack(request.paths, request.variables, request.var_files)
+    desired, found = read_stack(request.paths, request.variables, request.var_files, request.environment)
     if not has_errors(found):
         found += _of_substance(desired)
     return for_display(found, desired)

@@ -24,7 +24,7 @@ def report_versions(request: Request) -> Values:
 
 
 def _negotiated(request: Request) -> dict[str, str]:
-    desired, found = read_stack(request.paths, request.variables, request.var_files)
+    desired, found = read_stack(request.paths, request.variables, request.var_files, request.environment)
     if not has_errors(found):
         provider = find_provider(desired)
         return provider.negotiated() if isinstance(provider, CloudProvider) else {}

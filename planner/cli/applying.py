@@ -157,6 +157,7 @@ class _Apply:
 
     def _from_saved(self, path: Path) -> "Plan":
         from topoplan.planner.api.applying import Applier, resume
+        from topoplan.planner.api.planning import Refused
         from topoplan.planner.applying.saved_plan import load_plan
         from topoplan.planner.planning.disruptions import forbidden
 
@@ -164,7 +165,7 @@ class _Apply:
             saved = load_plan(path)
             self.plan = saved.review.plan
             if refusals := list(forbidden(self.plan, self.request.options.forbid)):
-                raise TopoplanError(*refusals)
+                raise Refused(saved.desired, refusals)
             run = resume(saved, self.request.state, self.request.require_state)
             self.ledger = run.ledger
             return Applier(run, self.lock_timeout, self.parallelism, progress.step).apply_saved(saved)

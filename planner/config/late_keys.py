@@ -159,5 +159,5 @@ def _user_data(value: Any, context: PlannedNames) -> Values:
         message = f"`user_data` must be text, but it is {quoted(text)}"
         raise TopoplanError(error("wrong-type", message, "put the value inside longer text"))
     if text and (problem := size_problem(text)):
-        raise TopoplanError(problem)
+        raise LimitPassed(problem)
     return filled if text is None else filled | {"user_data": str(text)}

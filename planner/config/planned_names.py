@@ -45,6 +45,8 @@ def find_source(
     key, _, attribute = rest.rpartition(".")
     if first not in KINDS or not key or "]" in attribute:
         hint = f"write KIND.KEY.ATTRIBUTE, such as {name.text[:60]}.name; for the text itself, write $${{"
+        if key and not attribute.startswith("["):
+            hint = "an attribute can't be indexed; the first of `addresses` is `ip`"
         raise TopoplanError(error("invalid-expression", f"{quoted(name.text)} names no attribute", hint))
     if name.written_in:
         namespace, instance = name.written_in

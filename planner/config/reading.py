@@ -1,6 +1,5 @@
 """Reading a stack, from end to end."""
 
-import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from types import MappingProxyType
@@ -30,6 +29,7 @@ def read_stack(
     paths: Sequence[str | Path],
     variables: Mapping[str, object] = MappingProxyType({}),
     var_files: Sequence[str | Path] = (),
+    environment: Mapping[str, str] = MappingProxyType({}),
 ) -> tuple[Desired, list[Diagnostic]]:
     """What the files ask for, and everything that is wrong with their form.
 
@@ -41,8 +41,10 @@ def read_stack(
         loader, attachments = DocumentLoader(intake, budget, report), Attachments(intake)
         documents = loader.stack(paths)
         files = [document for path in var_files for document in loader.variables(Path(path))]
-        language = Language(budget, is_before_1_2(_version(documents, files, variables)))
-        known = _variables(Variables(language, report, is_whole=loader.is_whole), documents, files, variables)
+        language = Language(budget, is_before_1_2(_version(documents, files, variables, environment)))
+        known = _variables(
+            Variables(language, report, is_whole=loader.is_whole), documents, files, variables, environment
+        )
         _substitute_header(documents, known)
         header = Header(documents, attachments, locator)
         header.fill(desired)
@@ -54,7 +56,12 @@ def read_stack(
     return desired, report.diagnostics()
 
 
-def _version(documents: list[Document], files: list[Document], given: Mapping[str, object]) -> str:
+def _version(
+    documents: list[Document],
+    files: list[Document],
+    given: Mapping[str, object],
+    environment: Mapping[str, str],
+) -> str:
     """It decides how expressions are read, and may itself come from a variable. Its faults are told later."""
     written = next((text for each in documents if isinstance(text := each.body.get("version"), str)), FIRST)
     if MARK not in written:
@@ -64,19 +71,23 @@ def _version(documents: list[Document], files: list[Document], given: Mapping[st
         [Document(dict(d.body), None, unheard) for d in group] for group in (documents, files)
     )
     variables = _variables(
-        Variables(Language(Budget(), True), unheard, is_whole=True), documents, files, given
+        Variables(Language(Budget(), True), unheard, is_whole=True), documents, files, given, environment
     )
     return str(Substitution(variables, Document({}, None, unheard)).apply(written, ("version",)))
 
 
 def _variables(
-    variables: Variables, documents: list[Document], files: list[Document], given: Mapping[str, object]
+    variables: Variables,
+    documents: list[Document],
+    files: list[Document],
+    given: Mapping[str, object],
+    environment: Mapping[str, str],
 ) -> Variables:
     for document in documents:
         if defaults := take_mapping(document, "variables"):
             key_validator(NEWEST, "variables").check_keys(defaults, ("variables",), document)
             variables.declare(document, defaults)
-    variables.override(os.environ, files, given)
+    variables.override(environment, files, given)
     variables.resolve()
     return variables
 

@@ -1,13 +1,16 @@
 """References between resources: each must name a declared key."""
 
 import re
+from dataclasses import replace
 from functools import cache
 from typing import Any, NamedTuple
 
 from topoplan.planner.config.declared import Declared, Instances, Paired, Unfound, enclosing
+from topoplan.planner.config.limits import MAX_LISTED_REFERENCES
 from topoplan.planner.config.quoting import Trail, quoted
 from topoplan.planner.config.report import Document, subject
 from topoplan.planner.config.spellings import Speller
+from topoplan.planner.config.versions import needs_version
 from topoplan.planner.model.address import split_index
 from topoplan.planner.model.desired import Namespace
 from topoplan.planner.model.diagnostics import Diagnostic, error
@@ -56,6 +59,7 @@ class References:
         self.declared, self._blocks = declared, declared.blocks
         self._open_kinds = open_kinds
         self._spellers: dict[str, Speller] = {}
+        self._listed = 0  # references that a `*` has stood for
 
     @property
     def is_incomplete(self) -> bool:
@@ -115,6 +119,9 @@ class References:
         block, document, namespace, own = referrer
         if type(written) is not str or (not namespace.prefix and self._blocks[kind].get(written, 0) is None):
             return written
+        if written.endswith("[*]") and not self.declared.pairs_by_key:
+            document.complain(replace(needs_version((written,), "1.2"), path=(*block, *place)))
+            return written
         try:
             found = self.declared.find(kind, written, namespace, own)
         except Unfound as unfound:
@@ -129,7 +136,18 @@ class References:
             message = f"{subject(place)} takes one key, and {quoted(written)} stands for a list of them"
             document.complain(error("ambiguous-reference", message, "name one", path=(*block, *place)))
             return written
+        if isinstance(found, list):
+            self._count_listed(len(found), (*block, *place), referrer)
         return found
+
+    def _count_listed(self, references: int, trail: Trail, referrer: Referrer) -> None:
+        """A block's instances are foreseen at its first, whether they are read together or one by one."""
+        document, of_block = referrer.document, references * len(referrer.instances or "1")
+        self._listed += references if document.instance and document.instance.key else of_block
+        if max(self._listed, of_block) > MAX_LISTED_REFERENCES:
+            message = f"references with a `*` stand for more than {MAX_LISTED_REFERENCES:,} in all"
+            hint = "look for a `[*]` that many instances have"
+            raise document.at_limit(error("expansion-too-large", message, hint), trail)
 
     def pair(self, body: Values, paired: list[Pairing], index: str, referrer: Referrer) -> Values:
         """A copy of the body, for one instance."""
@@ -199,6 +217,8 @@ class References:
             )
         if key != written:
             hint = f"write an index from 1 to {len(keys)}" if is_counted else f"it has {listed(keys)}"
+            if (unfound.index or "").startswith(("var.", "each.")):
+                hint = "an index can't be computed; from an instance, the bare key means the one with its key"
             return error("unknown-reference", message, hint, path=trail)
         pairing = (
             "instances to pair them by key" if self.declared.pairs_by_key else "`count` to pair them by index"

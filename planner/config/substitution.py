@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 MARK = "${"
 _ESCAPE = r"\\[xuU\n]"  # which could spell the mark
 _OPENS_UP = ("remote_ip_prefix", "remote_group", "allowed_cidrs")  # left out, these mean anywhere
+_WIDENS = {"protocol": "protocol", "port_range_min": "port"}  # left out of a rule, these mean every one
 
 
 class Unresolved(Exception):
@@ -176,7 +177,14 @@ class Substitution:
         value, lacking = descend(self._each.value, name.text.removeprefix("each.value."))
         if lacking and not name.has_fallback:
             self.lacking.append((self._trail, name.text))
+            self._warn_of_wider_rule(name)
         return None if lacking else value
+
+    def _warn_of_wider_rule(self, name: Name) -> None:
+        if "rules" in self._trail[2:] and (what := _WIDENS.get(str(self._trail[-1]))):
+            message = f"{quoted(name.text)} is missing for this instance, so the rule is for every {what}"
+            hint = "give the instance that field; if that is meant, add `or null`"
+            self.warn(warning("unknown-field", message, hint))
 
     def join(self, pieces: list[str], written: int) -> str:
         return self._language.budget.join(pieces, written)
@@ -197,6 +205,8 @@ def too_early(value: Any, trail: Trail) -> Diagnostic:
     name = next(names_in(value), Name("a planned value")).text
     message = f"{subject(trail)} reads {quoted(name)}, which the plan has yet to work out at that point"
     hint = "use a variable for both; planned values go in keys such as `user_data`, `metadata` and `outputs`"
+    if trail[:1] == ("variables",):
+        hint = "write the planned value where it is used; only a module's variables can carry one"
     return error("not-a-late-key", message, hint, path=trail)
 
 

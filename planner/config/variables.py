@@ -1,5 +1,6 @@
 """Variables: the values of those of a stack, or of one instance of a module."""
 
+import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
@@ -16,6 +17,9 @@ from topoplan.planner.config.yaml.loader import normal
 from topoplan.planner.model.desired import Namespace
 from topoplan.planner.model.diagnostics import Diagnostic, TopoplanError, error
 from topoplan.planner.model.wording import listed, nearest
+
+_DECLARED_START = re.compile(r"(.+?)([+*.\[]|-(?=[0-9]+$))")
+_GOING_ON = {"[": "there is no indexing; name a field, as in var.sizes.small, or use `for_each`"}
 
 
 class _Definition(NamedTuple):
@@ -166,6 +170,9 @@ class Variables:
         hint = f"did you mean {quoted(near)}?" if near else "declare it under `variables`"
         if self._module and not near:
             hint = "a module sees only its own: declare it under `variables` in the module's files"
+        if trail and (known := _DECLARED_START.match(name)) and known[1] in self._defaults:
+            hint = _GOING_ON.get(known[2], "put spaces around the operator")
+            hint = 'that needs `version: "1.2"`' if self.language.only_variables else hint
         if trail == ("variables",):
             hint = "a file of variables is a flat mapping: write `name: value` at the left margin"
         message = f"the {'module' if self._module else 'stack'} declares no variable {quoted(name)}"

@@ -9,10 +9,11 @@ from sqlalchemy import ColumnElement, Subquery, and_, null, or_, select, union_a
 from topoplan.planner.ledger.backends.database import Database, from_json
 from topoplan.planner.ledger.storing import REMEMBERED, claim_from
 from topoplan.planner.ledger.tables import NUMBER_BYTES, applies, changes, claims, released, resources
-from topoplan.planner.model.address import twin
+from topoplan.planner.model.address import module_prefix, split_index, twin
 from topoplan.planner.model.claims import describe_claim
 from topoplan.planner.model.diagnostics import TopoplanError, error
 from topoplan.planner.model.ip import mac_number
+from topoplan.planner.model.kinds import KINDS
 from topoplan.planner.model.resources import Values
 from topoplan.planner.model.site import SEGMENT_LIMITS
 
@@ -126,9 +127,17 @@ def _lineage(database: Database, address: str) -> ColumnElement[bool]:
     return or_(*wanted)
 
 
+def _starts_with(start: str) -> ColumnElement[bool]:
+    return and_(changes.c.address >= start, changes.c.address < start[:-1] + chr(ord(start[-1]) + 1))
+
+
 def _concerns(address: str) -> ColumnElement[bool]:
-    """A bare key stands for its instances too."""
-    instance = and_(changes.c.address >= f"{address}[0", changes.c.address < f"{address}[:")
+    """A bare key stands for its instances too, and a module for all that it has."""
+    if prefix := module_prefix(address):
+        return or_(*(_starts_with(f"{kind}.{prefix}") for kind in KINDS))
+    instance = _starts_with(f"{address}[")
+    if split_index(f"{address}[a]")[1] is None:  # the others are automatic topologies
+        instance = and_(changes.c.address >= f"{address}[0", changes.c.address < f"{address}[:")
     return or_(changes.c.address.in_(_spellings(address)), instance)
 
 

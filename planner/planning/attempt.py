@@ -182,7 +182,7 @@ class Attempt:
     def _failed_adoptions(self) -> Iterator[Diagnostic]:
         for each in sorted(self.matches.adopted & self.draft.rebuilt.keys()):
             message = f"adopting never replaces, but {self.draft.rebuilt[each]}"
-            hint = "write what the cloud has, adopt, and then make the change"
+            hint = "adopt it as it is, with what the cloud has or `ignore_changes`, and then make the change"
             address = self.draft.resources.get(each, self.draft.former[each]).address
             yield error("adopt-differs", message, hint, address=address, path=("adopt",))
 

@@ -1,11 +1,11 @@
 """Which record each declaration stands for, through `moved_from`, `moves`, and adding or removing `count`."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from graphlib import CycleError, TopologicalSorter
 
 from topoplan.planner.model.address import enclosing_modules, module_prefix, split_address, split_index, twin
-from topoplan.planner.model.desired import Declaration, Desired, Move
+from topoplan.planner.model.desired import Declaration, Desired, Move, Namespace
 from topoplan.planner.model.diagnostics import Diagnostic, TopoplanError, error
 from topoplan.planner.model.resources import Resource
 from topoplan.planner.model.wording import listed
@@ -58,6 +58,42 @@ def with_moves(desired: Desired, prior: PriorState) -> Desired:
                 message = f"{followed[-1].target} is not declared, so this plan would delete {record.address}"
                 raise _refusal(followed[-1], message, "correct `to`, or remove the move")
     return replace(desired, declarations=list(declared.values()))
+
+
+def with_counted_modules(desired: Desired, prior: PriorState) -> Desired:
+    """A module and its instance 1 are the same, as a resource and its instance 1 are."""
+    if not any(each.namespace.prefix for each in desired.declarations):
+        return desired
+    declared = {each.address for each in desired.declarations}
+    own = (each for each in prior.records.values() if each.stack == prior.stack)
+    left = {(each.kind, each.key) for each in own if "/" in each.key and each.address not in declared}
+    if not left:
+        return desired
+    kept = {(each.kind, each.key) for each in prior.records.values() if each.stack == prior.stack}
+    left -= {(each.kind, each.lifecycle.moved_from or "") for each in desired.declarations}
+    declarations = []
+    for each in desired.declarations:
+        spellings = [(each.kind, key) for key in (each.key, twin(each.key) or each.key)]
+        if kept.isdisjoint(spellings) and (each.kind, each.lifecycle.moved_from or "") not in kept:
+            others = (
+                (kind, other) for kind, key in spellings for other in _module_twins(key, each.namespace)
+            )
+            if former := next((other for other in others if other in left), None):
+                left.remove(former)
+                each = replace(each, lifecycle=replace(each.lifecycle, moved_from=former[1]))
+        declarations.append(each)
+    return replace(desired, declarations=declarations)
+
+
+def _module_twins(key: str, namespace: Namespace) -> Iterator[str]:
+    """The key as it would be if one of its modules gained or lost the instance 1."""
+    while namespace.outer:
+        inner = key.removeprefix(namespace.prefix)
+        if namespace.instance is None:
+            yield f"{namespace.prefix}1/{inner}"
+        elif namespace.instance == "1":
+            yield namespace.prefix.removesuffix("1/") + inner
+        namespace = namespace.outer
 
 
 def _follow(address: str, moves: Mapping[str, Move]) -> tuple[str, Move] | None:
@@ -116,11 +152,12 @@ def _moves(
     for key in [*order, *sorted(sources.keys() - set(order))]:
         record, occupant = _either_spelling(sources[key], records), _either_spelling(key, records)
         if record is None:
-            if not occupant and (meant := _misspelt(sources[key], records, declared)):
+            if not occupant and (meant := _misspelt(sources[key], declared[key], records, declared)):
                 message = (
                     f"there is no {sources[key]} to move from, and this plan would delete {meant.address}"
                 )
-                diagnostics.append(_conflict(declared[key], message, f"write `moved_from: {meant.key}`"))
+                hint = f"write `moved_from: {as_written_in(declared[key].namespace, meant.kind, meant.key)}`"
+                diagnostics.append(_conflict(declared[key], message, hint))
             continue
         reused = record.key in declared or twin(record.key) in declared
         if occupant and occupant.key not in movers:
@@ -135,10 +172,18 @@ def _moves(
     return moved
 
 
-def _misspelt(source: str, records: Records, declared: dict[str, Declaration]) -> Resource | None:
-    """The record that an address with the wrong kind would name, if nothing else stands for it."""
-    record = _either_spelling(source.partition(".")[2], records)
-    return record if record and record.key not in declared and twin(record.key) not in declared else None
+def _misspelt(
+    source: str, mover: Declaration, records: Records, declared: dict[str, Declaration]
+) -> Resource | None:
+    """The record that an address with the wrong kind, or a key from outside the module, would name."""
+    written = source.removeprefix(mover.namespace.prefix)
+    found = (_either_spelling(key, records) for key in (source.partition(".")[2], written))
+    return next((e for e in found if e and e.key not in declared and twin(e.key) not in declared), None)
+
+
+def as_written_in(namespace: Namespace, kind: str, key: str) -> str:
+    """How `moved_from` names a key there: from inside a module, what is outside needs its address."""
+    return key.removeprefix(namespace.prefix) if key.startswith(namespace.prefix) else f"{kind}.{key}"
 
 
 def _was_once(resource: Resource, namesake: Resource) -> bool:

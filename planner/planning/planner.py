@@ -20,7 +20,7 @@ from topoplan.planner.planning.cloud_text import text_problems
 from topoplan.planner.planning.disruptions import find_disruptions, forbidden, protected, used_while_cut
 from topoplan.planner.planning.headroom import measure, outside_shrunk_defaults
 from topoplan.planner.planning.matching import PassOptions
-from topoplan.planner.planning.moves import with_moves
+from topoplan.planner.planning.moves import with_counted_modules, with_moves
 from topoplan.planner.planning.order import put_in_order
 from topoplan.planner.planning.outputs import work_out_outputs
 from topoplan.planner.planning.preconditions import relied_on
@@ -55,6 +55,7 @@ def make_plan(
     prior = PriorState(world, survey, site)
     try:
         desired = with_moves(desired, prior) if desired.moves and not options.destroy else desired
+        desired = desired if options.destroy else with_counted_modules(desired, prior)
         pass_options, forced = _read_options(desired, prior, options, reviewed or {})
         inputs = PlanInputs(desired, prior, site, find_driver((site or Site()).ipam), forced, explain)
         plan.project = inputs.project
@@ -164,7 +165,7 @@ def _finish(plan: Plan, attempt: Attempt, options: Options, site: Site | None) -
     feasible = not has_errors(plan.diagnostics)
     plan.diagnostics += safeguards.protection(changes, attempt.inputs.desired, options)
     plan.diagnostics += safeguards.brake(changes, size, options)
-    plan.diagnostics += safeguards.renames(changes)
+    plan.diagnostics += safeguards.renames(changes, attempt.inputs.desired)
     plan.diagnostics += text_problems(changes, draft.capabilities.remote)
     plan.drift = _drift(prior, attempt)
     if not feasible:

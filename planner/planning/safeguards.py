@@ -4,13 +4,14 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from topoplan.planner.model.address import split_index
-from topoplan.planner.model.desired import Desired
+from topoplan.planner.model.desired import TOP, Desired
 from topoplan.planner.model.diagnostics import Diagnostic, error, warning
 from topoplan.planner.model.kinds import KINDS
 from topoplan.planner.model.kinds.server import SERVER
 from topoplan.planner.model.kinds.subnet import SUBNET
 from topoplan.planner.model.plan import Change, Options
 from topoplan.planner.model.resources import AUTOMATIC, Resource
+from topoplan.planner.planning.moves import as_written_in
 
 _SMALLEST_BRAKED_STACK = 10
 
@@ -49,7 +50,7 @@ def brake(changes: list[Change], size: int, options: Options) -> Iterator[Diagno
         )
 
 
-def renames(changes: list[Change]) -> Iterator[Diagnostic]:
+def renames(changes: list[Change], desired: Desired) -> Iterator[Diagnostic]:
     """Suggests `moved_from` where one block goes and one just like it comes."""
     deleted = [c.old for c in changes if c.action == "delete" and c.old and _was_declared(c.old)]
     kinds = {each.kind for each in deleted}
@@ -64,10 +65,12 @@ def renames(changes: list[Change]) -> Iterator[Diagnostic]:
     for side, resources in enumerate((deleted, created)):
         for each in resources:
             alike[_likeness(each)][side].setdefault(split_index(each.key)[0], each)
+    namespaces = {each.address: each.namespace for each in desired.declarations if each.namespace.prefix}
     for olds, news in alike.values():
         if len(olds) == 1 == len(news) and olds.keys() != news.keys():
             (old_key, old), (_, new) = *olds.items(), *news.items()
             source = old_key if split_index(new.key)[1] == split_index(old.key)[1] else old.key
+            source = as_written_in(namespaces.get(new.address, TOP), old.kind, source)
             message = f"it is created while {old.address}, which is just like it, is deleted"
             hint = f"if this is a rename, add `moved_from: {source}`, and it keeps all that it holds"
             yield warning("looks-like-rename", message, hint, address=new.address)

@@ -71,6 +71,7 @@ def counted_changes(plan: Plan) -> str:
 def _summary(plan: Plan) -> str:
     said = counted_changes(plan)
     if not plan.ok:
+        said = said if plan.changes or plan.site_change else ""
         return f"Refused, with {counted(len(plan.errors), 'error')}" + (f": {said}." if said else ".")
     if offer := plan.offer:
         first = f"A first server would get {listed(offer['addresses'])}." if offer["addresses"] else ""

@@ -133,3 +133,42 @@ def test_a_null_never_opens_a_rule_to_anywhere(newest, remote):
           db: {{for_each: {{a: {{from: null}}}}, rules: [{{protocol: tcp, remote_ip_prefix: "{remote}"}}]}}
     """)
     assert codes(newest.json("plan")) == ["null-remote"]
+
+
+@pytest.mark.parametrize(("fallback", "warned"), [("", ["unknown-field"]), (" or null", [])])
+def test_a_missing_field_that_widens_a_rule_is_warned_of(newest, fallback, warned):
+    port = f'"${{each.value.port{fallback}}}"'
+    rule = f"{{protocol: tcp, remote_ip_prefix: 10.0.0.0/8, port_range_min: {port}, port_range_max: {port}}}"
+    newest.write(f"security_groups: {{db: {{for_each: {{a: {{port: 22}}, b: {{}}}}, rules: [{rule}]}}}}")
+    assert codes(newest.json("plan"), "warning") == warned
+
+
+@pytest.mark.parametrize(
+    ("expression", "advice"),
+    [
+        ("${var.a+1}", "spaces around"),
+        ("${var.a-1}", "spaces around"),
+        ("${var.a[0]}", "no indexing"),
+        ("${port.p[1].addresses[0]}", "is `ip`"),
+        ("${port.p[var.a].ip}", "can't be computed"),
+        ("${module.team.ip}", "names start with"),
+        ("${upper(var.a)}", "no functions"),
+    ],
+)
+def test_habits_from_other_tools_get_advice(newest, expression, advice):
+    newest.write("variables: {a: 1}\nnetworks: {n: {}}\nports: {p: {count: 2, network: n}}")
+    (found,) = newest.files({"more.yaml": f"outputs: {{it: '{expression}'}}"}).json("plan")["diagnostics"]
+    assert advice in found["hint"]
+
+
+@pytest.mark.parametrize(
+    "section",
+    [
+        "networks: {a: {description: '${var.x + 1}'}}",
+        "networks: {a: {description: '${var.x.field}'}}",
+        "servers: {a: {SERVER, networks: ['lan[*]']}}\nnetworks: {lan: {}}",
+    ],
+)
+def test_an_older_version_names_the_one_that_has_the_syntax(stack, section):
+    (found,) = stack.write("variables: {x: 1}", section).json("plan")["diagnostics"]
+    assert 'version: "1.2"' in found["hint"]

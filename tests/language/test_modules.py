@@ -104,6 +104,12 @@ def test_a_source_that_is_no_module(newest, source, code):
     ("main", "inner", "code"),
     [
         ("networks: {a: {for_each: [1..999999999999]}}", "", "too-many-resources"),
+        (
+            "networks: {a: {}}\nsecurity_groups: {g: {count: 2000}}\n"
+            "ports: {p: {count: 2000, network: a, security_groups: ['g[*]']}}",
+            "",
+            "expansion-too-large",
+        ),
         ("modules: {m: {source: 0, count: 1000000000}}", "", "too-many-resources"),
         ("modules: {m: {source: 0, count: 3000}}", "networks: {a: {count: 3000}}", "too-many-resources"),
         ("modules: {m: {source: 0}}", "modules: {m: {source: ../NEXT}}", "too-deep"),
@@ -128,3 +134,45 @@ def test_limits_hold_through_loops_and_modules(newest, main, inner, code):
     files = {f"{n}/main.yaml": inner.replace("NEXT", str(n + 1)) or "networks: {a: {}}" for n in range(20)}
     newest.files(files | {"20/main.yaml": "variables: {v: x}"}).write(main)
     assert codes(newest.json("plan")) == [code]
+
+
+def test_a_module_that_gains_or_loses_count_moves(newest):
+    newest.files({"m/main.yaml": "networks: {app: {name: lan}, more: {count: 2, name: lan}}"})
+    newest.apply("modules: {m: {source: m}}")
+    moved = {"app": "move", "more[1]": "move", "more[2]": "move"}
+    actions = newest.write("modules: {m: {source: m, count: 1}}").actions()
+    assert actions == {f"network.m/1/{key}": action for key, action in moved.items()}
+    newest.apply("modules: {m: {source: m, count: 2}}")
+    actions = newest.write("modules: {m: {source: m}}").actions()
+    assert actions == {f"network.m/{key}": action for key, action in moved.items()} | {
+        f"network.m/2/{key}": "delete" for key in moved
+    }
+
+
+@pytest.mark.parametrize(
+    ("before", "moved_from", "slip"),
+    [("networks: {old: {}}", "network.old", "old"), ("modules: {m: {source: was}}", "old", "m/old")],
+)
+def test_the_rename_hint_works_inside_a_module(newest, before, moved_from, slip):
+    newest.files({"was/main.yaml": "networks: {old: {}}", "m/main.yaml": "networks: {new: {}}"})
+    (found,) = newest.apply(before).write("modules: {m: {source: m}}").json("plan")["diagnostics"]
+    assert f"`moved_from: {moved_from}`" in found["hint"]
+    newest.files({"m/main.yaml": f"networks: {{new: {{moved_from: {moved_from}}}}}"})
+    assert newest.actions() == {"network.m/new": "update"}
+    newest.files({"m/main.yaml": f"networks: {{new: {{moved_from: {slip}}}}}"})
+    (found,) = (each for each in newest.json("plan")["diagnostics"] if each["severity"] == "error")
+    assert (found["code"], found["hint"]) == ("move-conflict", f"write `moved_from: {moved_from}`")
+
+
+def test_history_follows_a_module_and_named_instances(newest):
+    newest.files(NET).apply(
+        "modules: {m: {source: net, for_each: [a, b]}}\nnetworks: {n: {for_each: [x, 1]}}"
+    )
+
+    def addresses(asked):
+        return sorted(
+            c["address"] for each in newest.json("history", asked)["applies"] for c in each["changes"]
+        )
+
+    assert addresses("module.m[b]") == ["network.m/b/app"]
+    assert addresses("network.n") == ["network.n[1]", "network.n[x]"]

@@ -89,6 +89,7 @@ def test_a_text(newest, template, text):
             "{% for a in range(9999) %}{% for b in range(9999) %}{% endfor %}{% endfor %}",
             "template-too-costly",
         ),
+        ("{{ range(30000) | list | to_yaml | length }}", "template-too-costly"),
         ("{{ 'a' * 10 ** 10 }}", "template-too-costly"),
         ("{{ 9 ** (9 ** 9) }}", "template-too-costly"),
         ("{{ 'a' | center(9999999999) }}", "template-too-costly"),
@@ -134,3 +135,14 @@ def test_a_saved_plan_needs_no_file_and_holds_no_unread_variable(newest):
     assert "7 * 7" not in (newest.directory.parent / "saved.plan").read_text()
     assert newest.run("apply", "--plan", "../saved.plan").exit_code == 0
     assert newest.files(OTHERS).actions() == {}
+
+
+def test_a_numbered_key_is_a_number_in_arithmetic_and_comparisons(newest):
+    template = (
+        "{{ each.key * 2 }} {{ each.value - 1 }} {{ each.key == 10 }} {{ each.key == '10' }} "
+        "{{ 'n' + each.key }} {% for key in server.web if key < each.key %}{{ key }}{% endfor %} "
+        "{{ {each.key: each.key} | to_yaml }}"
+    )
+    newest.write("servers: {web: {for_each: [9, 10], SERVER, networks: none, user_data_template: boot.j2}}")
+    found = newest.files({"boot.j2": template}).run("explain", "server.web[10]", "--user-data")
+    assert found.stdout == "20 9 True True n10 9 '10': '10'"

@@ -41,6 +41,8 @@ def test_neither_the_default_ledger_nor_the_environments_is_seen_or_touched(topo
     apply(stack)
     before = real.read_bytes()
     monkeypatch.setenv("TOPOPLAN_STATE", str(real))
+    monkeypatch.setenv("TOPOPLAN_VAR_size", "3")
+    assert topoplan.plan(stack).summary["create"] == 3
     assert topoplan.apply(stack, variables={"size": 5}).summary["create"] == 7
     assert real.read_bytes() == before
 

@@ -150,7 +150,7 @@ def _is_true(value: Any) -> bool:
 
 def _flag(value: Any, context: Context) -> bool:
     is_true = _is_true(value)
-    if is_true and isinstance(value, str) and value.lower() in ("false", "no", "off"):
-        message = f"a condition is the text {quoted(value)}, which counts as true"
+    if is_true and isinstance(value, str) and value.lower() in ("false", "no", "off", "0"):
+        message = f"a condition is {quoted(value)}, which counts as true"
         context.warn(warning("text-as-condition", message, "write `false`, in lower case and with no quotes"))
     return is_true

@@ -63,7 +63,7 @@ def _expression_at(text: str, start: int, only_variables: bool) -> Embedded | No
     if variable and variable[2] and (only_variables or "=" not in variable[1]):
         return Embedded(f"${{{variable[0]}", Name(normal(variable[1])))
     if only_variables:
-        return _refuse_unclosed(variable[0]) if variable else None
+        return _refuse_unclosed(variable[0], text[start:]) if variable else None
     is_ours = _STARTS_WITH_NAME.match(text, start)
     if not (body := _BODY.match(text, start, start + MAX_EXPRESSION_CHARACTERS + 1)):
         return _refuse_unread(text[start : start + MAX_EXPRESSION_CHARACTERS + 1]) if is_ours else None
@@ -78,9 +78,12 @@ def _expression_at(text: str, start: int, only_variables: bool) -> Embedded | No
     return found if any(names_in(found)) else None
 
 
-def _refuse_unclosed(written: str) -> NoReturn:
+def _refuse_unclosed(written: str, rest: str) -> NoReturn:
     message = f"the reference {quoted('${' + written)} is not closed"
     hint = "write ${var.name}, or $${var.name} for the text itself"
+    if re.match(r"\S+ +(?:[-+*]|==|!=|or|if) ", rest[:MAX_EXPRESSION_CHARACTERS]):
+        message = f"the reference {quoted('${' + written)} goes on as an expression, which needs format 1.2"
+        hint = 'write `version: "1.2"`'
     raise TopoplanError(error("invalid-variable", message, hint))
 
 

@@ -154,6 +154,8 @@ def _key_hint(key: str, value: Any, meant: str | None, allowed: Schema, trail: T
         return "put a space after the colon"
     if key in SECTIONS and len(trail) == 2 and isinstance(value, dict):
         return f"`{key}` is a section; start it at the left margin"
+    if key == "moved_from" and trail[:1] == ("modules",):
+        return "at the top level, write `moves: [{from: module.OLD, to: module.NEW}]`"
     if key == "resources" and not trail:
         return f"each kind has a top-level section of its own: {alternatives(list(SECTIONS))}"
     is_a_setting = not trail and isinstance(value, str)  # and so no misspelt section

@@ -16,6 +16,7 @@ from topoplan.planner.model.diagnostics import error
 WEIGH, CHARGE = "weigh!", "charge!"  # filters that no template can spell
 _ITEM = 32  # characters that an item of a list is worth
 _STEP = 256  # characters that are worth a step
+_YAML_STEP = 4  # the same, for the one filter that takes far longer than the others
 _WIDE_FIELD = re.compile(
     r"%[^a-zA-Z%]*(\*|[0-9]{4})|%\([^)]*\)[^a-zA-Z%]*(\*|[0-9]{4})|\{[^{}]*:[^{}]*(\{|[0-9]{4})"
 )
@@ -74,7 +75,7 @@ class Meter:
     def foresee(self, operation: str, *arguments: Any) -> None:
         """Refuses what could take much memory in one go, before it does."""
         sizes = [self.size(each) for each in arguments]
-        self.charge(1 + sum(sizes) // _STEP)
+        self.charge(1 + sum(sizes) // (_YAML_STEP if operation == "to_yaml" else _STEP))
         if (growth := _GROWTH.get(operation)) and len(arguments) > 1:
             factors = [
                 abs(each) if isinstance(each, int) else size

@@ -9,7 +9,7 @@ from topoplan.planner.config.arguments import structured
 from topoplan.planner.config.declared import Declared, enclosing
 from topoplan.planner.config.expressions.evaluating import evaluate
 from topoplan.planner.config.expressions.nodes import Template
-from topoplan.planner.config.expressions.values import typed, value_of_instance
+from topoplan.planner.config.expressions.values import ITS_KEY, typed, value_of_instance
 from topoplan.planner.config.limits import (
     MAX_ALL_TEMPLATE_STEPS,
     MAX_TEMPLATE_STEPS,
@@ -17,6 +17,7 @@ from topoplan.planner.config.limits import (
     LimitPassed,
 )
 from topoplan.planner.config.planned_names import PlannedNames, check_readable
+from topoplan.planner.config.templates.instance_keys import as_key
 from topoplan.planner.config.templates.metering import Meter
 from topoplan.planner.model.address import natural, split_index
 from topoplan.planner.model.desired import Namespace
@@ -38,7 +39,7 @@ class View(Mapping[Any, Any]):
         return self._read(str(name))
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self._names)
+        return map(as_key, self._names)
 
     def __len__(self) -> int:
         return len(self._names)
@@ -86,7 +87,10 @@ class _Rendering:
 
     def _each(self, name: str) -> Any:
         key, instances = split_index(self._declaration.key)[1] or "", self._template.instances or {}
-        return key if name == "key" else self._input("each.value", value_of_instance(key, instances.get(key)))
+        if name == "key":
+            return as_key(key)
+        value = self._input("each.value", value_of_instance(key, instances.get(key)))
+        return as_key(key) if instances.get(key) is ITS_KEY else value
 
     def _input(self, name: str, value: Any) -> Any:
         self.inputs[name] = value

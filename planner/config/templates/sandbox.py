@@ -24,6 +24,7 @@ from jinja2.utils import Cycler, Namespace
 
 from topoplan.planner.config.files import Source
 from topoplan.planner.config.quoting import quoted
+from topoplan.planner.config.templates.instance_keys import as_operands
 from topoplan.planner.config.templates.metering import CHARGE, WEIGH, Meter, Metered
 from topoplan.planner.model.diagnostics import Diagnostic, TopoplanError, error
 from topoplan.planner.model.late import Unavailable
@@ -69,7 +70,7 @@ _METHODS: dict[type, Collection[str]] = {
 
 
 class Sandbox(ImmutableSandboxedEnvironment):
-    intercepted_binops = frozenset(("+", "*", "**", "%"))
+    intercepted_binops = frozenset(("+", "-", "*", "/", "//", "**", "%"))
 
     def __init__(self, loader: BaseLoader) -> None:
         super().__init__(
@@ -128,6 +129,7 @@ class Sandbox(ImmutableSandboxedEnvironment):
         return self.meter.weigh(found) if isinstance(found, str | list | tuple | dict) else found
 
     def call_binop(self, context: Context, operator: str, left: Any, right: Any) -> Any:
+        left, right = as_operands(operator, left, right)
         self.meter.foresee(operator, left, right)
         return self.meter.weigh(super().call_binop(context, operator, left, right))
 
@@ -141,16 +143,20 @@ class _Undefined(StrictUndefined):
         holder, name = self._undefined_obj, self._undefined_name
         if self._undefined_hint or name is None:
             return super()._undefined_message
+        if isinstance(holder, str):
+            return f"the text {quoted(holder)} has no {quoted(name)}; does a loop lack `.values()`?"
         if not isinstance(holder, Mapping):
             return f"{quoted(name)} is undefined"
         near = nearest(str(name)[:100], map(str, holder)) if len(holder) < 1000 else None
         said = f"{getattr(holder, 'label', 'the mapping')} has no {quoted(name)}"
+        if not near and str(getattr(holder, "label", "")).endswith("instances,"):
+            return f"{said}; pick one with `[each.key]`, or loop over `.values()`"
         return f"{said}; did you mean {quoted(near)}?" if near else said
 
 
 def _plain(value: Any) -> Any:
     if isinstance(value, Mapping):
-        return {key: _plain(item) for key, item in value.items()}
+        return {_plain(key): _plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple | range):
         return [_plain(item) for item in value]
     return "".join(value) if isinstance(value, str) else str(value) if isinstance(value, Undefined) else value
@@ -195,7 +201,7 @@ def _diagnostic(failure: Exception) -> Diagnostic:
             "name it from the stack's directory",
         )
     elif isinstance(failure, UndefinedError):
-        hint = "correct the name, or give it a fallback with `| default(...)`"
+        hint = "correct the name, or add `| default(...)`; put cloud-init's own `{{ }}` in `{% raw %}`"
     elif isinstance(failure, SecurityError):
         hint = "a template can't change a value or reach into Python; use `namespace()` and filters"
     return error("invalid-template", f"in the template, {cause[:300]}", hint)

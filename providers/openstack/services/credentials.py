@@ -55,7 +55,8 @@ def configure(choice: ProviderChoice) -> tuple[Any, "Session"]:
     except YAMLError:  # its message would quote the line, which may hold a password
         raise _unusable("clouds.yaml or secure.yaml is not valid YAML") from None
     except (SDKException, ClientException, OSError, TypeError, AttributeError) as failure:
-        raise _unusable(f"no usable credentials for the cloud: {str(failure).rstrip('.')}") from failure
+        hint = "correct provider.region or OS_REGION_NAME" if "valid region" in str(failure) else _HINT
+        raise _unusable(f"no usable credentials for the cloud: {str(failure).rstrip('.')}", hint) from failure
     if not hasattr(session.auth, "get_access"):
         raise _unusable("the cloud's auth_type does not log in to Keystone")
     session.timeout = session.timeout or TIMEOUT

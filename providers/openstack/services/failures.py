@@ -78,10 +78,11 @@ def failure_of(call: str, response: "Response") -> CloudError:
         hint = "check the credentials and the project in clouds.yaml or the OS_* variables"
         return CloudError(error("cloud-login", answer, hint), status, name)
     if status == 403:
-        is_quota = "quota" in message.lower()
-        hint = (
-            _ADVICE["OverQuota"] if is_quota else "use a login that may do this, or ask the cloud's operator"
-        )
+        hint = "use a login that may do this, or ask the cloud's operator"
+        if "quota" in message.lower():
+            hint = _ADVICE["OverQuota"]
+        elif any(f":{choice}" in message for choice in ("mac_address", "fixed_ips", "floating_ip_address")):
+            hint = "if this login may not choose that value, say so under `provider.allows`, and apply again"
         return CloudError(error("cloud-forbidden", answer, hint), status, name)
     request = response.headers.get("X-Openstack-Request-Id") or response.headers.get("X-Compute-Request-Id")
     refusal = CloudError(error("cloud-refused", answer, _advice(status, name or "", request)), status, name)

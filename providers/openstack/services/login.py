@@ -57,13 +57,15 @@ class Login:
         if project_id not in (None, self.project_id):
             session, access = self._scoped_to(project_id)
         region = self._region.get_region_name(service_type) or None
+        interface = self._region.get_interface(service_type)
         try:
             url = self._region.get_endpoint(service_type) or access.service_catalog.url_for(
-                service_type, self._region.get_interface(service_type), region
+                service_type, interface, region
             )
         except EndpointNotFound:
             message = f"the cloud lists no endpoint for {name}" + (f" in region {region}" if region else "")
-            raise TopoplanError(error("cloud-service", message, "check the region and interface")) from None
+            hint = f"check the region, and the interface, which is {interface}"
+            raise TopoplanError(error("cloud-service", message, hint)) from None
         return Service(name, session, url.rstrip("/"), lambda: self.supervision)
 
     def _scoped_to(self, project_id: str | None) -> tuple["Session", Any]:

@@ -48,7 +48,7 @@ class Strays:
         )
         hint = (
             "give --state the stack's current ledger. If that is lost, add --adopt-marked, or write "
-            "`adopt: ID` in each object's block. "
+            "`adopt: ID` in each object's block; declare or delete one that the files lack. "
             f"Without the files, run `topoplan import --stack {self._stack}`"
         )
         return error("unknown-to-ledger", message, hint)
