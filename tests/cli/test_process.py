@@ -22,7 +22,11 @@ MANY = """
 def start(stack, *arguments, env=(), **streams):
     environment = os.environ | {"TOPOPLAN_STATE": str(stack.state), "TERM": "xterm"} | dict(env)
     streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE} | streams
-    return subprocess.Popen([TOPOPLAN, *arguments], cwd=stack.directory, env=environment, **streams)
+    usual = signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background job ignores it
+    try:
+        return subprocess.Popen([TOPOPLAN, *arguments], cwd=stack.directory, env=environment, **streams)
+    finally:
+        signal.signal(signal.SIGINT, usual)
 
 
 def read_terminal(controller, until=None):

@@ -34,6 +34,7 @@ OF_SUBSTANCE = {
     "invalid-default-range",
     "invalid-module",
     "move-conflict",
+    "duplicate-key",
 }
 # fmt: off
 VALUES = [

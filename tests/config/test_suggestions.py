@@ -33,7 +33,6 @@ def test_an_unknown_key_gets_the_one_that_was_meant(read, stack, written, meant)
         ("{network: {a: }, ports: {p: {network: a}}}", "did you mean `networks`?"),
         ("site: {tenant_network_types: [vlan]}", "did you mean `project_network_types`?"),
         ("security_groups: {g: {rules: [{port: 80-90}]}}", "`port_range_min: 80`"),
-        ("networks: {a: {count: 2}}", "1.2"),
         ("networks: {a: {subnets: {s: {}}}}", "left margin"),
         ("networks: {a: {mtu:1400}}", "space after the colon"),
         ("networks: {a: {description: one, two}}", "a comma ends a value"),
@@ -43,6 +42,10 @@ def test_an_unknown_key_gets_the_one_that_was_meant(read, stack, written, meant)
 )
 def test_one_slip_is_one_error_with_its_fix(read, text, hint):
     read(text).says("unknown-key", 1, hint)
+
+
+def test_a_key_of_a_later_version_names_that_version(read):
+    read("networks: {a: {count: 2}}").says("needs-version", 1, "1.2")
 
 
 @pytest.mark.parametrize(

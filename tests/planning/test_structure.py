@@ -116,5 +116,5 @@ def test_mypy_finds_every_misspelt_key_in_the_kinds_the_engine_and_the_mappers(t
         caught.update(re.findall(r'no key "(\w+)"', report))
         caught.update(re.findall(r'"(\w+)" is not a valid TypedDict key', report))
         unnoticed -= caught
-        assert unnoticed != earlier
+        assert unnoticed != earlier, sorted(unnoticed)
     assert len(caught) > 400

@@ -1,6 +1,7 @@
 """The comment, as GitHub's own Markdown parser reads it."""
 
 import json
+import re
 
 import pytest
 
@@ -56,13 +57,15 @@ def test_losses_come_first_and_the_text_plan_is_folded(cli, comment, apply):
         )
     )
     found = tables(page)
-    assert next(iter(found)) == "⚠️ Deleted or replaced"
+    assert list(found)[:2] == ["🚨 Disruptions", "⚠️ Deleted or replaced"]
+    assert [row[:2] for row in found["🚨 Disruptions"]] == [["data-lost", "server.db"]]
     assert sorted(row[:3] for row in found["⚠️ Deleted or replaced"]) == [
         ["port.vip", "delete", "192.168.0.4"],
         ["server.db", "replace", ""],
     ]
     assert found["Headroom"] == [["subnet.data", "3", "4", "1", "5 addresses", "80%"]]
-    assert page.all("details")[0].all("pre")[0].text == cli("plan").stdout
+    unrepeated = re.sub(r"Disruptions:\n.*\n\n", "", cli("plan").stdout)
+    assert page.all("details")[0].all("pre")[0].text == unrepeated
 
 
 def test_a_plan_that_a_safeguard_refuses_still_shows_what_it_would_delete(comment, apply):

@@ -30,7 +30,7 @@ def top_level(version: str) -> Schema:
 def resolve(schema: Schema, version: str) -> Schema:
     """A part of a schema with no `$ref` left, for values in which no variable is left."""
     if schema.get(READ_APART):
-        return {"type": "object"}
+        return {"type": "object", "description": schema["description"]}
     resolved = dict(schema)
     for keyword in _ONE_SCHEMA:
         if isinstance(schema.get(keyword), dict):

@@ -131,11 +131,13 @@ def _imported(port: Resource[Port], importer: Importer) -> Values:
 
 
 def _disruptions(change: "Change", detached: Collection[str]) -> Effects:
-    if not (change.old and change.new):
+    old: Resource[Port] | None = change.old
+    new: Resource[Port] | None = change.new
+    if not (old and new):
         return
     yield from lost_addresses(change)
     yield from cut_traffic(change, detached)
-    if change.old.values["port_security_enabled"] and not change.new.values["port_security_enabled"]:
+    if old.values["port_security_enabled"] and not new.values["port_security_enabled"]:
         yield "exposed", "its port security is turned off"
 
 

@@ -53,8 +53,10 @@ def _imported(group: Resource[SecurityGroup], importer: Importer) -> Values:
 
 
 def _disruptions(change: "Change", detached: Collection[str]) -> Effects:
-    had = {meaning(rule) for rule in change.old.values["rules"]} if change.old else ()
-    rules = change.new.values["rules"] if change.new else ()
+    old: Resource[SecurityGroup] | None = change.old
+    new: Resource[SecurityGroup] | None = change.new
+    had = {meaning(rule) for rule in old.values["rules"]} if old else ()
+    rules = new.values["rules"] if new else ()
     if opened := [show_rule(rule) for rule in rules if is_open_to_all(rule) and meaning(rule) not in had]:
         yield "exposed", f"it gains {listed(opened, 10)}"
 

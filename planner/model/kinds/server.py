@@ -296,7 +296,8 @@ def _disruptions(change: "Change", detached: Collection[str]) -> Effects:
             f"the server is {'replaced' if change.new else 'deleted'}, and its own disk with it",
         )
         return
-    old, new = change.old.values, change.new.values
+    old: Server = change.old.values
+    new: Server = change.new.values
     if old["flavor"] != new["flavor"]:
         yield "restart", f"it is resized from {old['flavor']} to {new['flavor']}"
     if old["interfaces"] != new["interfaces"]:
