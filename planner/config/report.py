@@ -49,7 +49,7 @@ class Report:
             self._repeated[origin, trail, found.code] = len(self._found), []
         if origin and found.file is None:
             found = origin.place(found, trail)
-        if address:
+        if address and not found.address:  # one that ended the reading has been placed already
             is_in_block = address_of(found.path, None)
             found = replace(found, address=address, path=found.path[2:] if is_in_block else found.path)
         self._found.append(found)

@@ -104,12 +104,6 @@ def test_a_source_that_is_no_module(newest, source, code):
     ("main", "inner", "code"),
     [
         ("networks: {a: {for_each: [1..999999999999]}}", "", "too-many-resources"),
-        (
-            "networks: {a: {}}\nsecurity_groups: {g: {count: 2000}}\n"
-            "ports: {p: {count: 2000, network: a, security_groups: ['g[*]']}}",
-            "",
-            "expansion-too-large",
-        ),
         ("modules: {m: {source: 0, count: 1000000000}}", "", "too-many-resources"),
         ("modules: {m: {source: 0, count: 3000}}", "networks: {a: {count: 3000}}", "too-many-resources"),
         ("modules: {m: {source: 0}}", "modules: {m: {source: ../NEXT}}", "too-deep"),
@@ -134,6 +128,16 @@ def test_limits_hold_through_loops_and_modules(newest, main, inner, code):
     files = {f"{n}/main.yaml": inner.replace("NEXT", str(n + 1)) or "networks: {a: {}}" for n in range(20)}
     newest.files(files | {"20/main.yaml": "variables: {v: x}"}).write(main)
     assert codes(newest.json("plan")) == [code]
+
+
+def test_a_limit_names_the_block_that_passed_it(newest):
+    newest.write("""
+        networks: {a: {}}
+        security_groups: {g: {count: 2000}}
+        ports: {p: {count: 2000, network: a, security_groups: ['g[*]']}}
+    """)
+    (found,) = newest.json("plan")["diagnostics"]
+    assert (found["code"], found["address"]) == ("expansion-too-large", "port.p")
 
 
 def test_a_module_that_gains_or_loses_count_moves(newest):

@@ -22,16 +22,19 @@ def cost_of_plan(stack, proxy):
     return len(sizes), sum(sizes)
 
 
-def test_what_other_projects_hold_on_their_own_networks_is_not_read(stack_of, bob, proxy):
+@pytest.mark.parametrize("ports", [30, pytest.param(400, marks=pytest.mark.long)])
+def test_what_other_projects_hold_on_their_own_networks_is_not_read(stack_of, admin, bob, proxy, ports):
+    admin.call("PUT", f"quotas/{bob.project_id}", {"quota": {"port": -1}})
     stacks = [stack_of("admin"), stack_of("admin", "new").write(web())]
     stacks[0].converge(web())
     before = [cost_of_plan(each, proxy) for each in stacks]
-    for number in range(3):
+    for number in range(2):
         network, _ = bob.lan(f"theirs-{number}", "10.0.0.0/24")
-        bob.call("POST", "ports", {"ports": [{"network_id": network["id"]}] * 10})
+        bob.call("POST", "ports", {"ports": [{"network_id": network["id"]}] * (ports // 2)})
         bob.create("security_group", name="theirs"), bob.create("router", name="theirs")
     bob.boot("theirs", [{"uuid": network["id"]}])
-    assert [cost_of_plan(each, proxy) for each in stacks] == before
+    print(after := [cost_of_plan(each, proxy) for each in stacks])
+    assert after == before
 
 
 def test_a_stack_of_all_kinds_plans_in_25_requests(stack_of, proxy):
