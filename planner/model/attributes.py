@@ -109,6 +109,7 @@ class Attr:
     allocated: bool = False  # a new resource gets a value of its own, so it says nothing of likeness
     implied: Any = None  # what leaving it out means; written so, it is stored as left out
     sticky: bool = False  # left out, it keeps the value that it holds
+    unmanaged_if_left_out: bool = False  # it then stays as it is, whoever set it
     chosen_with: str | None = None  # a cloud chooses it along with this other attribute
     quiet: bool = False  # bookkeeping: it is stored, but a difference is no change
     secret: bool = False  # messages never show its value

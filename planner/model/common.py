@@ -17,6 +17,12 @@ PROTECT = Attr(
     "removing the block does not.",
     default=False,
 )
+SHARED_WITH = Attr(
+    "The projects that may use it too. Left out: not managed.",
+    SetOf(WORD),
+    since="1.2",
+    unmanaged_if_left_out=True,
+)
 
 
 class Named(TypedDict):

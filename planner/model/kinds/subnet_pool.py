@@ -6,7 +6,7 @@ from typing import Annotated
 from topoplan.planner.model import shapes
 from topoplan.planner.model.attributes import CIDR, IP_VERSION, NUMBER, PREFIX_LENGTH, Attr, SetOf
 from topoplan.planner.model.claims import Claim, default_space
-from topoplan.planner.model.common import Described
+from topoplan.planner.model.common import SHARED_WITH, Described
 from topoplan.planner.model.ip import BITS, ip_version
 from topoplan.planner.model.kind import Find, Importer, Kind
 from topoplan.planner.model.resources import Resource, Values
@@ -49,6 +49,7 @@ class SubnetPool(Described):
     shared: Annotated[
         bool, Attr("Whether every project may use it.", default=False, replaces=True, admin_only=True)
     ]
+    shared_with: Annotated[list[str] | None, SHARED_WITH]
     is_default: Annotated[
         bool,
         Attr(
