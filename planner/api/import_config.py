@@ -6,18 +6,17 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
+from topoplan.planner.config.schema.validators import body_validator
 from topoplan.planner.model.address import default_name, natural, split_index
 from topoplan.planner.model.attributes import Attribute
 from topoplan.planner.model.diagnostics import Diagnostic
-from topoplan.planner.model.fixed_ips import addresses_in
-from topoplan.planner.model.kinds import BUILT_IN, KINDS, least_version
+from topoplan.planner.model.kind import Kind
+from topoplan.planner.model.kinds import BUILT_IN, KINDS
 from topoplan.planner.model.kinds.router import ROUTER
-from topoplan.planner.model.kinds.server import SERVER
-from topoplan.planner.model.kinds.subnet import SUBNET, can_be_named
+from topoplan.planner.model.kinds.subnet import SUBNET
 from topoplan.planner.model.resources import UNMANAGED, Resource, Values
 from topoplan.planner.model.routing import routers_by_subnet
-from topoplan.planner.model.versions import VERSIONS
-from topoplan.planner.model.wording import listed
+from topoplan.planner.model.versions import NEWEST, VERSIONS, is_before
 from topoplan.planner.model.world import Capabilities
 
 _LONGEST_KEY = 100
@@ -62,9 +61,12 @@ class Adoption:
     @property
     def version(self) -> str:
         """The first format that can say it all. 1.0 can't say that a server has no network."""
-        needed = ["1.1", *(KINDS[kind].since for kind, bodies in self._bodies.items() if bodies)]
-        needed += (least_version(_as_written(self._all[each])) for each in self._chosen)
-        return max(needed, key=list(VERSIONS).index)
+        newest_needed = (
+            next((each for each in VERSIONS if _can_say(each, KINDS[kind], body)), NEWEST)
+            for kind, bodies in self._bodies.items()
+            for body in bodies.values()
+        )
+        return max(["1.1", *newest_needed], key=list(VERSIONS).index)
 
     def sections(self) -> Values:
         return {
@@ -75,19 +77,6 @@ class Adoption:
 
     def address(self, resource: Resource) -> str:
         return f"{resource.kind}.{self._keys[resource.id]}"
-
-    def unsaid(self, resource: Resource) -> list[str]:
-        """The values that the ledger will hold, and that the file has no way to write."""
-        found = []
-        for interface in resource.values["interfaces"] if SERVER.owns(resource) else ():
-            addresses = addresses_in(each for each in interface["fixed_ips"] if can_be_named(each, self))
-            if addresses[1:] and not interface["port"]:
-                found.append(f"its further address {listed(addresses[1:])}")
-        for each in resource.values["interface_ips"] if ROUTER.owns(resource) else ():
-            subnet = self._all.get(each["subnet"] or "")
-            if SUBNET.owns(subnet) and each["ip_address"] != subnet.values["gateway_ip"]:
-                found.append(f"its address {each['ip_address']}, which is not the subnet's gateway")
-        return found
 
     def resource(self, resource_id: str) -> Resource:
         return self._all[resource_id]
@@ -152,9 +141,8 @@ class Adoption:
         return self.key(value) if attribute.ref else value
 
 
-def _as_written(resource: Resource) -> Resource:
-    """The settings of a server's own ports are stored, but no file has them."""
-    return resource.with_values(resource.values | {"interfaces": []}) if SERVER.owns(resource) else resource
+def _can_say(version: str, kind: Kind, body: Values) -> bool:
+    return not is_before(version, kind.since) and body_validator(version, kind.section).accepts(body)
 
 
 def _cloud_id(resource: Resource) -> str:

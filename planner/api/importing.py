@@ -65,9 +65,7 @@ def import_cloud(
         "provider": {name: value for name, value in where_to.items() if value},
     }
     document = {name: value for name, value in header.items() if value} | adoption.sections()
-    unsaid = {
-        adoption.address(each): [*found.unmanaged_settings(each), *adoption.unsaid(each)] for each in chosen
-    }
+    unsaid = {adoption.address(each): found.unmanaged_settings(each) for each in chosen}
     return Imported(document, [*_left_out(found, asked), *adoption.diagnostics, *_not_in_file(unsaid)])
 
 

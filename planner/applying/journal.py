@@ -123,7 +123,7 @@ class Journal:
                 self._awaiting.pop(resource_id),
                 self._plan.filler.fill(resource_id, self._latest.get),
             )
-            change.unknown = tuple(name for name in change.unknown if name not in filled)
+            change.unknown = tuple(name for name in change.unknown if name not in change.awaited)
             own = (step for step in self._plan.steps if step.subject.id == resource_id)
             for resource in (
                 change.new,

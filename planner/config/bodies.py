@@ -10,6 +10,7 @@ from topoplan.planner.config.declared import Declared
 from topoplan.planner.config.expressions.nodes import holds_nodes
 from topoplan.planner.config.instances import Block
 from topoplan.planner.config.late_keys import Late, Places, check_names, take_late
+from topoplan.planner.config.public_keys import read_public_key
 from topoplan.planner.config.quoting import Trail
 from topoplan.planner.config.references import Pairing, References, Referrer
 from topoplan.planner.config.report import Document, subject
@@ -52,7 +53,7 @@ class BodyReader:
         self.references = References(declared, self.open_kinds)
         self.saved_late: Mapping[str, Late] = {}  # by address, for the stack inside a saved plan
         self._version, self._locator = version, locator
-        self._user_data = UserData(attachments)
+        self._attachments, self._user_data = attachments, UserData(attachments)
         self._interfaces = specs.Interfaces()
         # By id, the blocks of modules that read no variable, and so are the same in every instance.
         self._typed: dict[int, tuple[Values, Places, object]] = {}
@@ -187,7 +188,16 @@ class BodyReader:
             return None
         if kind.name == "network" and body.get("existing"):
             self.open_kinds.add("subnet")  # it brings its subnets
+        sizes = {name: len(body[name]) for name in places if type(body.get(name)) is list}
         paired = self.references.resolve(kind, body, referrer)
+        for name in (name for name, size in sizes.items() if len(body[name]) != size):
+            message = f"`{name}` has both a `[*]` and an item that reads a planned value"
+            trail = (*referrer.trail, name)
+            referrer.document.complain(error("invalid-value", message, "list the instances", path=trail))
+        if kind.look_ups:
+            places = {name: [] for name in kind.look_ups if name in body} | places
+        if kind.name == "key_pair":
+            read_public_key(body, self._attachments, referrer, section.scope)
         if kind.name == "server" and (places or not UserData.KEYS.isdisjoint(body)):
             places = self._user_data.read(body, places, referrer, section.scope)
         if places:

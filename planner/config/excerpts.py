@@ -1,10 +1,12 @@
-"""The line that a diagnostic shows. It never shows user data, which often holds secrets."""
+"""The line that a diagnostic shows. It never shows user data or a key, which may be secret."""
 
 import re
 
 from topoplan.planner.model.kinds.server import MAX_USER_DATA_BYTES
 
-_KEY = re.compile(r"""(?i)\b(?:user[-_ ]?data|cloud[-_]init)["']?\s*:\s*(?:[&!]\S*\s+)*""")
+_KEY = re.compile(
+    r"""(?i)\b(?:user[-_ ]?data|cloud[-_]init|(?:public|private)[-_]key)["']?\s*:\s*(?:[&!]\S*\s+)*"""
+)
 _QUOTED = re.compile(r""""(?:\\.|[^"\\])*"|'(?:''|[^'])*'""")
 _HIDDEN = "(hidden)"
 
@@ -12,7 +14,8 @@ _HIDDEN = "(hidden)"
 def excerpt(lines: list[str], number: int) -> str:
     if not 0 < number <= len(lines) or _continues_user_data(lines, number - 1):
         return ""
-    return _masked(lines[number - 1][:MAX_USER_DATA_BYTES])[0]
+    shown = _masked(lines[number - 1][:MAX_USER_DATA_BYTES])[0]
+    return "" if "PRIVATE KEY" in shown else shown
 
 
 def _masked(line: str) -> tuple[str, bool]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
-from typing import Any, cast
+from typing import Any
 
 from topoplan.planner.config import specs
 from topoplan.planner.config.arguments import structured
@@ -19,7 +19,7 @@ from topoplan.planner.config.report import Document, Report
 from topoplan.planner.config.schema.validators import attribute_validator
 from topoplan.planner.config.substitution import check_not_opening, too_early
 from topoplan.planner.config.user_data import describe_inputs, size_problem
-from topoplan.planner.model.attributes import Record
+from topoplan.planner.model.attributes import Attribute, MappingOf, Record
 from topoplan.planner.model.desired import Declaration
 from topoplan.planner.model.diagnostics import Diagnostic, TopoplanError, error, has_errors
 from topoplan.planner.model.kind import Kind
@@ -51,6 +51,11 @@ def take_late(kind: Kind, body: Any, block: Trail, document: Document) -> tuple[
                 rest[name] = item
             elif attribute and attribute.declared.late and not inner:
                 taken.append(((*place, name), item))
+            elif attribute and isinstance(attribute.type, MappingOf) and isinstance(item, dict):
+                rest[name] = {
+                    key: without_late(each, inner, (*place, name, key)) if holds_nodes(each) else each
+                    for key, each in item.items()
+                }
             else:
                 is_lone_item = attribute and attribute.is_list and isinstance(item, dict)
                 rest[name] = without_late([item] if is_lone_item else item, inner, (*place, name))
@@ -63,13 +68,22 @@ def take_late(kind: Kind, body: Any, block: Trail, document: Document) -> tuple[
 
 
 def is_late(kind: Kind, place: Trail) -> bool:
-    record, is_last_late = cast(Record | None, kind.record), False
-    for name in (step for step in place if isinstance(step, str)):
+    last = next(reversed(_attributes_along(kind, place)), None)
+    return bool(last and last.declared.late and not (last.record and last.record.late))
+
+
+def _attributes_along(kind: Kind, place: Trail) -> list[Attribute]:
+    """Empty if the kind has no such place. Positions and the user's own names are no attributes."""
+    found: list[Attribute] = []
+    steps = (step for step in place if isinstance(step, str))
+    for name in steps:
+        record = found[-1].record if found else kind.record
         if not (record and (attribute := record.attributes.get(name))):
-            return False
-        record = attribute.record
-        is_last_late = attribute.declared.late and not (record and record.late)
-    return is_last_late
+            return []
+        found.append(attribute)
+        if isinstance(attribute.type, MappingOf):
+            next(steps, None)
+    return found
 
 
 def check_names(places: Places, kind: Kind | None, references: References, referrer: Referrer) -> None:
@@ -117,35 +131,47 @@ class Late:
                 if written is None and isinstance(value, Embedded):
                     check_not_opening(value.source, ("", "", *path))
             except TopoplanError as failure:
-                problem = failure.diagnostics[0]
-                is_template = isinstance(value, Template)
-                problem = replace(problem, path=("user_data_template",) if is_template else path)
-                if isinstance(failure, LimitPassed):
-                    raise LimitPassed(
-                        replace(problem, address=declaration.address if declaration else None)
-                    ) from None
-                found.append(problem)
-                return {}
-            if written is not None:
+                return _refused(
+                    failure,
+                    ("user_data_template",) if isinstance(value, Template) else path,
+                    declaration,
+                    found,
+                )
+            if written is None and place and declaration:  # what stands around it is still to be filled in
+                filled.setdefault(name, declaration.spec[name])
+            elif written is not None:
                 checked = self._checked(self.kind, written, path, found)
                 filled[name] = replaced(filled.get(name, declaration.spec.get(name)), place, checked)
-        if (
-            self.kind
-            and name in filled
-            and name in specs.SORTED_SETS[self.kind.name]
-            and not has_errors(found)
-        ):
+        if not (self.kind and declaration) or has_errors(found):
+            return filled
+        if name in filled and name in specs.SORTED_SETS[self.kind.name]:
             specs.sort_set(filled, name)
+        if look_up := self.kind.look_ups.get(name):
+            context = PlannedNames(self, declaration, planned, (name,), found)
+            try:
+                filled[name] = look_up(filled.get(name, declaration.spec[name]), context)
+            except TopoplanError as failure:
+                return _refused(failure, (name,), declaration, found)
         return filled
 
     def _checked(self, kind: Kind, written: Any, path: Trail, found: list[Diagnostic]) -> Any:
         document = Document({}, None, Report())
-        steps = tuple(step for step in path if isinstance(step, str))
+        steps = tuple(each.name for each in _attributes_along(kind, path))
         checked = attribute_validator(self.version, kind.section, steps).read(
             written, (kind.section, "", *path), document
         )
         found += document.report.diagnostics()
         return checked
+
+
+def _refused(
+    failure: TopoplanError, path: Trail, declaration: Declaration | None, found: list[Diagnostic]
+) -> Values:
+    problem = replace(failure.diagnostics[0], path=path)
+    if isinstance(failure, LimitPassed):
+        raise LimitPassed(replace(problem, address=declaration.address if declaration else None)) from None
+    found.append(problem)
+    return {}
 
 
 def _user_data(value: Any, context: PlannedNames) -> Values:

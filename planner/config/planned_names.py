@@ -81,7 +81,7 @@ def check_readable(kind: Kind, attribute: str) -> None:
 
 
 class PlannedNames:
-    """The `Context` in which one late key of one resource is filled in."""
+    """The `Context`, and the `Names`, with which one late key of one resource is filled in."""
 
     __slots__ = ("_found", "_path", "declaration", "late", "planned")
     is_final = True
@@ -102,7 +102,7 @@ class PlannedNames:
         namespace = self.declaration.namespace if self.declaration else TOP
         return Referrer((), Document({}, None, Report()), namespace, self.late.instances)
 
-    def look_up(self, name: Name) -> Any:
+    def _source(self, name: Name) -> tuple[str, str | list[str], str]:
         late, question = self.late, (name.text, name.written_in)
         if (source := late.sources.get(question)) is None:
             try:
@@ -115,6 +115,21 @@ class PlannedNames:
         if target is None or isinstance(target, Paired):
             assert self.declaration
             target = self._paired(kind, target.key, self.declaration.key) if target else self.declaration.key
+        return kind, target, attribute
+
+    def keys(self, kind: str, written: str) -> list[str]:
+        _, target, _ = self._source(Name(f"{kind}.{written}.name"))
+        return target if isinstance(target, list) else [target]
+
+    def read(self, kind: str, key: str, attribute: str) -> Any:
+        self.spend(16)
+        return self.planned.read(kind, key, attribute)
+
+    def read_own(self, attribute: str) -> Any:
+        return self.planned.read(*self._source(Name(f"this.{attribute}")))
+
+    def look_up(self, name: Name) -> Any:
+        kind, target, attribute = self._source(name)
         value = untyped(self.planned.read(kind, target, attribute))
         if isinstance(value, list):
             self.spend(16 * len(value))

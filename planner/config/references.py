@@ -2,7 +2,6 @@
 
 import re
 from dataclasses import replace
-from functools import cache
 from typing import Any, NamedTuple
 
 from topoplan.planner.config.declared import Declared, Instances, Paired, Unfound, enclosing
@@ -12,6 +11,7 @@ from topoplan.planner.config.report import Document, subject
 from topoplan.planner.config.spellings import Speller
 from topoplan.planner.config.versions import needs_version
 from topoplan.planner.model.address import split_index
+from topoplan.planner.model.attributes import Ref, ValueType
 from topoplan.planner.model.desired import Namespace
 from topoplan.planner.model.diagnostics import Diagnostic, error
 from topoplan.planner.model.kind import Kind
@@ -37,22 +37,6 @@ class Pairing(NamedTuple):
     key: str
 
 
-@cache
-def _referring(kind: Kind) -> list[tuple[str, str | None, dict[str, str]]]:
-    """By attribute that may hold a reference: the kind that it names, or that its items' keys do."""
-    return [
-        (
-            each.name,
-            each.ref.kind if each.ref else None,
-            {inner.name: inner.ref.kind for inner in each.record.referring if inner.ref}
-            if each.record
-            else {},
-        )
-        for each in kind.record.referring
-        if each.declared.written
-    ]
-
-
 class References:
     def __init__(self, declared: Declared, open_kinds: set[str]) -> None:
         """A key of `open_kinds` may exist without being declared."""
@@ -73,51 +57,74 @@ class References:
         """
         paired: list[Pairing] = []
         is_top = not referrer.namespace.prefix
-        for name, refers, item_refers in _referring(kind):
-            if (value := body.get(name)) is None:
-                continue
-            if type(value) is not list:
-                if refers:
-                    body[name] = self._resolve(refers, value, (name,), referrer, paired)
-                continue
-            target = refers or item_refers.get("network")  # among a server's `networks`, a bare key is one
-            for item in value:
-                if not (
-                    is_top and target and type(item) is str and self._blocks[target].get(item, 0) is None
-                ):
-                    body[name] = self._of_list(value, name, target, item_refers, referrer, paired)
-                    break
+        for name, value_type in kind.record.naming.items():
+            if (value := body.get(name)) is not None and not (is_top and self._is_plain(value_type, value)):
+                body[name] = self._resolved(value_type, value, (name,), referrer, paired)
         return paired
+
+    def _is_plain(self, value_type: ValueType, value: Any) -> bool:
+        """A quick yes for a list of keys that are written as they are declared."""
+        if type(value) is not list or not ((item_type := value_type.inner(0)) and (ref := item_type.names)):
+            return False
+        blocks = self._blocks[ref.kind]
+        return all(type(item) is str and blocks.get(item, 0) is None for item in value)
+
+    def _resolved(
+        self,
+        value_type: ValueType | None,
+        value: Any,
+        place: Trail,
+        referrer: Referrer,
+        paired: list[Pairing],
+    ) -> Any:
+        if value_type is None:
+            return value
+        if type(value) is dict:
+            return {
+                name: self._resolved(value_type.inner(name), item, (*place, name), referrer, paired)
+                for name, item in value.items()
+            }
+        if type(value) is list:
+            return self._of_list(value_type.inner(0), value, place, referrer, paired)
+        if not (ref := value_type.names):
+            return value
+        takes_list = isinstance(place[-1], int) or value_type.inner(0) is not None
+        return self._resolve(ref, value, takes_list, place, referrer, paired)
 
     def _of_list(
         self,
+        item_type: ValueType | None,
         written: list[Any],
-        name: str,
-        target: str | None,
-        item_refers: dict[str, str],
+        place: Trail,
         referrer: Referrer,
         paired: list[Pairing],
     ) -> list[Any]:
         items: list[Any] = []
         for position, item in enumerate(written):
             earlier = len(paired)
-            if type(item) is dict:
-                item = item | {
-                    field: self._resolve(kind, item[field], (name, position, field), referrer, paired)
-                    for field, kind in item_refers.items()
-                    if field in item
-                }
-            elif target:
-                item = self._resolve(target, item, (name, position), referrer, paired)
-            paired[earlier:] = [p._replace(place=(name, len(items), *p.place[2:])) for p in paired[earlier:]]
-            items += item if type(item) is list and type(written[position]) is str else [item]
+            found = self._resolved(item_type, item, (*place, position), referrer, paired)
+            # The keys that a `*` stood for have moved it.
+            moved = (
+                p._replace(place=(*place, len(items), *p.place[len(place) + 1 :])) for p in paired[earlier:]
+            )
+            paired[earlier:] = list(moved)
+            items += found if type(found) is list and type(item) is str else [found]
         return items
 
     def _resolve(
-        self, kind: str, written: Any, place: Trail, referrer: Referrer, paired: list[Pairing]
+        self,
+        ref: Ref,
+        written: Any,
+        takes_list: bool,
+        place: Trail,
+        referrer: Referrer,
+        paired: list[Pairing],
     ) -> Any:
+        kind = ref.kind
         block, document, namespace, own = referrer
         if type(written) is not str or (not namespace.prefix and self._blocks[kind].get(written, 0) is None):
+            return written
+        if ref.or_name and not self.declared.pairs_by_key:
             return written
         if written.endswith("[*]") and not self.declared.pairs_by_key:
             document.complain(replace(needs_version((written,), "1.2"), path=(*block, *place)))
@@ -125,14 +132,14 @@ class References:
         try:
             found = self.declared.find(kind, written, namespace, own)
         except Unfound as unfound:
-            is_open = kind in self._open_kinds or written == KINDS[kind].built_in
+            is_open = ref.or_name or kind in self._open_kinds or written == KINDS[kind].built_in
             if not (is_open if unfound.why == "undeclared" else unfound.why == "refused" or own == {}):
                 document.complain(self.explain(unfound, kind, written, (*block, *place), referrer))
             return written
         if isinstance(found, Paired):
             paired.append(Pairing(place, kind, found.key))
             return found.key
-        if isinstance(found, list) and not isinstance(place[-1], int):
+        if isinstance(found, list) and not takes_list:
             message = f"{subject(place)} takes one key, and {quoted(written)} stands for a list of them"
             document.complain(error("ambiguous-reference", message, "name one", path=(*block, *place)))
             return written

@@ -1,9 +1,11 @@
 """From a body that has passed the schema to the one form that the planner knows."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
+from itertools import product
+from operator import itemgetter
 from typing import Any
 
-from topoplan.planner.model.address_pairs import pair_order
+from topoplan.planner.model.address_pairs import completed_pair, pair_order
 from topoplan.planner.model.desired import Lifecycle
 from topoplan.planner.model.interfaces import AUTO
 from topoplan.planner.model.ip import ip_version
@@ -32,32 +34,53 @@ def take_lifecycle(body: Values) -> Lifecycle:
 
 def sort_set(body: Values, name: str) -> list[int]:
     """Sorts a set and folds its repeats. Gives, for each item, the position where it was written."""
-    complete, order = _SET_ITEMS.get(name, (str, str))
-    items = [complete(item) for item in body[name]]
-    first: dict[Any, int] = {}
-    for position, item in enumerate(items):
-        first.setdefault(order(item), position)
-    positions = [first[key] for key in sorted(first)]
-    body[name] = [items[position] for position in positions]
-    return positions
+    spelt_out, order = _SET_ITEMS.get(name, (_as_text, str))
+    first: dict[Any, tuple[int, Any]] = {}
+    for position, written in enumerate(body[name]):
+        for item in spelt_out(written):
+            first.setdefault(order(item), (position, item))
+    ordered = [first[key] for key in sorted(first)]
+    body[name] = [item for _, item in ordered]
+    return [position for position, _ in ordered]
 
 
-def _rule(written: Values) -> Values:
+def _as_text(written: Any) -> list[str]:
+    return [str(written)]
+
+
+def _rules(written: Values) -> Iterator[Values]:
+    """One for each port and remote that it lists. An empty list gives none."""
     protocol = str(written.get("protocol", "any")).lower()
     if protocol.isdecimal():
         protocol = str(int(protocol))
-    defaults = {"ethertype": f"IPv{ip_version(written.get('remote_ip_prefix', ''))}"}
-    return RULE.defaults | defaults | written | {"protocol": None if protocol == "any" else protocol}
+    lists = {
+        name: value if isinstance(value := written[name], list) else [value]
+        for name in ("port", "remote_ip_prefix", "remote_group")
+        if name in written
+    }
+    for choice in product(*lists.values()):
+        rule = written | dict(zip(lists, choice, strict=True))
+        if "port" in rule:
+            first, _, last = str(rule.pop("port")).removesuffix(".0").partition("-")
+            rule |= {"port_range_min": int(first), "port_range_max": int(last or first)}
+        if not rule.get("description"):
+            rule.pop("description", None)
+        defaults = {"ethertype": f"IPv{ip_version(rule.get('remote_ip_prefix', ''))}"}
+        yield RULE.defaults | defaults | rule | {"protocol": None if protocol == "any" else protocol}
 
 
-# For the sets of mappings: how to complete an item, and how to order it.
-_SET_ITEMS: dict[str, tuple[Callable[[Any], Any], Callable[[Any], Any]]] = {
-    "rules": (_rule, rule_order),
-    "host_routes": (dict, lambda route: (route["destination"], route["nexthop"])),
-    "allowed_address_pairs": (
-        lambda pair: {"ip_address": pair["ip_address"], "mac_address": pair.get("mac_address")},
-        pair_order,
-    ),
+def _attachment_order(item: str | Values) -> tuple[str, str]:
+    return (item, "") if isinstance(item, str) else (item["subnet"], item.get("ip_address", ""))
+
+
+_ROUTES = (lambda route: [dict(route)], itemgetter("destination", "nexthop"))
+# For the sets of mappings: the complete items that a written one stands for, and how to order them.
+_SET_ITEMS: dict[str, tuple[Callable[[Any], Iterable[Any]], Callable[[Any], Any]]] = {
+    "rules": (_rules, rule_order),
+    "host_routes": _ROUTES,
+    "routes": _ROUTES,
+    "subnets": (lambda item: [item], _attachment_order),
+    "allowed_address_pairs": (lambda pair: [completed_pair(pair)], pair_order),
 }
 
 

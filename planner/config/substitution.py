@@ -24,7 +24,11 @@ if TYPE_CHECKING:
 MARK = "${"
 _ESCAPE = r"\\[xuU\n]"  # which could spell the mark
 _OPENS_UP = ("remote_ip_prefix", "remote_group", "allowed_cidrs")  # left out, these mean anywhere
-_WIDENS = {"protocol": "protocol", "port_range_min": "port"}  # left out of a rule, these mean every one
+_WIDENS = {
+    "protocol": "protocol",
+    "port_range_min": "port",
+    "port": "port",
+}  # left out of a rule, these mean every one
 
 
 class Unresolved(Exception):

@@ -13,6 +13,8 @@ from topoplan.planner.model.resources import Resource, V, Values
 def may_use(draft: Draft, project: str, resource: Resource) -> bool:
     if resource.project == project or resource.values.get("shared"):
         return True
+    if (projects := resource.values.get("shared_with")) is not None:
+        return project in projects
     return project in draft.capabilities.shared_with.get(resource.id, ())
 
 
@@ -22,7 +24,9 @@ def not_shared(draft: Draft, project: str, resource: Resource, *path: str | int)
         f"project {project} may not use {draft.name(resource)}, which belongs to project {resource.project}"
     )
     hint = f"set `project: {resource.project}` here"
-    if "shared" in resource.values:
+    if resource.values.get("shared_with") is not None:
+        hint += f", or add {project} to the `shared_with` of {resource.address}"
+    elif "shared" in resource.values:
         hint += f", or `shared: true` on {resource.address}"
     return error("not-shared", message, hint, path=path)
 

@@ -14,11 +14,12 @@ from topoplan.planner.model.claims import Claim, describe_claim
 from topoplan.planner.model.common import Named
 from topoplan.planner.model.desired import Declaration
 from topoplan.planner.model.diagnostics import Diagnostic, error
+from topoplan.planner.model.images import spelling
 from topoplan.planner.model.kind import Kind
 from topoplan.planner.model.kinds import KINDS
-from topoplan.planner.model.resources import Resource, V
+from topoplan.planner.model.resources import Resource, V, Values
 from topoplan.planner.model.site import Site
-from topoplan.planner.model.world import Capabilities
+from topoplan.planner.model.world import Capabilities, Synonyms
 
 
 @dataclass(slots=True, eq=False, repr=False)
@@ -35,6 +36,7 @@ class Wanted(Generic[V]):
     asked_by: str | None = None  # for a part of an automatic topology, the server that answers for it
     notes: list[str] | None = None  # collects reasons, if it is being explained
     second_choice: V | None = None  # what else it could hold, after an interrupted apply
+    ignored: tuple[str, ...] = ()  # the attributes in which `spec` only repeats what it has
     declaration: Declaration | None = None  # only if it has late keys, or a prefix to its name
 
     @property
@@ -83,7 +85,7 @@ class Draft:
     ids: dict[str, dict[str, str]]  # by kind and key
     rebuilt: dict[str, str]  # by id, why it is replaced; at first those that are forced
     seen_dhcp: dict[str, list[str]] = field(default_factory=dict)
-    synonyms: dict[str, dict[str, set[str]]] = field(default_factory=dict)  # as in `Survey`
+    synonyms: dict[str, Synonyms] = field(default_factory=dict)  # as in `Survey`
     # Values that are named or pending outside --target, by segment space or id of pool, network or subnet.
     promised: dict[str, Intervals] = field(default_factory=dict)
     refused: set[str] = field(default_factory=set)  # ids
@@ -129,6 +131,10 @@ class Draft:
             values["project"] = self.project
         if held and not wanted.writes("protect"):
             values["protect"] = held["protect"]
+        if wanted.before:
+            for name in kind.unmanaged_if_left_out:
+                if not wanted.writes(name):
+                    cast(Values, values)[name] = wanted.before.values[name]
         return cast(V, values)
 
     def settle(self, wanted: Wanted[V], values: V) -> Resource[V]:
@@ -148,12 +154,14 @@ class Draft:
     def cause_to_replace(self, wanted: Wanted, values: Mapping[str, Any]) -> str | None:
         if wanted.before is None:
             return None
+        harmless = KINDS[wanted.kind].changed_in_place(wanted.spec)
         if synonyms := self.synonyms.get(wanted.id):
-            now = wanted.before.values
-            values = {
-                **values,
-                **{name: now[name] for name, same in synonyms.items() if values[name] in same},
-            }
+            harmless = [
+                *harmless,
+                *(name for name, same in synonyms.items() if spelling(values[name]) in same),
+            ]
+        if harmless:
+            values = {**values, **{name: wanted.before.values[name] for name in harmless}}
         cause = replacement_cause(wanted.before, values, self.rebuilt, self.resources)
         return cause or self.rebuilt.get(wanted.id)
 

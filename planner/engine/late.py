@@ -4,7 +4,9 @@ from collections.abc import Callable
 from typing import Any
 
 from topoplan.planner.engine.draft import Draft, Wanted
+from topoplan.planner.engine.holders.load_balancers import finish_balancer
 from topoplan.planner.engine.holders.ports import finish_port
+from topoplan.planner.engine.holders.routes import check_routes
 from topoplan.planner.engine.holders.servers import finish_server
 from topoplan.planner.engine.security_groups import finish_group
 from topoplan.planner.engine.subnets.subnets import finish_subnet
@@ -16,6 +18,8 @@ _FINISHERS: dict[str, Callable[[Draft, Wanted, Any], None]] = {
     "security_group": finish_group,
     "port": finish_port,
     "server": finish_server,
+    "router": check_routes,
+    "load_balancer": finish_balancer,
 }
 
 

@@ -16,9 +16,11 @@ def replacement_cause(
     if not rebuilt and kind.replacing_values(values) == kind.replacing_values(before.values):
         return None
     causes = [
-        f"{resources[values[attribute.name]].address} is replaced"
+        f"{resources[target].address} is replaced"
         for attribute in kind.replacing
-        if attribute.ref and values[attribute.name] in rebuilt
+        if values[attribute.name]
+        for _, target in attribute.type.references(values[attribute.name])
+        if target in rebuilt
     ]
     causes += [
         _changed(attribute, before.values[attribute.name], values[attribute.name])
@@ -29,10 +31,12 @@ def replacement_cause(
 
 
 def _changed(attribute: Attribute, old: object, new: object) -> str:
-    if attribute.ref or attribute.declared.secret:
+    if attribute.declared.secret or any(attribute.type.referred_kinds()) or dict in (type(old), type(new)):
         return f"{attribute.name} changes"
     return f"{attribute.name} changes from {_shown(old)} to {_shown(new)}"
 
 
 def _shown(value: object) -> str:
+    if isinstance(value, list):
+        return ", ".join(value) or "none"
     return "none" if value is None else str(value).lower() if isinstance(value, bool) else str(value)

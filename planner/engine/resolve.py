@@ -9,6 +9,7 @@ from topoplan.planner.engine.addresses.subnet_index import SubnetIndexes
 from topoplan.planner.engine.default_resolver import resolve_by_default
 from topoplan.planner.engine.draft import Draft, Wanted
 from topoplan.planner.engine.holders.floating_ips import FloatingIps
+from topoplan.planner.engine.holders.load_balancers import LoadBalancers
 from topoplan.planner.engine.holders.ports import Ports
 from topoplan.planner.engine.holders.routers import Routers
 from topoplan.planner.engine.holders.servers import Servers
@@ -20,6 +21,7 @@ from topoplan.planner.engine.subnets.subnets import resolve_subnets
 from topoplan.planner.model.kind import Kind
 from topoplan.planner.model.kinds import KINDS
 from topoplan.planner.model.kinds.floating_ip import FLOATING_IP
+from topoplan.planner.model.kinds.load_balancer import LOAD_BALANCER
 from topoplan.planner.model.kinds.network import NETWORK
 from topoplan.planner.model.kinds.port import PORT
 from topoplan.planner.model.kinds.router import ROUTER
@@ -31,7 +33,7 @@ from topoplan.planner.model.kinds.subnet_pool import SUBNET_POOL
 from topoplan.planner.model.resources import V
 
 # The kinds that ask for addresses, and the others that the engine works out itself.
-_HOLDERS = (ROUTER, PORT, SERVER, FLOATING_IP)
+_HOLDERS = (ROUTER, PORT, LOAD_BALANCER, SERVER, FLOATING_IP)
 _GROUNDWORK = (SEGMENT_RANGE, SUBNET_POOL, NETWORK, SUBNET, SECURITY_GROUP)
 
 
@@ -60,6 +62,7 @@ def resolve(draft: Draft, wanted: Mapping[str, list[Wanted]]) -> None:
     holders = (
         routers,
         Ports(draft, indexes, of(PORT)),
+        LoadBalancers(draft, indexes, of(LOAD_BALANCER)),
         Servers(draft, indexes, of(SERVER)),
         FloatingIps(draft, indexes, of(FLOATING_IP)),
     )

@@ -24,6 +24,14 @@ def pair_order(pair: AddressPair) -> tuple[str, str]:
     return pair["ip_address"], pair["mac_address"] or ""
 
 
+def completed_pair(written: AddressPair) -> AddressPair:
+    return {"ip_address": written["ip_address"], "mac_address": written.get("mac_address")}
+
+
+def written_pairs(pairs: list[AddressPair]) -> list[dict[str, object]]:
+    return [{name: value for name, value in pair.items() if value} for pair in pairs]
+
+
 def show_pair(pair: AddressPair) -> str:
     return f"{pair['ip_address']} from {pair['mac_address']}" if pair["mac_address"] else pair["ip_address"]
 

@@ -10,7 +10,7 @@ from typing import Any, Literal, NotRequired, get_args, get_origin
 from topoplan.planner.model import shapes
 from topoplan.planner.model.resources import Values
 from topoplan.planner.model.shapes import Shape
-from topoplan.planner.model.versions import FIRST, VERSIONS, is_before
+from topoplan.planner.model.versions import FIRST, VERSIONS, is_before, is_before_1_2
 
 Schema = dict[str, Any]  # a part of a JSON Schema
 Keys = Mapping[str, str]  # what a stack calls each id
@@ -29,6 +29,14 @@ def explained(rule: Schema, message: str, hint: str) -> Schema:
     return rule | {"errorMessage": message, "x-hint": hint}
 
 
+def never_both(one: str, other: str) -> Schema:
+    return {"not": {"type": "object", "required": [one, other]}}
+
+
+def at_least_one(*names: str) -> Schema:
+    return {"anyOf": [{"required": [name]} for name in names]}
+
+
 class ValueType:
     """A plain value. `written` is its schema in a stack file, and `shape` checks it as it is stored."""
 
@@ -42,23 +50,53 @@ class ValueType:
         return ValueType(self._written, shape)
 
     def references(self, value: Any) -> Iterable[tuple[str, str]]:
-        """The kind and the id of each reference in a value; in what was written, the kind and the key."""
+        """The kind and the id of each reference in a stored value."""
         return ()
 
     def with_keys(self, value: Any, keys: Keys) -> Any:
         return value
+
+    def referred_kinds(self) -> Iterable[str]:
+        return ()
+
+    @property
+    def names(self) -> "Ref | None":
+        """What text refers to, where a file has it in this place."""
+        return None
+
+    def inner(self, step: str | int) -> "ValueType | None":
+        """The type of an item or of a key's value, where a file has a list or a mapping in this place."""
+        return None
+
+    def written_keys(self, written: Any) -> Iterator[tuple[str, str]]:
+        """The kind and the key of each reference in what a file has."""
+        if isinstance(written, str):
+            yield from [(self.names.kind, written)] if self.names else ()
+        elif isinstance(written, list | dict):
+            for step, item in written.items() if isinstance(written, dict) else enumerate(written):
+                yield from inner.written_keys(item) if (inner := self.inner(step)) else ()
 
 
 class Ref(ValueType):
     """Another resource: its key in a file, and its id when stored.
 
     A `link` is attached and detached by steps of its own, so its holder outlives its target. A `loose` link
-    changes by a plain update, and is detached only to let its target be replaced.
+    changes by a plain update, and is detached only to let its target be replaced. The target of a `weak`
+    reference may go or be replaced while its holder stays as it is.
     """
 
-    def __init__(self, kind: str, *, link: bool | Literal["loose"] = False, external: bool = False) -> None:
-        super().__init__(defined("reference"), shapes.NAME)
-        self.kind, self.link = kind, link
+    def __init__(
+        self,
+        kind: str,
+        *,
+        link: bool | Literal["loose"] = False,
+        external: bool = False,
+        weak: bool = False,
+        or_name: bool = False,
+    ) -> None:
+        super().__init__(defined("word" if or_name else "reference"), shapes.NAME)
+        self.kind, self.link, self.weak = kind, link, weak
+        self.or_name = or_name  # text that is no declared key is a name in the cloud
         self.external = external  # the network that it names must be an external one
 
     def references(self, value: str) -> Iterable[tuple[str, str]]:
@@ -66,6 +104,13 @@ class Ref(ValueType):
 
     def with_keys(self, value: str, keys: Keys) -> str:
         return keys.get(value, value)
+
+    def referred_kinds(self) -> Iterable[str]:
+        return (self.kind,)
+
+    @property
+    def names(self) -> "Ref":
+        return self
 
 
 class ListOf(ValueType):
@@ -84,9 +129,65 @@ class ListOf(ValueType):
     def with_keys(self, value: list[Any], keys: Keys) -> list[Any]:
         return [*map(self.item.with_keys, value, repeat(keys))]
 
+    def referred_kinds(self) -> Iterable[str]:
+        return self.item.referred_kinds()
+
+    def inner(self, step: str | int) -> ValueType | None:
+        return self.item if isinstance(step, int) else None
+
 
 class SetOf(ListOf):
     """A list whose order means nothing."""
+
+
+class MappingOf(ValueType):
+    """From names that the user chooses to mappings with known keys. They hold no references."""
+
+    def __init__(self, item: "Record") -> None:
+        super().__init__({}, shapes.mapping_of(item.shape))
+        self.item = item
+
+    def schema(self, version: str) -> Schema:
+        items = {"propertyNames": defined("word"), "additionalProperties": self.item.schema(version)}
+        return or_variable({"type": "object"} | items)
+
+
+class TextOr(ValueType):
+    """One word, or else a list or a mapping."""
+
+    def __init__(self, text: ValueType, other: ValueType) -> None:
+        super().__init__({}, lambda value: self._of(value).shape(value))
+        self._text, self.other = text, other
+
+    def _of(self, value: Any) -> ValueType:
+        return self.other if isinstance(value, list | dict) else self._text
+
+    def schema(self, version: str) -> Schema:
+        choices = [each.schema(version) for each in (self._text, self.other)]
+        flat = [
+            inner for each in choices for inner in ([each] if "type" in each else each.get("anyOf", [each]))
+        ]
+        return or_variable(*(each for each in flat if each != defined("variable")))
+
+    def references(self, value: Any) -> Iterable[tuple[str, str]]:
+        return self._of(value).references(value)
+
+    def with_keys(self, value: Any, keys: Keys) -> Any:
+        return self._of(value).with_keys(value, keys)
+
+    def referred_kinds(self) -> Iterable[str]:
+        return *self._text.referred_kinds(), *self.other.referred_kinds()
+
+    @property
+    def names(self) -> Ref | None:
+        return self._text.names
+
+    def inner(self, step: str | int) -> ValueType | None:
+        return self.other.inner(step)
+
+
+def one_or_list(item: ValueType) -> TextOr:
+    return TextOr(item, ListOf(item))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -100,6 +201,7 @@ class Attr:
     replaces: bool = False  # a change replaces the resource; so does replacing what a reference names
     since: str = FIRST  # the format version that added it
     earlier: Mapping[str, "Attr"] = field(default_factory=dict)  # as it was written in a given version
+    widened: ValueType | None = None  # how it may be written from format 1.2 on, if not only as it is stored
     schema: Schema = field(default_factory=dict)  # further keywords for editors
 
     written: bool = True  # may stand in a file
@@ -117,6 +219,7 @@ class Attr:
     usual: tuple[Any, ...] = ()  # text plans leave out these values, as they do the default
     imported: bool = True  # `import` writes it
     late: bool = False  # it feeds no allocation, so it may read planned values, and can't be read as one
+    stored_in: str | None = None  # for a late key that is never stored: the attribute that it ends up in
     sparse: bool = False  # with `NotRequired`: it is stored after all, but only where it has a value
 
 
@@ -153,7 +256,8 @@ class Attribute:
         self.type = self.declared.type or _PLAIN_TYPES[choices[0]]
         self.shape = shapes.optional(self.type.shape) if NoneType in choices else self.type.shape
         self.is_list, self.is_set = isinstance(self.type, ListOf), isinstance(self.type, SetOf)
-        item = self.type.item if isinstance(self.type, ListOf) else self.type
+        self.written_type = self.declared.widened or self.type
+        item = self.type.item if isinstance(self.type, ListOf | MappingOf) else self.type
         self.ref = item if isinstance(item, Ref) else None  # of the value, or of each item of the list
         self.record = item if isinstance(item, Record) else None  # likewise
 
@@ -167,7 +271,8 @@ class Attribute:
     def schema(self, version: str) -> Schema:
         declared = self.declared.earlier.get(version, self.declared)
         text = declared.help + " Changing it replaces the resource." * declared.replaces
-        written = (declared.type or self.type).schema(version)
+        widened = None if is_before_1_2(version) else declared.widened
+        written = (widened or declared.type or self.type).schema(version)
         if declared.nullable:
             written = {"anyOf": [written, {"type": "null"}]}
         default = declared.default
@@ -186,8 +291,13 @@ class Record(ValueType):
         is_short: bool = False,
         order: Callable[[str], int] = lambda name: 0,
         rules: Schema | None = None,
+        later_rules: Schema | None = None,
     ) -> None:
-        """`show` puts one on a line of a text plan. Unless `is_short`, each item of a list has its own."""
+        """`show` puts one on a line of a text plan. Unless `is_short`, each item of a list has its own.
+
+        From format 1.2 on, any `later_rules` take the place of `rules`.
+        """
+        self._later_rules = later_rules
         names = sorted(values.__annotations__, key=order)
         self.attributes = {name: Attribute(name, values.__annotations__[name]) for name in names}
         self.stored = [each for each in self.attributes.values() if each.stored]
@@ -203,9 +313,16 @@ class Record(ValueType):
 
     @cached_property
     def referring(self) -> tuple[Attribute, ...]:
-        return tuple(
-            each for each in self.attributes.values() if each.ref or (each.record and each.record.referring)
-        )
+        return tuple(each for each in self.attributes.values() if any(each.type.referred_kinds()))
+
+    @cached_property
+    def naming(self) -> dict[str, ValueType]:
+        """The attributes in which a file may write a key, each with its type there."""
+        written = (each for each in self.attributes.values() if each.declared.written)
+        return {each.name: each.written_type for each in written if any(each.written_type.referred_kinds())}
+
+    def inner(self, step: str | int) -> ValueType | None:
+        return self.naming.get(step) if isinstance(step, str) else None
 
     @cached_property
     def added(self) -> tuple[Attribute, ...]:
@@ -222,8 +339,7 @@ class Record(ValueType):
         return tuple(name for name, each in self.attributes.items() if each.declared.late)
 
     def referred_kinds(self) -> Iterator[str]:
-        for each in self.referring:
-            yield from each.record.referred_kinds() if each.record else [each.ref.kind] if each.ref else ()
+        return (kind for each in self.referring for kind in each.type.referred_kinds())
 
     def written_in(self, version: str) -> list[Attribute]:
         return [each for each in self.attributes.values() if each.in_version(version)]
@@ -236,7 +352,8 @@ class Record(ValueType):
         properties = {each.name: each.schema(version) for each in self.written_in(version)}
         mapping = {"type": "object", "properties": properties, "additionalProperties": False}
         required = self.required_in(version)
-        return mapping | ({"required": required} if required else {}) | self._written
+        rules = self._written if is_before_1_2(version) else self._later_rules or self._written
+        return mapping | ({"required": required} if required else {}) | rules
 
     def references(self, value: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
         for attribute in self.referring:
@@ -249,7 +366,7 @@ class Record(ValueType):
             if target := value[name]:
                 shown[name] = keys.get(target, target)
         for name, with_keys in self._translators:
-            if inner := value[name]:
+            if inner := value.get(name):
                 shown[name] = with_keys(inner, keys)
         return shown
 
@@ -260,8 +377,8 @@ class Record(ValueType):
 
     @cached_property
     def _translators(self) -> tuple[tuple[str, Callable[[Any, Keys], Any]], ...]:
-        inner = (each for each in self.referring if each.stored and each.name not in self.single_refs)
-        return tuple((each.name, each.type.with_keys) for each in inner)
+        kept = (each for each in self.referring if each.stored or each.declared.sparse)
+        return tuple((each.name, each.type.with_keys) for each in kept if each.name not in self.single_refs)
 
     def upgrade(self, values: Values) -> Values:
         """An earlier release's values, with the attributes that were added since at their defaults."""

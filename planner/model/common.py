@@ -3,7 +3,7 @@
 from typing import Annotated, TypedDict
 
 from topoplan.planner.model import shapes
-from topoplan.planner.model.attributes import TEXT, WORD, Attr, SetOf
+from topoplan.planner.model.attributes import TEXT, WORD, Attr, SetOf, ValueType, or_variable
 
 NAME = Attr(
     "The name in the cloud. Left out: the key. With `count`, instance n is `name-n`.",
@@ -16,6 +16,22 @@ PROTECT = Attr(
     "Refuse to delete or replace it. Only an applied `protect: false` lifts this; "
     "removing the block does not.",
     default=False,
+)
+ADMIN_STATE_UP = Attr(
+    "False takes it out of service. Left out: not managed.", since="1.2", unmanaged_if_left_out=True
+)
+AVAILABILITY_ZONES = Attr(
+    "The zones of Neutron to schedule it in.", SetOf(WORD), default=[], replaces=True, since="1.2"
+)
+METADATA = ValueType(
+    or_variable(
+        {
+            "type": "object",
+            "propertyNames": {"type": "string", "minLength": 1, "maxLength": 255},
+            "additionalProperties": {"type": ["string", "number", "boolean"], "maxLength": 255},
+        }
+    ),
+    shapes.mapping_of(shapes.TEXT),
 )
 SHARED_WITH = Attr(
     "The projects that may use it too. Left out: not managed.",

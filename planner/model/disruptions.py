@@ -1,6 +1,6 @@
 """What a plan will disturb."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Literal, NamedTuple, get_args
 
 from topoplan.planner.model.wording import listed
@@ -34,3 +34,9 @@ def cut_traffic(change: "Change", detached: Collection[str]) -> Iterator[tuple[E
         yield "traffic-cut", "it is replaced"
     elif change.new and detached:
         yield "traffic-cut", f"it is detached from {listed(list(detached))}"
+    elif change.old and change.new and _is_taken_down(change.old.values, change.new.values):
+        yield "traffic-cut", "admin_state_up takes it out of service"
+
+
+def _is_taken_down(old: Mapping[str, object], new: Mapping[str, object]) -> bool:
+    return new.get("admin_state_up") is False and old.get("admin_state_up") is not False

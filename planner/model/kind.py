@@ -12,6 +12,7 @@ from topoplan.planner.model.common import place_of
 from topoplan.planner.model.diagnostics import Diagnostic
 from topoplan.planner.model.disruptions import Effects
 from topoplan.planner.model.fixed_ips import Binding, FixedIp, NamedAddress
+from topoplan.planner.model.late import Names
 from topoplan.planner.model.links import Link, LinkKeys
 from topoplan.planner.model.resources import Resource, V, Values
 from topoplan.planner.model.versions import FIRST
@@ -70,6 +71,9 @@ class Kind(Generic[V]):
     one_required: tuple[str, ...] = ()  # a resource needs at least one of these attributes
     exclusive: tuple[tuple[str, ...], ...] = ()  # it may have only one attribute of each group
     rules: tuple[Schema, ...] = ()  # further rules of JSON Schema for a resource
+    later_rules: tuple[
+        Schema, ...
+    ] = ()  # if there are any, they take the place of `rules` from format 1.2 on
     key_rules: tuple[Schema, ...] = ()  # and for its key
     # Given what was written, whether it belongs to the stack's or its module's project when it names none.
     takes_stack_project: Callable[[V], bool] = lambda written: True
@@ -99,6 +103,17 @@ class Kind(Generic[V]):
     # Given its change, and the addresses of what it is detached from.
     disruptions: Callable[["Change", Collection[str]], Effects] = _nothing
     disturbs_when_new: bool = False
+    # Given its old values, its new ones and the links that come off: whether it stops serving for a time.
+    # Instances then take turns, as many at once as `batch` says of what was written.
+    goes_down: Callable[[V, V, Sequence[Link]], bool] | None = None
+    batch: Callable[[V], int] = lambda written: 1
+    # The ids of what it holds without a claim, and another may have to let go of first.
+    hands_over: Callable[[V], Iterable[str]] | None = None
+    # Given what was written, the attributes that are changed in place after all, though they say `replaces`.
+    changed_in_place: Callable[[V], Collection[str]] = _nothing
+    draws_addresses: bool = False  # a cloud gives its parts free addresses that no plan shows
+    # By late attribute: puts planned values in the place of the keys that stand for them.
+    look_ups: Mapping[str, Callable[[Any, Names], Any]] = field(default_factory=dict)
     idle_unless_used: bool = False  # it carries no traffic while nothing refers to it
     relied_on: tuple[str, ...] = ()  # another stack's saved plan is stale once one of these changes
     site_settings: tuple[str, ...] = ()  # likewise, for a plan that builds one
@@ -159,6 +174,10 @@ class Kind(Generic[V]):
         return _picker([a for a in self.record.stored if a in self.record.referring or a.declared.allocated])
 
     @cached_property
+    def unmanaged_if_left_out(self) -> tuple[str, ...]:
+        return tuple(each.name for each in self.record.stored if each.declared.unmanaged_if_left_out)
+
+    @cached_property
     def quiet(self) -> tuple[str, ...]:
         return tuple(each.name for each in self.record.stored if each.declared.quiet)
 
@@ -172,7 +191,7 @@ class Kind(Generic[V]):
         """The attributes that are planned values."""
         derived = list(self.derived(self.defaults)) if self.derived else []
         stored = [each.name for each in self.record.stored if not each.declared.late]
-        return "id", *stored, *derived, *["ip"] * ("addresses" in derived)
+        return tuple(dict.fromkeys(["id", *stored, *derived, *["ip"] * ("addresses" in derived)]))
 
     @cached_property
     def refs(self) -> tuple[Attribute, ...]:
@@ -188,12 +207,17 @@ class Kind(Generic[V]):
         if self.own_references:
             found: set[Any] = self.own_references(cast(V, values))
         else:
-            found = {target for each in self._nested for _, target in each.type.references(values[each.name])}
-        for name in self.record.single_refs:
+            nested = (each.type.references(values[each.name]) for each in self._nested if values[each.name])
+            found = {target for each in nested for _, target in each}
+        for name in self._needed_refs:
             found.add(values[name])
         for name in self.ref_lists:
             found.update(values[name] or ())
         return found
+
+    @cached_property
+    def _needed_refs(self) -> tuple[str, ...]:
+        return tuple(each.name for each in self.refs if each.ref and not (each.is_list or each.ref.weak))
 
     @cached_property
     def ref_lists(self) -> tuple[str, ...]:
@@ -205,7 +229,7 @@ class Kind(Generic[V]):
 
     @cached_property
     def _nested(self) -> tuple[Attribute, ...]:
-        return tuple(each for each in self.record.referring if each.record and each.stored)
+        return tuple(each for each in self.record.referring if each.stored and not each.ref)
 
     @cached_property
     def _linking(self) -> tuple[Attribute, ...]:

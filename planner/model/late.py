@@ -23,6 +23,17 @@ class PlannedValues(Protocol):
         """As the plan's `after` shows it, for one declared key or for each of several."""
 
 
+class Names(Protocol):
+    """What a late key may ask, where it has keys that stand for planned values."""
+
+    def keys(self, kind: str, written: str) -> list[str]:
+        """The declared keys that a reference means. Raises `TopoplanError`."""
+
+    def read(self, kind: str, key: str, attribute: str) -> Any: ...
+
+    def read_own(self, attribute: str) -> Any: ...
+
+
 class LateKeys(Protocol):
     """The keys of one block that read planned values. Instances may share one."""
 

@@ -1,9 +1,25 @@
 """Security group rules: the one form in which they are stored, and when two mean the same."""
 
-from typing import Annotated, TypedDict
+from typing import Annotated, NotRequired, TypedDict
 
 from topoplan.planner.model import shapes
-from topoplan.planner.model.attributes import CIDR, NUMBER, Attr, Record, Ref, ValueType, defined, one_of
+from topoplan.planner.model.attributes import (
+    CIDR,
+    NUMBER,
+    TEXT,
+    Attr,
+    ListOf,
+    Record,
+    Ref,
+    TextOr,
+    ValueType,
+    defined,
+    explained,
+    never_both,
+    one_of,
+    one_or_list,
+    or_variable,
+)
 
 # IANA's numbers for the protocols that Neutron knows by name.
 PROTOCOLS = {
@@ -39,6 +55,16 @@ _PORT = NUMBER.stored_as(shapes.integer(0, 65535))
 _PROTOCOL = ValueType(
     {"anyOf": [defined("word"), {"type": "integer", "minimum": 0, "maximum": 255}]}, shapes.TEXT
 )
+_IS_SPAN = explained(
+    {"pattern": r"^[0-9]{1,5}(\.0| ?- ?[0-9]{1,5})?$(?!\n)"},
+    "is neither a port nor a range of ports",
+    "write 22, 8000-8100, or a list such as [80, 443]",
+)
+_SPAN = ValueType(
+    or_variable({"type": "string", "allOf": [_IS_SPAN]}, {"type": "integer", "minimum": 0, "maximum": 99999}),
+    shapes.TEXT,
+)
+_GROUP = Ref("security_group")
 
 
 class Rule(TypedDict):
@@ -59,11 +85,29 @@ class Rule(TypedDict):
     port_range_min: Annotated[int | None, Attr("The first port, or the ICMP type.", _PORT)]
     port_range_max: Annotated[int | None, Attr("The last port, or the ICMP code.", _PORT)]
     remote_ip_prefix: Annotated[
-        str | None, Attr("The other end, as a CIDR. Left out: anywhere.", CIDR, late=True)
+        str | None,
+        Attr("The other end, as a CIDR. Left out: anywhere.", CIDR, widened=one_or_list(CIDR), late=True),
     ]
     remote_group: Annotated[
         str | None,
-        Attr("The other end, as the key of a security group, or `default`.", Ref("security_group")),
+        Attr(
+            "The other end, as the key of a security group, or `default`.",
+            _GROUP,
+            widened=one_or_list(_GROUP),
+        ),
+    ]
+    port: NotRequired[
+        Annotated[
+            str,
+            Attr(
+                "A port, a range such as 8000-8100, or a list of those. A list gives a rule for each item.",
+                TextOr(_SPAN, ListOf(_SPAN)),
+                since="1.2",
+            ),
+        ]
+    ]
+    description: NotRequired[
+        Annotated[str, Attr("Free text, up to 255 characters.", TEXT, since="1.2", sparse=True, late=True)]
     ]
 
 
@@ -75,11 +119,34 @@ def show_rule(rule: Rule) -> str:
     )
     way = "from" if rule["direction"] == "ingress" else "to"
     words = (rule["direction"], rule["ethertype"], rule["protocol"] or "any", ports, way, remote)
-    return " ".join(word for word in words if word)
+    text = " ".join(word for word in words if word)
+    return f"{text} ({description})" if (description := rule.get("description")) else text
 
 
+_ONE_REMOTE = never_both("remote_ip_prefix", "remote_group")
+_ICMP_HAS_NO_PORT = explained(
+    {
+        "not": {
+            "type": "object",
+            "required": ["port", "protocol"],
+            "properties": {"protocol": {"type": "string", "pattern": "[Ii][Cc][Mm][Pp]|^1$|^58$"}},
+        }
+    },
+    "has a `port`, and ICMP has none",
+    "write the ICMP type as port_range_min, and the code as port_range_max",
+)
 RULE = Record(
-    Rule, show_rule, rules={"not": {"type": "object", "required": ["remote_ip_prefix", "remote_group"]}}
+    Rule,
+    show_rule,
+    rules=_ONE_REMOTE,
+    later_rules={
+        "allOf": [
+            _ONE_REMOTE,
+            never_both("port", "port_range_min"),
+            never_both("port", "port_range_max"),
+            _ICMP_HAS_NO_PORT,
+        ]
+    },
 )
 
 

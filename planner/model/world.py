@@ -8,6 +8,8 @@ from topoplan.planner.model.diagnostics import Diagnostic
 from topoplan.planner.model.resources import Resource, Values
 from topoplan.planner.model.site import Site
 
+Synonyms = dict[str, set[object]]  # by attribute
+
 
 @dataclass(frozen=True)
 class StackRecord:
@@ -99,6 +101,8 @@ class Capabilities:
     routed: Sequence[str] = ()
     # By id, the projects that an object is shared with one by one.
     shared_with: dict[str, list[str]] = field(default_factory=dict)
+    # By the `spelling` of each selector in the files: the id and the name of its matches, the newest first.
+    images: dict[str, list[list[str]]] = field(default_factory=dict)
 
     def may_set(self, attribute: str, as_owner: bool = False) -> bool:
         """`as_owner` says that Neutron's default policy allows it, since the project owns the network."""
@@ -129,7 +133,7 @@ class Survey:
     parts: list[Resource] = field(default_factory=list)
     leftovers: dict[str, Leftover] = field(default_factory=dict)  # by id
     # By id and attribute: other ways to write the value that the object has, such as its image's id.
-    synonyms: dict[str, dict[str, set[str]]] = field(default_factory=dict)
+    synonyms: dict[str, Synonyms] = field(default_factory=dict)
     in_progress: set[str] = field(default_factory=set)  # ids that the cloud is still changing for an apply
     default_ranges: list[Resource] | None = None  # discovered ones replace the site's
     dhcp: dict[str, list[str]] = field(default_factory=dict)  # addresses seen, by subnet id

@@ -67,11 +67,13 @@ class Filler:
         draft, filled = replace(self._draft, diagnostics=[]), self._filled(wanted.declaration, names, latest)
         wanted.spec = wanted.spec | filled
         planned = draft.resources[resource_id].values
-        blank = {name: KINDS[wanted.kind].defaults[name] for name in names}
+        blank = {name: KINDS[wanted.kind].defaults[name] for name in names if name in planned}
         values = finish(draft, wanted, planned | blank, filled)
         if has_errors(draft.diagnostics):
             raise TopoplanError(*draft.diagnostics)
-        return {name: values[name] for name in (*names, *filled)}
+        attributes = KINDS[wanted.kind].attributes
+        stored = (attributes[name].declared.stored_in or name for name in (*names, *filled))
+        return {name: values[name] for name in stored}
 
     def preview(self, declaration: Declaration, name: str) -> Values:
         return self._filled(declaration, [name], lambda resource_id: None)

@@ -43,7 +43,7 @@ def _is_plain(value: str | list[str] | dict[str, str]) -> bool:
 
 def _problems(kind: str, name: str, value: str | list[str] | dict[str, str]) -> Iterable[_Problem]:
     if isinstance(value, dict):
-        return _of_metadata(value)
+        return _of_metadata(value, is_novas=kind == "server")
     if isinstance(value, list):
         return _of_tags(value, kind)
     if name == "name" and not KINDS[kind].named_in_cloud:
@@ -72,9 +72,9 @@ def _is_unprintable(character: str) -> bool:
     return category(character) in ("Cc", "Cf", "Cs", "Co", "Cn", "Zl", "Zp")
 
 
-def _of_metadata(metadata: dict[str, str]) -> Iterator[_Problem]:
+def _of_metadata(metadata: dict[str, str], is_novas: bool) -> Iterator[_Problem]:
     for key, value in metadata.items():
-        if not _METADATA_KEY.fullmatch(key):
+        if is_novas and not _METADATA_KEY.fullmatch(key):
             odd = _METADATA_KEY.sub("", key)[0]
             hint = "use only ASCII letters, digits, spaces and - _ : ."
             yield ("metadata", key), f"the metadata key {key} has {odd!r}, which Nova refuses in a key", hint

@@ -14,6 +14,7 @@ from topoplan.planner.engine.segments.mtu import SMALLEST_MTU
 from topoplan.planner.model.diagnostics import Diagnostic, error
 from topoplan.planner.model.ip import Block
 from topoplan.planner.model.kinds import KINDS, references
+from topoplan.planner.model.kinds.load_balancer import LOAD_BALANCER
 from topoplan.planner.model.kinds.network import NETWORK, Network, segment_held
 from topoplan.planner.model.kinds.port import PORT
 from topoplan.planner.model.kinds.router import ROUTER
@@ -85,10 +86,13 @@ class Conflicts:
         elif new is None or change.action == "replace":
             yield from self._still_used(change, old)
         elif NETWORK.owns(old):
+            yield from self._sharing_withdrawn(change, old, new)
             yield from self._network_withdrawn(change, old, new)
         elif SUBNET_POOL.owns(old):
+            yield from self._sharing_withdrawn(change, old, new)
             yield from self._prefixes_in_use(change, new)
         else:
+            yield from self._sharing_withdrawn(change, old, new)
             if SUBNET.owns(old) and SUBNET.owns(new) and old.values["gateway_ip"] != new.values["gateway_ip"]:
                 yield from self._gateway_held(change, old)
             if old.id in self._detaching:
@@ -109,24 +113,37 @@ class Conflicts:
         fate = {"forget": "forgotten", "delete": "deleted"}.get(change.action, f"replaced ({change.because})")
         return self._conflict(change, users, f"{change.address} can't be {fate}")
 
+    def _sharing_withdrawn(self, change: Change, old: Resource, new: Resource) -> Iterator[Conflict]:
+        was, now = old.values, new.values
+        has = {new.project, *(now.get("shared_with") or ())}
+        if now.get("shared") or not (was.get("shared") or {*(was.get("shared_with") or ())} - has):
+            return
+        guests = [each for each in self._guests(old) if each.project not in has]
+        if was.get("shared"):
+            yield from self._conflict(change, guests, f"{change.address} must stay shared", "shared")
+        elif guests := [each for each in guests if each.project in was["shared_with"]]:
+            projects = listed(sorted({each.project for each in guests}))
+            yield from self._conflict(
+                change, guests, f"{change.address} must stay shared with {projects}", "shared_with"
+            )
+
+    def _guests(self, shared: Resource) -> list[Resource]:
+        """The users that need it to be shared, if they are of another project. A gateway does not."""
+        if not NETWORK.owns(shared):
+            return self._users(shared.id)
+        on_network = [each for each in self._users(shared.id) if PORT.owns(each) or SERVER.owns(each)]
+        on_subnets = (
+            each
+            for subnet in self._subnets_on(shared.id)
+            for each in self._users(subnet.id)
+            if LOAD_BALANCER.owns(each) or (ROUTER.owns(each) and subnet.id in each.values["subnets"])
+        )
+        return [*on_network, *on_subnets]
+
     def _network_withdrawn(
         self, change: Change, old: Resource[Network], new: Resource[Network]
     ) -> Iterator[Conflict]:
         was, now = old.values, new.values
-        if was["shared"] and not now["shared"]:
-            guests: list[Resource] = [
-                e
-                for e in self._users(old.id)
-                if e.project != now["project"] and (PORT.owns(e) or SERVER.owns(e))
-            ]
-            routers = (
-                r
-                for s in self._subnets_on(old.id)
-                for r in ROUTER.among(self._users(s.id))
-                if s.id in r.values["subnets"]
-            )
-            guests += [router for router in routers if router.values["project"] != now["project"]]
-            yield from self._conflict(change, guests, f"{change.address} must stay shared", "shared")
         if was["external"] and not now["external"]:
             outward = [each for each in self._users(old.id) if _needs_external(each, old.id)]
             yield from self._conflict(change, outward, f"{change.address} must stay external", "external")

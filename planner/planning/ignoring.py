@@ -4,6 +4,7 @@ from typing import cast
 
 from topoplan.planner.engine.draft import Wanted
 from topoplan.planner.model.fixed_ips import FIXED_IPS
+from topoplan.planner.model.interfaces import Interface, WrittenInterface, settings_of
 from topoplan.planner.model.kinds import KINDS
 from topoplan.planner.model.kinds.server import Server
 from topoplan.planner.model.resources import Values
@@ -26,16 +27,20 @@ def ignore_changes(wanted: Wanted, names: tuple[str, ...]) -> None:
                 spec.pop(name, None)
             else:
                 spec[name] = now[name]
-    wanted.spec, wanted.held = spec, held
+    wanted.spec, wanted.held, wanted.ignored = spec, held, names
+
+
+def _as_written(interface: Interface) -> WrittenInterface:
+    if interface["port"]:
+        return {"port": interface["port"]}
+    return cast(WrittenInterface, settings_of(interface)) | {"network": interface["network"]}
 
 
 def _ignore_on_server(name: str, now: Server, spec: Server, held: Server) -> None:
     """These are stored in another form than they are written in."""
     if name == "networks":
         held["interfaces"] = now["interfaces"]
-        spec["networks"] = [
-            {"port": i["port"]} if i["port"] else {"network": i["network"]} for i in now["interfaces"]
-        ]
+        spec["networks"] = [_as_written(each) for each in now["interfaces"]]
     else:
         for key in _USER_DATA:
             cast(Values, spec).pop(key, None)

@@ -64,7 +64,7 @@ class LateValues:
         values = finish(draft, wanted, settled, filled)
         if unknown:
             had = wanted.before.values if wanted.before else KINDS[wanted.kind].defaults
-            values |= {name: had[name] for name in unknown}
+            values |= {name: had[name] for name in unknown if name in had}
             self._await(wanted, unknown)
         if wanted.id in self._matches.adopted:
             _take_as_written(wanted, values)
@@ -101,7 +101,11 @@ class LateValues:
     @staticmethod
     def _placeholders(wanted: Wanted, unknown: list[str]) -> Values:
         """The engine's rules are not for made-up values."""
-        return {name: KINDS[wanted.kind].defaults[name] for name in unknown}
+        defaults = KINDS[wanted.kind].defaults
+        return {
+            name: defaults.get(name, wanted.declaration and wanted.declaration.spec.get(name))
+            for name in unknown
+        }
 
     def _await(self, wanted: Wanted, unknown: list[str]) -> None:
         """With no cloud to ask, a value may stay unknown for good. Its reader is then left alone."""

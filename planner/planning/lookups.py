@@ -8,8 +8,8 @@ from topoplan.planner.model.address import default_name
 from topoplan.planner.model.desired import Declaration
 from topoplan.planner.model.diagnostics import Diagnostic, error
 from topoplan.planner.model.kinds import KINDS
-from topoplan.planner.model.kinds.port import PORT
 from topoplan.planner.model.resources import UNMANAGED, Resource
+from topoplan.planner.model.versions import FIRST
 from topoplan.planner.model.wording import listed, nearest
 from topoplan.planner.planning.prior_state import PriorState
 
@@ -114,16 +114,12 @@ class Lookups:
             )
             return error("adopt-impossible", message, hint, **place)
         written = declaration.spec | {"user_data": user_data_digest(declaration.spec)}
+        kind = KINDS[found.kind]
         unreadable = [
-            attribute.name
-            for attribute in KINDS[found.kind].replacing
-            if not attribute.ref and found.values[attribute.name] is None
+            each.name
+            for each in kind.replacing
+            if each.declared.since == FIRST and not each.ref and found.values[each.name] is None
         ]
-        values = found.values | {name: written.get(name) for name in unreadable}
-        adopted = found.with_values(values)
-        if PORT.owns(adopted) and "allowed_address_pairs" not in (
-            *written,
-            *(declaration.late.names if declaration.late else ()),
-        ):
-            adopted.values["allowed_address_pairs"] = None
-        return adopted
+        stated = {*written, *(declaration.late.names if declaration.late else ())}
+        unmanaged = dict.fromkeys(name for name in kind.unmanaged_if_left_out if name not in stated)
+        return found.with_values(found.values | {name: written.get(name) for name in unreadable} | unmanaged)

@@ -1,7 +1,7 @@
 """The order of a plan's steps: by stage, unless a reference or a claim makes one wait longer."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from graphlib import CycleError, TopologicalSorter
 from itertools import chain, pairwise
 from math import inf
@@ -13,6 +13,7 @@ from topoplan.planner.model.kinds import KINDS, claims_only_of, references
 from topoplan.planner.model.plan import Change, Step
 from topoplan.planner.model.wording import listed
 from topoplan.planner.planning.diff import Edit
+from topoplan.planner.planning.rollout import Rollout
 from topoplan.planner.planning.stages import Stages
 
 _Wait = tuple[Step, Step]  # the second waits for the first
@@ -20,13 +21,15 @@ _Read = tuple[Step, Step, str]  # the second reads this value, which the first m
 
 
 def put_in_order(
-    edits: list[Edit], stages: Stages, reads: Sequence[_Read] = ()
+    edits: list[Edit], stages: Stages, reads: Sequence[_Read] = (), rollout: Rollout | None = None
 ) -> tuple[list[Change], list[Step]]:
     """The changes and the steps, as they run. Raises `TopoplanError` if steps wait for each other."""
-    if reads or any(
-        earlier.wave >= step.wave for earlier, step in _waits(stages.steps, _maybe_misplaced(stages))
+    if (
+        reads
+        or rollout
+        or any(earlier.wave >= step.wave for earlier, step in _waits(stages.steps, _maybe_misplaced(stages)))
     ):
-        _postpone(stages.steps, reads)
+        _postpone(stages.steps, reads, rollout)
     places = sorted(range(len(edits)), key=lambda place: stages.leading[place].wave)
     return [edits[place].change for place in places], sorted(stages.steps, key=attrgetter("wave"))
 
@@ -105,12 +108,48 @@ def _for_keys(steps: list[Step]) -> Iterator[_Wait]:
     return ((by_old_address[step.address], step) for step in moves if step.address in by_old_address)
 
 
-def _postpone(steps: list[Step], reads: Sequence[_Read]) -> None:
+def _for_postponed_teardown(steps: list[Step]) -> Iterator[_Wait]:
+    """What the stages see to, unless a rollout makes a detach or a deletion wait."""
+    letting_go: dict[str, list[Step]] = defaultdict(list)  # by the id that they let go of
+    detaching: dict[str, list[Step]] = defaultdict(list)  # by their own
+    keeping: dict[str, Iterable[str]] = defaultdict(tuple)  # what each resource ends up with
+    for step in steps:
+        if step.end and (hands_over := KINDS[step.end.kind].hands_over):
+            keeping[step.end.id] = hands_over(step.end.values)
+        elif not step.end:
+            keeping.pop(step.subject.id, None)
+        if step.start and step.op in ("detach", "delete"):
+            detaching[step.start.id].append(step)
+            for target in references(step.start) - (references(step.end) if step.end else set()):
+                letting_go[target].append(step)
+    for step in steps:
+        kind = KINDS[step.subject.kind]
+        if step.start and step.op == "detach":  # a link comes off before those that it depends on
+            for holder in {
+                holder for link in kind.separate_links(step.start.values) for holder, _ in link.depends_on
+            }:
+                yield from (
+                    (step, later) for later in detaching.get(holder or "", ()) if later.wave > step.wave
+                )
+        elif step.end and kind.hands_over:
+            for target in kind.hands_over(step.end.values):
+                # One that takes it back shares it, and need not let go for this step's sake.
+                givers = (each for each in letting_go[target] if target not in keeping[each.subject.id])
+                yield from ((giver, step) for giver in givers if giver.wave < step.wave)
+
+
+def _postpone(steps: list[Step], reads: Sequence[_Read], rollout: Rollout | None) -> None:
     """A step that must wait runs just after the last one that it waits for, with others of its own wave."""
     by_id = {id(step): step for step in steps}
     waits_for = defaultdict(list)
     for earlier, step in chain(_waits(steps, steps), (each[:2] for each in reads)):
         waits_for[id(step)].append(id(earlier))
+    if rollout:
+        for earlier, step in _for_postponed_teardown(steps):
+            waits_for[id(step)].append(id(earlier))
+        earlier_steps = {key: [*map(by_id.__getitem__, keys)] for key, keys in waits_for.items()}
+        for earlier, step in rollout.waits(steps, earlier_steps, {each[1].address for each in reads}):
+            waits_for[id(step)].append(id(earlier))
     # The wave that each runs after, and how many postponed waves lie between.
     places = {key: (step.wave, 0) for key, step in by_id.items()}
     try:

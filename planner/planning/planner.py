@@ -26,6 +26,7 @@ from topoplan.planner.planning.outputs import work_out_outputs
 from topoplan.planner.planning.preconditions import relied_on
 from topoplan.planner.planning.prior_state import PriorState
 from topoplan.planner.planning.rehearse import Rehearsal
+from topoplan.planner.planning.rollout import Rollout
 from topoplan.planner.planning.stages import Stages
 from topoplan.planner.planning.subnet_warnings import subnet_warnings
 from topoplan.planner.planning.targets import Needs, expand
@@ -174,9 +175,11 @@ def _finish(plan: Plan, attempt: Attempt, options: Options, site: Site | None) -
     plan.basis = Basis(attempt.inputs.desired, options, world.ledger, world.ledger_serial, world.stack.serial)
     if changes:
         stages = Stages(attempt.edits, draft.rebuilt, draft.capabilities.remote, _labeller(attempt))
-        ordered, steps = put_in_order(
-            attempt.edits, stages, [*waits_for_values(stages.steps, attempt.late.waits)]
-        )
+        rolls = draft.capabilities.remote or not is_before_1_2(attempt.inputs.desired.version)
+        rollout = Rollout(attempt.edits if rolls else [], attempt.wanted, prior.survey.broken)
+        reads = [*waits_for_values(stages.steps, attempt.late.waits)]
+        ordered, steps = put_in_order(attempt.edits, stages, reads, rollout)
+        plan.diagnostics += rollout.diagnostics
         plan.headroom, warnings = measure(draft, attempt.aliases)
         rehearsal = Rehearsal(draft, attempt.standing)
         rehearsal.play(steps)

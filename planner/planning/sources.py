@@ -9,6 +9,7 @@ from typing import Any
 
 from topoplan.planner.engine.draft import Draft, Wanted
 from topoplan.planner.model.address import split_index
+from topoplan.planner.model.kinds import KINDS
 from topoplan.planner.model.kinds.server import OWN_TEXT
 from topoplan.planner.model.late import Unavailable
 from topoplan.planner.model.plan import Change, Views
@@ -32,7 +33,11 @@ class Sources:
             [*(declaration.late.names if declaration and declaration.late else ()), "user_data"]
         )
         said = []
-        for name in (each for each in names if old.get(each) != new.get(each) or each in change.unknown):
+        attributes = KINDS[wanted.kind].attributes
+        for name in names:
+            stored = (name in attributes and attributes[name].declared.stored_in) or name
+            if old.get(stored) == new.get(stored) and name not in change.unknown:
+                continue
             reads = self._reads(wanted, name)
             changed = list(self._changed(reads))
             if name == "user_data" and "user_data_inputs" in new:

@@ -114,7 +114,9 @@ class Needs:
 
     @staticmethod
     def _referred_to(declaration: Declaration) -> Iterator[str]:
-        return (f"{kind}.{key}" for kind, key in KINDS[declaration.kind].record.references(declaration.spec))
+        return (
+            f"{kind}.{key}" for kind, key in KINDS[declaration.kind].record.written_keys(declaration.spec)
+        )
 
     def _needs(self, declaration: Declaration) -> Iterator[str]:
         kind, spec = declaration.kind, declaration.spec

@@ -29,8 +29,7 @@ def differences(kind: str, before: Values, after: Values) -> Iterator[Difference
         elif not (isinstance(old, list) and isinstance(new, list)):
             yield Difference(name, old, new)
         elif name in attributes and attributes[name].is_set:
-            yield from (Difference(name, item, ABSENT) for item in _only_in(old, new))
-            yield from (Difference(name, ABSENT, item) for item in _only_in(new, old))
+            yield from _of_set(name, old, new)
         else:
             record = attributes[name].record if name in attributes else None
             yield from _in_order(
@@ -44,10 +43,20 @@ def _only_in(items: list[Any], others: list[Any]) -> Iterator[Any]:
 
 
 def _by_key(name: str, old: Values, new: Values) -> Iterator[Difference]:
-    """Mappings are flat, and a plan may change thousands, which is no work for deepdiff."""
+    """A plan may change thousands of mappings, which is no work for deepdiff. The lists in them are sets."""
     for key in sorted({*old, *new}):
-        if (pair := (old.get(key, ABSENT), new.get(key, ABSENT)))[0] != pair[1]:
-            yield Difference(f"{name}.{key}", *pair)
+        path, was, now = f"{name}.{key}", old.get(key, ABSENT), new.get(key, ABSENT)
+        if isinstance(was, dict) and isinstance(now, dict):
+            yield from _by_key(path, was, now)
+        elif isinstance(was, list) and isinstance(now, list):
+            yield from _of_set(path, was, now)
+        elif was != now:
+            yield Difference(path, was, now)
+
+
+def _of_set(path: str, old: list[Any], new: list[Any]) -> Iterator[Difference]:
+    yield from (Difference(path, item, ABSENT) for item in _only_in(old, new))
+    yield from (Difference(path, ABSENT, item) for item in _only_in(new, old))
 
 
 def _in_order(name: str, old: list[Any], new: list[Any], naming: list[str]) -> Iterator[Difference]:

@@ -5,7 +5,7 @@ from functools import cache
 from typing import Any
 
 from topoplan.planner.model.address import default_name, split_address
-from topoplan.planner.model.attributes import Record
+from topoplan.planner.model.attributes import Record, TextOr
 from topoplan.planner.model.kind import Kind
 from topoplan.planner.model.kinds import KINDS
 from topoplan.planner.model.resources import Values
@@ -30,11 +30,18 @@ def telling(
         if value == default_of(name) or (value is None and name in unknown):
             if name in unknown or name in nullable:
                 yield name, UNKNOWN if name in unknown else "none"
+        elif value and name in one_item_a_line and isinstance(value, dict):
+            yield from ((f"{name}.{key}", inline(item)) for key, item in value.items())
         elif value and name in one_item_a_line:
             for position, item in enumerate(value):
                 yield "" if position else name, inline(item)
         else:
-            yield name, _pairs(value) if isinstance(value, dict) else inline(value)
+            yield name, _pairs(value) if isinstance(value, dict) and _is_table(kind, name) else inline(value)
+
+
+def _is_table(kind: Kind, name: str) -> bool:
+    """Whether a mapping's keys are the user's own, and may look like a record's by chance."""
+    return not (name in kind.attributes and isinstance(kind.attributes[name].type, TextOr))
 
 
 @cache
@@ -46,7 +53,7 @@ def _usual(kind: Kind) -> dict[str, tuple[Any, ...]]:
 def _shown_apart(kind: Kind) -> tuple[set[str], set[str]]:
     """The attributes whose null is shown, and those that get a line for each item."""
     stored = kind.record.stored
-    long_lists = {each.name for each in stored if each.is_list and each.record and not each.record.is_short}
+    long_lists = {each.name for each in stored if each.record and not each.record.is_short}
     return {each.name for each in stored if each.declared.nullable}, long_lists
 
 
@@ -54,7 +61,7 @@ def inline(value: Any) -> str:
     if isinstance(value, str):
         return value if value and value == value.strip() else f'"{value}"'
     if value and isinstance(value, dict):
-        return _ITEMS.get(frozenset(value), _pairs)(value)
+        return _ITEMS.get(frozenset(value) - _SPARSE, _pairs)(value)
     if value and isinstance(value, list):
         return ", ".join([_span(each) if isinstance(each, list) else inline(each) for each in value])
     return str(value).lower() if isinstance(value, int) else "none"
@@ -68,12 +75,20 @@ def _span(ends: list[int]) -> str:
     return "-".join(dict.fromkeys(map(str, ends)))
 
 
-def _shown_records(record: Record) -> Iterator[tuple[frozenset[str], Callable[[Any], str]]]:
-    for inner in (each.record for each in record.stored if each.record):
-        for version in VERSIONS if inner.show else ():
-            yield frozenset(inner.as_of(version, inner.defaults)), inner.show or _pairs
-        yield from _shown_records(inner)
+def _records_in(record: Record) -> Iterator[Record]:
+    for each in record.stored:
+        inner = each.type.other if isinstance(each.type, TextOr) else each.record
+        if isinstance(inner, Record):
+            yield inner
+            yield from _records_in(inner)
 
 
+_RECORDS = [record for kind in KINDS.values() for record in _records_in(kind.record)]
+_SPARSE = frozenset(name for record in _RECORDS for name in record.sparse)
 # The mappings inside values, known by their keys.
-_ITEMS = dict(pair for kind in KINDS.values() for pair in _shown_records(kind.record))
+_ITEMS: dict[frozenset[str], Callable[[Any], str]] = {
+    frozenset(record.as_of(version, record.defaults)): record.show
+    for record in _RECORDS
+    if record.show
+    for version in VERSIONS
+}

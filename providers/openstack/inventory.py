@@ -40,6 +40,7 @@ class Inventory:
         self.sighted_ports: list[Json] = []  # more ports, of which only a few fields were read
         self.ids: dict[str, str] = {}  # resource ids, by the cloud's
         self.uuids: dict[str, str] = {}  # the cloud's ids, by resource id
+        self.part_of: dict[str, str] = {}  # as `Mapper.own_parts` gives them
         self.gone: set[str] = set()  # the cloud's ids, each after a 404 for that very object
         self._groups: dict[tuple[str, str, str], dict[str, Json]] = defaultdict(dict)
         self._lock = Lock()

@@ -8,8 +8,8 @@ from typing import Any, ClassVar, Generic, cast
 from topoplan.planner.model.diagnostics import Diagnostic
 from topoplan.planner.model.kind import Kind
 from topoplan.planner.model.plan import Change, Plan, Step
-from topoplan.planner.model.resources import UNMANAGED, Resource, V
-from topoplan.planner.model.world import Survey
+from topoplan.planner.model.resources import UNMANAGED, Resource, V, Values
+from topoplan.planner.model.world import Survey, Synonyms
 from topoplan.providers.openstack.inventory import project_of
 from topoplan.providers.openstack.marks import description_of
 from topoplan.providers.openstack.plan_context import PlanContext
@@ -22,7 +22,7 @@ class Mapper(ABC, Generic[V]):
     """Finds, reads, reviews and writes one kind's objects. Steps call it from several threads at once."""
 
     kind: ClassVar[Kind]
-    marked_attribute: ClassVar[str] = "description"
+    marked_attribute: ClassVar[str | None] = "description"  # None if the mark has a place of its own
     keeps_mark: ClassVar[bool] = False  # it can't be changed, and so outlasts `forget`
     network_field: ClassVar[str | None] = None  # names the network that the object can't be without
     extensions: ClassVar[Mapping[str, str]] = {}  # what Neutron needs before an attribute may be sent
@@ -45,6 +45,15 @@ class Mapper(ABC, Generic[V]):
         """A service is contacted only by the stacks that need it."""
         return self.kind.name in kinds_in_use
 
+    @staticmethod
+    def needed_kinds(values: V) -> Iterable[str]:
+        """The kinds that must be listed too, for a resource that is written or recorded so."""
+        return ()
+
+    def can_see(self, record: Resource[V]) -> bool:
+        """False if nothing that this login is told says whether the record's object exists."""
+        return True
+
     @abstractmethod
     def list_all(self, **filters: Any) -> list[Json]:
         """Without `filters`, at least all that the stack can touch."""
@@ -60,6 +69,14 @@ class Mapper(ABC, Generic[V]):
     def is_resource(self, thing: Json) -> bool:
         """False for what is built in, or a part of another object."""
         return True
+
+    def own_parts(self) -> Mapping[str, str]:
+        """The objects that are no resources, since they come and go with another: by id, that other's id."""
+        return {}
+
+    def may_hold_data(self, thing: Json) -> bool:
+        """Such an object is never deleted as a leftover."""
+        return False
 
     def prepare(self, records: Mapping[str, Resource]) -> None:
         """Comes before any reading, with the record of each object that was found, by id."""
@@ -83,11 +100,20 @@ class Mapper(ABC, Generic[V]):
         }
         return cast(V, {name: read.get(name, default) for name, default in self.kind.defaults.items()})
 
+    def tracked_values(self, thing: Json, known: Resource[V] | None) -> Values:
+        """The attributes that are read only while the stack has a say in them; see `CloudView.tracks`."""
+        return {}
+
+    def all_values(self, thing: Json, known: Resource[V] | None) -> V:
+        return cast(
+            V, {**self.values(thing, known.values if known else None), **self.tracked_values(thing, known)}
+        )
+
     def read(self, thing: Json, known: Resource[V]) -> Resource[V]:
-        return self.view.noted(thing, known.with_values(self.values(thing, known.values)))
+        return self.view.noted(thing, known.with_values(self.all_values(thing, known)))
 
     def read_unmanaged(self, thing: Json) -> Resource[V]:
-        values, resource_id = self.values(thing, None), self.view.inventory.ids[thing["id"]]
+        values, resource_id = self.all_values(thing, None), self.view.inventory.ids[thing["id"]]
         key = values["name"] or thing["id"]
         return self.view.noted(thing, Resource(resource_id, UNMANAGED, self.kind.name, key, values))
 
@@ -98,7 +124,7 @@ class Mapper(ABC, Generic[V]):
         """What holds values and is no resource. It comes last, when the survey has everything else."""
         return ()
 
-    def synonyms(self, thing: Json, record: Resource[V]) -> dict[str, set[str]]:
+    def synonyms(self, thing: Json, record: Resource[V]) -> Synonyms:
         """By attribute, other ways to write the value that one of the stack's own objects has."""
         project = record.project and project_of(thing)
         return {"project": {project, self.cloud.projects.name(project)}} if project else {}

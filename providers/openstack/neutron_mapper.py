@@ -3,22 +3,23 @@
 from abc import abstractmethod
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from functools import partial
 from typing import Any, ClassVar
 
 from topoplan.planner.model.diagnostics import TopoplanError, error
-from topoplan.planner.model.resources import AUTOMATIC, Resource, V
+from topoplan.planner.model.resources import AUTOMATIC, Resource, V, Values
 from topoplan.planner.model.wording import listed
 from topoplan.providers.openstack.mapper import Mapper
 from topoplan.providers.openstack.marks import Mark, description_of, mark_on
 from topoplan.providers.openstack.quotas import Quota
 from topoplan.providers.openstack.services.failures import CloudError
 from topoplan.providers.openstack.services.http import Json
+from topoplan.providers.openstack.services.names import Names
 from topoplan.providers.openstack.services.neutron import NeutronCollection
 from topoplan.providers.openstack.unmanaged_settings import unusual_fields
 
 # What is read of every object. A kind that asks for only some fields adds its own.
 COMMON_FIELDS = ("id", "name", "description", "tags", "project_id", "revision_number", "created_at")
+_RBAC_ENTRIES = Quota("network", "rbac_policy")
 _REVISIONS = 10  # attempts at an update, while only other parts of the object keep changing
 # Left out of a create, so that it needs neither the right nor the extension to say the obvious.
 _OBVIOUS = {
@@ -35,6 +36,8 @@ class NeutronMapper(Mapper[V]):
     is_shareable: ClassVar[bool] = False  # with single projects
     is_per_project: ClassVar[bool] = True  # False if there are few, and any may bear on the stack's
     name_field: ClassVar[str] = "name"
+    # By attribute: the fields that are read and written only while the stack has a say in them.
+    tracked_fields: ClassVar[Mapping[str, str]] = {}
 
     def is_listed(self, kinds_in_use: Collection[str]) -> bool:
         return self.cloud.neutron.offers(self.collection.extension)
@@ -48,18 +51,61 @@ class NeutronMapper(Mapper[V]):
     def reread(self, uuid: str) -> Json:
         return self.view.inventory.put(self.kind.name, self.cloud.neutron.get(self.collection, uuid))
 
+    def tracked_values(self, thing: Json, known: Resource[V] | None) -> Values:
+        found = {
+            name: self.field_value(thing, name)
+            for name in self.tracked_fields
+            if self.view.tracks(name, thing, known)
+        }
+        is_adopted = thing["id"] in self.view.adopters
+        # Sharing takes a call of its own, which a stranger's object is not worth.
+        if (
+            self.is_shareable
+            and (known or is_adopted or self.view.is_importing)
+            and self.view.tracks("shared_with", thing, known)
+        ):
+            spelt = known.values["shared_with"] if known else None
+            spellings = [*(spelt or ()), *self.view.written_for(thing, known).get("shared_with", ())]
+            found["shared_with"] = self.view.sharing.shared_with(thing, spellings)
+        # What is not managed yet shows only if it is out of the ordinary.
+        is_new = (
+            name
+            for name in self.kind.unmanaged_if_left_out
+            if (known.values[name] is None if known else not is_adopted)
+        )
+        return found | {name: None for name in is_new if found.get(name, False) in (True, [])}
+
+    def field_value(self, thing: Json, name: str) -> Any:
+        value = thing.get(self.tracked_fields[name])
+        if isinstance(value, list):
+            return sorted(value)
+        return self.kind.defaults[name] if value in (None, "") else value
+
     def unmanaged_settings(self, thing: Json, resource: Resource[V]) -> Iterator[str]:
-        yield from unusual_fields(thing)
-        if self.is_shareable and (projects := self.view.sharing.single_projects(thing)):
+        values, defaults = resource.values, self.kind.defaults
+        yield from unusual_fields(
+            thing, [f for name, f in self.tracked_fields.items() if values[name] != defaults[name]]
+        )
+        managed = [*map(self.view.sharing.project_id, values.get("shared_with") or ())]
+        if self.is_shareable and (projects := self.view.sharing.single_projects(thing, managed)):
             yield f"its sharing with the project {listed(projects)}"
 
     def needed_extensions(self, old: V | None, new: V, sent: V) -> dict[str, str]:
         needs = {self.collection.extension: self.kind.section} if self.collection.extension else {}
         needs |= {"standard-attr-tag": "tags"} if "tags" in sent else {}
+        needs |= {"rbac-policies": "shared_with"} if sent.get("shared_with") else {}
         return needs | super().needed_extensions(old, new, sent)
 
+    def look_ups(self, values: V, is_built: bool) -> Mapping[str, Callable[[str], object]]:
+        return {"shared_with": self.view.sharing.find_project, "availability_zones": self._find_zone}
+
+    def _find_zone(self, name: str) -> None:
+        zones = (each for each in self.cloud.neutron.zones if each["resource"] == self.collection.item)
+        Names.of(f"zone of {self.kind.section}", [each["name"] for each in zones])[name]
+
     def footprint(self, values: V) -> Counter[Quota]:
-        return Counter([Quota("network", self.collection.item)])
+        entries = len(values.get("shared_with") or ())
+        return Counter({Quota("network", self.collection.item): 1, _RBAC_ENTRIES: entries})
 
     @abstractmethod
     def fields(self, values: V) -> Json:
@@ -68,6 +114,11 @@ class NeutronMapper(Mapper[V]):
     def new_body(self, values: V, written: V) -> Json:
         project_id = values["project"] and self.cloud.project_id(values["project"])
         telling = {name: value for name, value in self.fields(values).items() if value != _OBVIOUS.get(name)}
+        telling |= {
+            f: values[name]
+            for name, f in self.tracked_fields.items()
+            if values[name] != self.kind.defaults[name]
+        }
         return stated(telling | {"project_id": project_id})
 
     def changes(self, thing: Json, seen: V, wanted: V) -> Json:
@@ -107,11 +158,26 @@ class NeutronMapper(Mapper[V]):
         return [self.view.inventory.put(self.kind.name, thing) for thing in made]
 
     def settle(self, wanted: Resource[V], before: Resource[V]) -> None:
-        self.update(self.object_of(wanted), partial(self.body_for, wanted))
+        def body(thing: Json) -> Json:
+            return self.body_for(wanted, thing) | self.tracked_changes(thing, wanted.values, before.values)
+
+        self.update(self.object_of(wanted), body)
+        if self.is_shareable and (projects := wanted.values["shared_with"]) is not None:
+            had = before.values["shared_with"] or []
+            self.view.sharing.settle(self.collection.item, self.object_of(wanted), projects, had)
         thing, tags = self.object_of(wanted), wanted.values["tags"]
         if sorted(thing.get("tags", ())) != tags:
             self.cloud.neutron.set_tags(self.collection, thing["id"], tags)
             self.reread(thing["id"])
+
+    def tracked_changes(self, thing: Json, wanted: V, before: V) -> Json:
+        """Only what the plan showed as changing. A null clears a text, but leaves the rest unmanaged."""
+        return {
+            field: "" if wanted[name] is None else wanted[name]
+            for name, field in self.tracked_fields.items()
+            if before[name] != wanted[name] != self.field_value(thing, name)
+            and not (wanted[name] is None and name in self.kind.unmanaged_if_left_out)
+        }
 
     def body_for(self, wanted: Resource[V], thing: Json) -> Json:
         """The update that the object needs, its mark included."""

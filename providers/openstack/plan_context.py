@@ -6,10 +6,11 @@ from functools import cached_property
 from typing import cast
 
 from topoplan.planner.model.kind import Kind
-from topoplan.planner.model.kinds import KINDS
+from topoplan.planner.model.kinds import KINDS, references
 from topoplan.planner.model.kinds.subnet import SUBNET, Subnet
-from topoplan.planner.model.plan import Plan, Step
+from topoplan.planner.model.plan import Change, Plan, Step
 from topoplan.planner.model.resources import Resource, V
+from topoplan.planner.planning.matching import names_resource
 from topoplan.providers.openstack.forwardings import Forwardings
 from topoplan.providers.openstack.services.http import Json
 from topoplan.providers.openstack.services.neutron import filters_for
@@ -41,6 +42,22 @@ class PlanContext:
     def stepped(self) -> set[str]:
         return {step.subject.id for step in self.plan.steps}
 
+    @cached_property
+    def let_go(self) -> set[tuple[str | None, str | None]]:
+        """The id of each resource that stops referring to another, if only for a time, with that other's."""
+        steps = (step for step in self.plan.steps if step.op in ("detach", "delete"))
+        return {
+            (step.start.id, target)
+            for step in steps
+            if step.start
+            for target in references(step.start) - (references(step.end) if step.end else set())
+        }
+
+    def is_asked_for(self, change: Change) -> bool:
+        """Whether `--replace` names the resource."""
+        asked = self.plan.basis.options.replace if self.plan.basis else ()
+        return bool(change.new and names_resource(asked, change.new))
+
     def object_of(self, step: Step) -> Json | None:
         """None once a replacement has deleted it."""
         resource = step.subject
@@ -54,6 +71,8 @@ class PlanContext:
     def is_changed(self, port: Json) -> bool:
         """Whether the plan has a step for a port, or for the resource that it is a part of."""
         ids, mark = self.inventory.ids, self.view.marker.on(port)
+        if whole := self.inventory.part_of.get(port["id"]):
+            return ids.get(whole) in self.stepped
         if not (port["id"] in ids or port["device_id"]):
             return mark is not None  # it is the own port of a server that was never built
         return (ids.get(port["id"]) or ids.get(port["device_id"])) in self.stepped

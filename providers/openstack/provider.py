@@ -129,6 +129,10 @@ class OpenStackProvider:
                 )
             elif kind in ("network", "subnet") and not project_of(thing):  # as those of HA routers
                 found.foreign[resource_id] = "Neutron itself"
-            elif thing.get("device_id") and thing["device_id"] not in seen.inventory.objects["server"]:
+            elif (
+                kind == "port"
+                and thing["device_id"]
+                and thing["device_id"] not in seen.inventory.objects["server"]
+            ):
                 found.foreign[resource_id] = thing["device_owner"] or "another service"
         return found

@@ -37,7 +37,27 @@ def _of_nova(cloud: Cloud, project_id: str, quotas: Iterable[Quota]) -> _Usage:
     return {quota: (limits[quota.limit_key], limits[quota.used_key]) for quota in quotas}
 
 
-SERVICES = {"network": _of_neutron, "compute": _of_nova}
+def _of_cinder(cloud: Cloud, project_id: str, quotas: Iterable[Quota]) -> _Usage:
+    usage = cloud.cinder.usage(project_id)
+    known = ((quota, usage[quota.name]) for quota in quotas if quota.name in usage)
+    return {quota: (each["limit"], each["in_use"] + each["reserved"]) for quota, each in known}
+
+
+def _of_octavia(cloud: Cloud, project_id: str, quotas: Iterable[Quota]) -> _Usage:
+    """It shows no usage, so what has a limit is counted. `used_key` is the collection."""
+    limits = cloud.octavia.call("GET", f"/quotas/{project_id}")["quota"]
+    usage = {}
+    for quota in quotas:
+        if (limit := limits.get(quota.name)) is not None and limit >= 0:
+            things = cloud.octavia.all(quota.used_key, project_id=project_id)
+            usage[quota] = (
+                limit,
+                sum(len(each["members"]) if quota.name == "member" else 1 for each in things),
+            )
+    return usage
+
+
+SERVICES = {"network": _of_neutron, "compute": _of_nova, "volume": _of_cinder, "load balancer": _of_octavia}
 
 
 def unless_unset(cloud: Cloud, project_id: str, name: str, limit: int, excess: Diagnostic) -> Diagnostic:

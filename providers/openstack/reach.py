@@ -63,6 +63,11 @@ class Reach:
         lifecycles = (each.lifecycle for each in self.desired.declarations if each.kind == kind)
         return any(each.existing or each.adopt for each in lifecycles)
 
+    def spans_projects(self, kind: str) -> bool:
+        """For a service that lists either the login's project or all: whether it must be all."""
+        login = self._cloud.login
+        return login.admin and (self.is_whole or self.projects != {login.project_id} or self.borrows(kind))
+
     def concerns(self, kind: str, thing: Json) -> bool:
         name = thing.get("name", thing.get("floating_ip_address"))
         return (

@@ -63,11 +63,12 @@ class Review:
         if project := sent.get("project"):
             self._look_up(change, "project", project, self._cloud.project_id)
         for name, find in mapper.look_ups(new.values, change.action in ("create", "replace")).items():
-            if sent.get(name):
-                self._look_up(change, name, sent[name], find, f"{name} of a {new.kind}")
+            value = sent.get(name) or []
+            for text in value if isinstance(value, list) else [value]:
+                self._look_up(change, name, text, find, f"{name} of a {new.kind}")
 
-    def _of_any(self, new: Resource, marked: str) -> Problems:
-        if (length := len(new.values[marked])) > LONGEST_DESCRIPTION:
+    def _of_any(self, new: Resource, marked: str | None) -> Problems:
+        if marked and (length := len(new.values[marked])) > LONGEST_DESCRIPTION:
             message = f"the {marked} leaves no room for the mark: it has {length} characters"
             yield error(
                 "description-too-long", message, f"shorten it to {LONGEST_DESCRIPTION}", path=(marked,)

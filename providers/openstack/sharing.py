@@ -1,8 +1,11 @@
 """Neutron's RBAC entries, which share an object with single projects (RBAC-1 to RBAC-3)."""
 
 from collections import defaultdict
-from functools import cached_property
+from collections.abc import Collection, Iterable
+from contextlib import suppress
+from functools import cached_property, partial
 
+from topoplan.planner.model.diagnostics import TopoplanError, error
 from topoplan.providers.openstack.inventory import Inventory, project_of
 from topoplan.providers.openstack.reach import Reach
 from topoplan.providers.openstack.services.cloud import Cloud
@@ -27,25 +30,73 @@ class Sharing:
         return [(kind, thing) for kind, thing in things if self._reach.concerns(kind, thing)]
 
     @cached_property
-    def _targets(self) -> dict[tuple[str, str], list[str]]:
-        """The projects' ids, by object and action."""
+    def _targets(self) -> dict[tuple[str, str], dict[str, str]]:
+        """By object and action, and then by the project's id: the entry's id."""
         uuids = (thing["id"] for _, thing in self._concerned())
-        found = defaultdict(list)
+        found: dict[tuple[str, str], dict[str, str]] = defaultdict(dict)
         for filters in [{}] if self._reach.is_whole else filters_for("object_id", uuids):
             for entry in self._cloud.neutron.rbac_entries(**filters):
-                target = entry.get("target_tenant") or entry["target_project"]
-                found[entry["object_id"], entry["action"]].append(target)
+                found[entry["object_id"], entry["action"]][_target_of(entry)] = entry["id"]
         return dict(found)
 
-    def single_projects(self, thing: Json) -> list[str]:
-        """The names of those that have an entry of their own."""
-        targets = (
-            each for action in (SHARED, EXTERNAL) for each in self._targets.get((thing["id"], action), ())
+    def single_projects(self, thing: Json, but_for: Collection[str] = ()) -> list[str]:
+        """The names of those that have an entry of their own, but for sharing with these ids."""
+        shared = (each for each in self._targets.get((thing["id"], SHARED), ()) if each not in but_for)
+        targets = dict.fromkeys((*shared, *self._targets.get((thing["id"], EXTERNAL), ())))
+        return [self._cloud.projects.name(each) for each in targets if each != _EVERYBODY]
+
+    def project_id(self, text: str) -> str:
+        """The text itself, if the cloud has no such project."""
+        with suppress(TopoplanError):
+            return self.find_project(text)
+        return text
+
+    def find_project(self, text: str) -> str:
+        self._cloud.learn_projects([text])
+        try:
+            return self._cloud.project_id(text)
+        except TopoplanError:
+            if self._cloud.login.admin:
+                raise
+        message = f"only an admin can look up the project {text} by its name"
+        raise TopoplanError(
+            error("not-in-cloud", message, "write the project's id, which its members can see")
         )
-        return [self._cloud.projects.name(each) for each in dict.fromkeys(targets) if each != _EVERYBODY]
+
+    def shared_with(self, thing: Json, spellings: Iterable[str]) -> list[str]:
+        """Each project is spelt as it is among the `spellings`, if it is."""
+        spelt = {self.project_id(text): text for text in spellings}
+        targets = (each for each in self._targets.get((thing["id"], SHARED), ()) if each != _EVERYBODY)
+        return sorted(spelt.get(each) or self._cloud.projects.name(each) for each in targets)
+
+    def settle(self, object_type: str, thing: Json, projects: list[str], had: list[str]) -> None:
+        """An entry goes only if the plan showed it, in what the object `had`."""
+        wanted, neutron, key = [*map(self.find_project, projects)], self._cloud.neutron, (thing["id"], SHARED)
+
+        def reread() -> dict[str, str]:
+            entries = neutron.rbac_entries(object_id=thing["id"], action=SHARED)
+            self._targets[key] = {_target_of(each): each["id"] for each in entries}
+            return self._targets[key]
+
+        def landed(target: str) -> Json | None:
+            return {} if target in reread() else None
+
+        entries = self._targets.get(key, {})
+        missing = [each for each in dict.fromkeys(wanted) if each not in entries]
+        surplus = [
+            entries[each] for each in map(self.project_id, had) if each in entries and each not in wanted
+        ]
+        for target in missing:
+            entry = {"object_type": object_type, "object_id": thing["id"], "action": SHARED}
+            entry |= {"target_tenant": target, "project_id": project_of(thing)}
+            neutron.call("POST", "/rbac-policies", {"rbac_policy": entry}, landed=partial(landed, target))
+        for uuid in surplus:
+            neutron.delete_rbac_entry(uuid)
+        if missing or surplus:
+            reread()
 
     def is_only_for_some(self, thing: Json, action: str) -> bool:
-        targets = self._targets.get((thing["id"], action), [])
+        targets = self._targets.get((thing["id"], action), {})
         return bool(targets) and _EVERYBODY not in targets
 
     def users(self) -> dict[str, list[str]]:
@@ -60,7 +111,11 @@ class Sharing:
             others = self._reach.projects - {project_of(thing)}
             is_open = kind != "security_group" and (thing["shared"] or thing.get("router:external"))
             if others and not is_open and thing["id"] in ids:
-                targets = self._targets.get((thing["id"], SHARED), [])
+                targets = self._targets.get((thing["id"], SHARED), {})
                 if allowed := sorted(others if _EVERYBODY in targets else others.intersection(targets)):
                     found[ids[thing["id"]]] = [*map(self._cloud.projects.name, allowed), *allowed]
         return found
+
+
+def _target_of(entry: Json) -> str:
+    return str(entry.get("target_tenant") or entry["target_project"])

@@ -1,11 +1,11 @@
 """What a cloud object has that no stack file can say, and that a replacement would therefore not get."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 
 from topoplan.planner.model.wording import listed
 from topoplan.providers.openstack.services.http import Json
 
-# Neutron's fields that topoplan never sends, each with the value that a new object gets.
+# Neutron's fields that few files have, or none can, each with the value that a new object gets.
 _USUAL: dict[str, object] = {
     "admin_state_up": True,
     "stateful": True,
@@ -17,11 +17,16 @@ _USUAL: dict[str, object] = {
 }
 
 
-def unusual_fields(thing: Json) -> Iterator[str]:
+def unusual_fields(thing: Json, managed: Container[str] = ()) -> Iterator[str]:
     for name, usual in _USUAL.items():
         value = thing.get(name)
         is_novas = name == "dns_name" and thing.get("device_id")
-        if value is not None and (value != usual if usual else value) and not is_novas:
+        if (
+            value is not None
+            and (value != usual if usual else value)
+            and not is_novas
+            and name not in managed
+        ):
             shown = str(value).lower() if isinstance(value, bool) else value
             yield f"{name} {shown}" if isinstance(shown, str) else f"its {name}"
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from topoplan.planner.model.desired import Desired
 from topoplan.planner.model.diagnostics import TopoplanError, error
-from topoplan.planner.model.kinds import references
+from topoplan.planner.model.kinds import KINDS, references
 from topoplan.planner.model.late import Filler
 from topoplan.planner.model.pending import is_former
 from topoplan.planner.model.resources import Resource, V
@@ -46,6 +46,9 @@ class CloudView:
         self.adopters = {each.lifecycle.adopt: each for each in declarations if each.lifecycle.adopt}
         self.named = {each.lifecycle.adopt or each.lifecycle.id for each in declarations}
         self._written = {each.address: each.spec for each in declarations}
+        self.is_importing = everything
+        self._late = {each.address: each.late.names for each in declarations if each.late}
+        self._meant = {entry.id: entry.values for entry in self.pending}
         self.filler: Filler | None = None  # of the plan that is being applied
         self.mappers = {mapper.kind.name: mapper(self) for mapper in mappers}
 
@@ -56,6 +59,32 @@ class CloudView:
         """The attributes that its block has, and only those."""
         filled = self.filler and self.filler.written(resource.id)
         return cast(V, filled or self._written.get(resource.address, {}))
+
+    def written_for(self, thing: Json, known: Resource[V] | None) -> V:
+        """As `written`, for one of the stack's own or for one that the files adopt. Else it is empty."""
+        if known:
+            return self.written(known) if known.stack == self.world.stack.name else cast(V, {})
+        adopter = self.adopters.get(thing["id"])
+        return cast(V, adopter.spec if adopter else {})
+
+    def reads_planned_values(self, resource: Resource, name: str) -> bool:
+        return name in self._late.get(resource.address, ())
+
+    def tracks(self, name: str, thing: Json, known: Resource | None) -> bool:
+        """For an attribute that format 1.2 gave to an older kind: whether the object's value is to be read.
+
+        One that the files never had was set by hand, if at all. As drift it would be undone, or even replace
+        the object.
+        """
+        if known is None and thing["id"] not in self.adopters:
+            return True
+        address = known.address if known else self.adopters[thing["id"]].address
+        if name in self.written_for(thing, known) or name in self._late.get(address, ()):
+            return True
+        if known is None:
+            return False
+        default = KINDS[known.kind].defaults[name]
+        return any(each[name] != default for each in (known.values, self._meant.get(known.id, known.values)))
 
     def id_of(self, uuid: str | None) -> str | None:
         """None for what this login cannot see."""

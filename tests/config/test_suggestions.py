@@ -32,7 +32,7 @@ def test_an_unknown_key_gets_the_one_that_was_meant(read, stack, written, meant)
         ("segment_ranges: {r: {network_type: gre, min: 1, maximum: 2}}", "did you mean `minimum`?"),
         ("{network: {a: }, ports: {p: {network: a}}}", "did you mean `networks`?"),
         ("site: {tenant_network_types: [vlan]}", "did you mean `project_network_types`?"),
-        ("security_groups: {g: {rules: [{port: 80-90}]}}", "`port_range_min: 80`"),
+        ("security_groups: {g: {rules: [{ports: 80-90}]}}", "`port_range_min: 80`"),
         ("networks: {a: {subnets: {s: {}}}}", "left margin"),
         ("networks: {a: {mtu:1400}}", "space after the colon"),
         ("networks: {a: {description: one, two}}", "a comma ends a value"),

@@ -37,6 +37,8 @@ def coercer(schema: Schema) -> Coercer:
     types = schema["type"] if isinstance(schema["type"], list) else [schema["type"]]
     match types[0]:
         case "object":
+            if "properties" in (item := schema.get("additionalProperties") or {}):
+                return _mapping_of(item)
             return _record(schema) if "properties" in schema else _table
         case "array":
             return _list(schema)
@@ -112,6 +114,18 @@ def _record(schema: Schema) -> Coercer:
             elif item is not None or name in nullable:
                 record[name] = field(item, (*trail, name), document)
         return record
+
+    return coerce
+
+
+def _mapping_of(schema: Schema) -> Coercer:
+    """A mapping of free keys to mappings with known keys."""
+    coerce_item = _record(schema)
+
+    def coerce(value: Any, trail: Trail, document: Document) -> Any:
+        if type(value) is not dict and type(value := _unpacked(value, trail, document)) is not dict:
+            return value
+        return {name: coerce_item(value[name], (*trail, name), document) for name in sorted(value)}
 
     return coerce
 

@@ -17,7 +17,7 @@ from topoplan.planner.config.yaml.syntax import template_in
 from topoplan.planner.model.attributes import Schema
 from topoplan.planner.model.diagnostics import Diagnostic, error
 from topoplan.planner.model.kinds import KINDS, SECTIONS
-from topoplan.planner.model.versions import FIRST, VERSIONS
+from topoplan.planner.model.versions import FIRST, VERSIONS, is_before_1_2
 from topoplan.planner.model.wording import nearest
 
 _TYPE_NAMES = {
@@ -59,6 +59,10 @@ def _explained(
         it = f"the key {quoted(value)}" if is_key else subject(trail)
         if since := _names_later_addition(value, trail):
             yield replace(needs_version((value,), since), path=trail)
+        elif failure.validator == "type" and (since := _later_form(value, trail)):
+            form = "a list" if isinstance(value, list) else "a mapping"
+            message = f"{it} is {form}, which needs format version {since}"
+            yield replace(needs_version(trail, since), message=message)
         elif is_key or isinstance(value, dict):
             yield _broken_rule(failure, it, f"{it} ", trail)
         else:
@@ -108,6 +112,8 @@ def _missing(name: str, trail: Trail) -> Diagnostic:
     hint = f"add `{name}`"
     if name == "networks":
         hint = "format version 1.1 requires it: write a list of networks, `auto` or `none`"
+    elif name in ("image", "flavor"):
+        hint += "; from format version 1.2, a physical host in the ledger does without"
     return error("missing-key", f"{subject(trail)} needs `{name}`", hint, path=(*trail, name))
 
 
@@ -134,6 +140,13 @@ def _unknown_keys(value: Schema, allowed: Schema, trail: Trail, document: Docume
 def _added_in(trail: Trail) -> str | None:
     """For a key that the stack's own format lacks: the first that has it in this place."""
     return next((version for version in VERSIONS if has_place(trail, version)), None)
+
+
+def _later_form(value: Any, trail: Trail) -> str | None:
+    """For a list or a mapping where the stack's own format has one word: the version that takes it."""
+    step = 0 if isinstance(value, list) else next(iter(value), None) if isinstance(value, dict) else None
+    since = None if step is None or trail[0] not in SECTIONS else _added_in((*trail, step))
+    return since if since and not is_before_1_2(since) else None
 
 
 def _names_later_addition(value: Any, trail: Trail) -> str | None:

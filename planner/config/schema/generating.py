@@ -7,7 +7,15 @@ from typing import Any
 
 from topoplan.planner.config.schema.language import INSTANCE_KEYS, add_language, overrides
 from topoplan.planner.config.versions import schema_path
-from topoplan.planner.model.attributes import Attribute, ListOf, Schema, defined, one_of
+from topoplan.planner.model.attributes import (
+    Attribute,
+    ListOf,
+    Schema,
+    at_least_one,
+    defined,
+    never_both,
+    one_of,
+)
 from topoplan.planner.model.common import DESCRIPTION, NAME, PROJECT, PROTECT, TAGS
 from topoplan.planner.model.desired import RESTRICTED
 from topoplan.planner.model.kind import Kind
@@ -71,7 +79,7 @@ def _resource(kind: Kind, version: str) -> Schema:
     }
     ignorable = ListOf(one_of(*properties)).schema(version)
     exclusive = [
-        {"not": {"type": "object", "required": list(pair)}}
+        never_both(*pair)
         for group in kind.exclusive
         for pair in combinations([name for name in group if name in properties], 2)
     ]
@@ -82,16 +90,17 @@ def _resource(kind: Kind, version: str) -> Schema:
     } | ignorable
     if not is_before_1_2(version):
         properties["overrides"] = overrides(kind.name, list(properties))
-        exclusive.append({"not": {"type": "object", "required": ["count", "for_each"]}})
+        exclusive.append(never_both("count", "for_each"))
+    rules = kind.rules if is_before_1_2(version) else kind.later_rules or kind.rules
     needed: Schema = {"required": required} if (required := kind.record.required_in(version)) else {}
     if kind.one_required:
-        needed["anyOf"] = [{"required": [name]} for name in kind.one_required]
+        needed |= at_least_one(*kind.one_required)
     return {
         "description": kind.help,
         "type": "object" if needed else ["object", "null"],
         "properties": properties,
         "additionalProperties": False,
-        "allOf": [defined("lifecycle"), *exclusive, *kind.rules],
+        "allOf": [defined("lifecycle"), *exclusive, *rules],
     } | ({"if": _IS_EXISTING, "else": needed} if needed else {})
 
 

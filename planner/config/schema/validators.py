@@ -22,18 +22,18 @@ class Validator:
     def __init__(self, schema: Schema) -> None:
         self.rules = for_validation(schema)
         self._coerce = coercer(schema)
-        self._is_valid = jsonschema_rs.Draft202012Validator(self.rules).is_valid
+        self.accepts = jsonschema_rs.Draft202012Validator(self.rules).is_valid
 
     def read(self, value: Any, trail: Trail, document: Document) -> Any:
         """The value, typed and canonical as far as it can be. What is wrong with it is reported."""
         value = self._coerce(value, trail, document)
-        if not self._is_valid(value):
+        if not self.accepts(value):
             self._refuse(value, trail, document)
         return value
 
     def check_keys(self, keys: Iterable[str], trail: Trail, document: Document) -> None:
         for key in keys:
-            if not self._is_valid(key):
+            if not self.accepts(key):
                 self._refuse(key, (*trail, key), document, is_key=True)
 
     def _refuse(self, value: Any, trail: Trail, document: Document, *, is_key: bool = False) -> None:

@@ -13,12 +13,14 @@ from topoplan.planner.model.wording import listed
 
 
 def place_named_mac(draft: Draft, request: Request, mac: str) -> None:
+    # An interface has its MAC inside its item of `networks`; a port has it beside `network`.
+    path = (*(request.path if len(request.path) > 1 else ()), "mac_address")
     if not request.rights.names_mac:
         what = "a MAC on another project's network"
-        draft.report(request.wanted, not_allowed(draft, "mac_address", what, "mac_address"))
+        draft.report(request.wanted, not_allowed(draft, "mac_address", what, *path))
         return
     claim = (request.subnet_index.mac_space, mac_number(mac), mac_number(mac))
-    draft.claim(request.wanted, claim, "name another MAC, or leave it out", "mac_address")
+    draft.claim(request.wanted, claim, "name another MAC, or leave it out", *path)
     request.mac = mac
 
 

@@ -123,9 +123,14 @@ def read_entries(draft: Draft, wanted: Wanted, subnet_index: SubnetIndex, name: 
     """The entries of a list such as `fixed_ips`, less the faulty ones. None if it is left out."""
     if name not in wanted.spec:
         return None
-    written: list[FixedIp] = wanted.spec[name]
+    return entries_of(draft, wanted, subnet_index, wanted.spec[name], (name,))
+
+
+def entries_of(
+    draft: Draft, wanted: Wanted, subnet_index: SubnetIndex, written: list[FixedIp], path: Path
+) -> list[Entry]:
     entries = (
-        read_entry(draft, wanted, subnet_index, item.get("subnet"), item.get("ip_address"), (name, index))
+        read_entry(draft, wanted, subnet_index, item.get("subnet"), item.get("ip_address"), (*path, index))
         for index, item in enumerate(written)
     )
     return [entry for entry in entries if entry]

@@ -30,7 +30,7 @@ class Book:
         self.standing = index_claims(standing)
         self.planned: ClaimIndex[Holder] = ClaimIndex()
         self._previous = previous
-        self._other_stacks = other_stacks
+        self.other_stacks = other_stacks
         self._others_taken: dict[str, Intervals] = {}
         self._without_outsiders: set[str] = set()  # spaces
         self._questions: Counter[str] = Counter()
@@ -69,7 +69,7 @@ class Book:
             self._questions[space] += 1
         elif first not in self._taken_by_other_stacks(space):
             return None
-        return self._other_stacks.holder(space, first)
+        return self.other_stacks.holder(space, first)
 
     def taken_by_outsiders(self, space: str) -> Intervals:
         standing, other_stacks = self.standing.taken(space), self._taken_by_other_stacks(space)
@@ -85,7 +85,7 @@ class Book:
 
     def _taken_by_other_stacks(self, space: str) -> Intervals:
         if space not in self._others_taken:
-            self._others_taken[space] = Intervals.of(self._other_stacks.taken(space))
+            self._others_taken[space] = Intervals.of(self.other_stacks.taken(space))
             if not (self._others_taken[space] or self.standing.has_space(space)):
                 self._without_outsiders.add(space)
         return self._others_taken[space]

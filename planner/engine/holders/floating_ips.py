@@ -1,21 +1,24 @@
 """Floating IPs, and the route to what they point at (RTR-4, RTR-5)."""
 
-from collections.abc import Sequence
 from functools import cached_property
 
 from topoplan.planner.engine.access import rights_on, usable
-from topoplan.planner.engine.addresses.requests import HeldPort, Request, holdings, is_made_anew, read_entry
+from topoplan.planner.engine.addresses.requests import Request, holdings, is_made_anew, read_entry
 from topoplan.planner.engine.addresses.subnet_index import SubnetIndexes
 from topoplan.planner.engine.draft import Draft, Wanted
 from topoplan.planner.engine.holders.routers import find_external
 from topoplan.planner.model.diagnostics import error
 from topoplan.planner.model.fixed_ips import FixedIp
 from topoplan.planner.model.ip import ip_version
-from topoplan.planner.model.kind import Kind
-from topoplan.planner.model.kinds.floating_ip import DEVICE_OWNER, FloatingIp, association_claim, target_of
-from topoplan.planner.model.kinds.port import PORT
+from topoplan.planner.model.kinds import KINDS, bindings_of
+from topoplan.planner.model.kinds.floating_ip import (
+    DEVICE_OWNER,
+    TARGETS,
+    FloatingIp,
+    association_claim,
+    target_of,
+)
 from topoplan.planner.model.kinds.router import ROUTER, Router
-from topoplan.planner.model.kinds.server import SERVER
 from topoplan.planner.model.kinds.subnet import SUBNET
 from topoplan.planner.model.resources import Resource
 from topoplan.planner.model.routing import routers_by_subnet
@@ -87,18 +90,17 @@ class FloatingIps:
                 values |= {"subnet": granted["subnet"], "floating_ip_address": granted["ip_address"]}
                 draft.settle(wanted, values)
 
-    def _target(self, values: FloatingIp) -> tuple[Kind, str | None]:
-        """The kind of what it leads to, and the id."""
-        kind: Kind = PORT if values["port"] else SERVER
-        key = target_of(values)
-        return kind, key and self._draft.id_of(kind, key)
+    def _target(self, values: FloatingIp) -> str | None:
+        """The id of what it leads to."""
+        ids = (self._draft.id_of(KINDS[kind], key) for kind in TARGETS if (key := values[kind]))
+        return next(ids, None)
 
     def _stays_linked(self, request: Request, values: FloatingIp) -> bool:
-        held, (_, target_id) = request.wanted.held, self._target(values)
+        held, target_id = request.wanted.held, self._target(values)
         return bool(held and target_id and target_of(held) == target_id)
 
     def _associate(self, wanted: Wanted[FloatingIp], values: FloatingIp) -> None:
-        draft, (kind, target_id) = self._draft, self._target(values)
+        draft, target_id = self._draft, self._target(values)
         if not target_id:
             if values["fixed_ip_address"]:
                 message = "fixed_ip_address needs a server or a port"
@@ -106,25 +108,22 @@ class FloatingIps:
                     wanted, error("no-such-fixed-ip", message, "add one", path=("fixed_ip_address",))
                 )
             return
-        if (
-            target := usable(draft, wanted, values["project"], draft.resources.get(target_id), kind.name)
-        ) is None:
+        kind = next(each for each in TARGETS if values[each])
+        if (target := usable(draft, wanted, values["project"], draft.resources.get(target_id), kind)) is None:
             return
-        values["port" if kind is PORT else "server"] = target.id
+        values[kind] = target.id
         if (fixed := self._fixed_ip(wanted, target)) is None:
             return
         values |= {"fixed_ip_address": fixed["ip_address"], "fixed_subnet": fixed["subnet"]}
         if fixed["subnet"]:
             values["router"] = self._router(wanted, target, values)
         if claim := association_claim(values):
-            draft.claim(
-                wanted, claim, "a fixed address has one floating IP on each external network", kind.name
-            )
+            draft.claim(wanted, claim, "a fixed address has one floating IP on each external network", kind)
 
     def _fixed_ip(self, wanted: Wanted[FloatingIp], target: Resource) -> FixedIp | None:
         draft = self._draft
-        holders: Sequence[HeldPort] = target.values["interfaces"] if SERVER.owns(target) else [target.values]
-        offered = [each for holder in holders for each in holder["fixed_ips"] if self._is_ipv4(each)]
+        has: list[FixedIp] = [{"subnet": b.subnet, "ip_address": b.ip_address} for b in bindings_of(target)]
+        offered = list(filter(self._is_ipv4, has))
         named = wanted.spec.get("fixed_ip_address")
         held = wanted.held if wanted.held and target_of(wanted.held) == target.id else None
         preferred = named or (held and held["fixed_ip_address"])

@@ -1,5 +1,7 @@
 """Declared ports."""
 
+from collections.abc import Iterator
+
 from topoplan.planner.engine.access import usable
 from topoplan.planner.engine.addresses.requests import (
     Request,
@@ -11,8 +13,8 @@ from topoplan.planner.engine.addresses.requests import (
 from topoplan.planner.engine.addresses.subnet_index import SubnetIndexes
 from topoplan.planner.engine.default_resolver import resolve_references
 from topoplan.planner.engine.draft import Draft, Wanted
-from topoplan.planner.model.address_pairs import MOST_PAIRS, pair_order
-from topoplan.planner.model.diagnostics import error, warning
+from topoplan.planner.model.address_pairs import MOST_PAIRS, AddressPair, pair_order
+from topoplan.planner.model.diagnostics import Diagnostic, error, warning
 from topoplan.planner.model.kinds.network import NETWORK, Network
 from topoplan.planner.model.kinds.port import Port, is_secured_by_default
 
@@ -33,6 +35,7 @@ class Ports:
             return None
         resolve_references(draft, wanted, values)
         self._settle_security(wanted, values, network.values)
+        values["dns_name"] = values["dns_name"] and values["dns_name"].lower()  # as Neutron does
         subnet_index = self._indexes.of(network)
         request = Request(
             wanted,
@@ -57,10 +60,8 @@ class Ports:
         values["port_security_enabled"] = secured
         if not (secured or spec.get("security_groups")):
             values["security_groups"] = []
-        if wanted.before and not (
-            wanted.writes("allowed_address_pairs") or wanted.awaits("allowed_address_pairs")
-        ):
-            values["allowed_address_pairs"] = wanted.before.values["allowed_address_pairs"]  # not managed
+        if wanted.awaits("allowed_address_pairs"):
+            values["allowed_address_pairs"] = None
         _require_security(draft, wanted, values, "security_groups", values["security_groups"])
         _require_security(draft, wanted, values, "allowed_address_pairs", values["allowed_address_pairs"])
 
@@ -82,23 +83,33 @@ def finish_port(draft: Draft, wanted: Wanted[Port], values: Port) -> None:
 
 def _require_security(draft: Draft, wanted: Wanted[Port], values: Port, name: str, value: object) -> None:
     if value and not values["port_security_enabled"]:
-        hint = "make it `[]`, or set `port_security_enabled: true` on the port"
-        draft.report(wanted, error("port-security-off", f"{name} need port security", hint, path=(name,)))
+        draft.report(wanted, needs_port_security(name, "port"))
+
+
+def needs_port_security(name: str, holder: str, *within: str | int) -> Diagnostic:
+    hint = f"make it `[]`, or set `port_security_enabled: true` on the {holder}"
+    return error("port-security-off", f"{name} need port security", hint, path=(*within, name))
 
 
 def _settle_pairs(draft: Draft, wanted: Wanted[Port], values: Port) -> None:
-    """A pair without a MAC has the port's own, so it may repeat one that names it."""
-    if not ((pairs := values["allowed_address_pairs"]) and wanted.writes("allowed_address_pairs")):
-        return
-    repeats = {(each["ip_address"], values["mac_address"]) for each in pairs if not each["mac_address"]}
-    pairs = [each for each in pairs if not each["mac_address"] or pair_order(each) not in repeats]
-    values["allowed_address_pairs"] = sorted(pairs, key=pair_order)
-    # On a cloud, the provider looks for a sign that it takes more.
-    if (
-        len(pairs) > MOST_PAIRS
-        and not draft.capabilities.remote
-        and wanted.changes(values, "allowed_address_pairs")
-    ):
+    if (pairs := values["allowed_address_pairs"]) and wanted.writes("allowed_address_pairs"):
+        values["allowed_address_pairs"] = pairs = distinct_pairs(pairs, values["mac_address"])
+        if wanted.changes(values, "allowed_address_pairs"):
+            draft.report(wanted, *too_many_pairs(draft, pairs))
+
+
+def distinct_pairs(pairs: list[AddressPair], own_mac: str | None) -> list[AddressPair]:
+    """Sorted. A pair without a MAC has the port's own, so it may repeat one that names it."""
+    repeats = {(each["ip_address"], own_mac) for each in pairs if not each["mac_address"]}
+    kept = {
+        pair_order(each): each for each in pairs if not each["mac_address"] or pair_order(each) not in repeats
+    }
+    return [kept[key] for key in sorted(kept)]
+
+
+def too_many_pairs(draft: Draft, pairs: list[AddressPair], *within: str | int) -> Iterator[Diagnostic]:
+    """On a cloud, the provider looks for a sign that it takes more."""
+    if len(pairs) > MOST_PAIRS and not draft.capabilities.remote:
         message = f"allowed_address_pairs has {len(pairs)} items, and by default Neutron takes {MOST_PAIRS}"
         hint = "cover several addresses with one CIDR"
-        draft.report(wanted, warning("many-address-pairs", message, hint, path=("allowed_address_pairs",)))
+        yield warning("many-address-pairs", message, hint, path=(*within, "allowed_address_pairs"))

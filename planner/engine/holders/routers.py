@@ -17,10 +17,11 @@ from topoplan.planner.engine.addresses.requests import (
 from topoplan.planner.engine.addresses.service_types import named_against_type, rank
 from topoplan.planner.engine.addresses.subnet_index import IndexedSubnet, SubnetIndex, SubnetIndexes
 from topoplan.planner.engine.draft import Draft, Wanted
+from topoplan.planner.engine.holders.routes import check_routes
 from topoplan.planner.model.diagnostics import Diagnostic, error, has_errors
 from topoplan.planner.model.ip import Block, ip_number
 from topoplan.planner.model.kinds.network import NETWORK, Network
-from topoplan.planner.model.kinds.router import ROUTER, ROUTER_GATEWAY, ROUTER_INTERFACE, Router
+from topoplan.planner.model.kinds.router import ROUTER, ROUTER_GATEWAY, ROUTER_INTERFACE, Router, attachments
 from topoplan.planner.model.kinds.subnet import SUBNET, Subnet
 from topoplan.planner.model.resources import AUTOMATIC, Resource
 
@@ -35,6 +36,7 @@ class _Interface:
     subnet: IndexedSubnet
     held: str | None  # its address, if it is attached already
     usual: str | None = None  # the address that it is to keep, where that is not the subnet's gateway
+    named: str | None = None  # in the file
     address: str | None = None
 
 
@@ -71,9 +73,9 @@ class Routers:
         }
         self._interfaces: dict[str, dict[str, _Interface]] = defaultdict(dict)  # by router and subnet
         for wanted in routers:
-            for reference in wanted.spec.get("subnets", ()):
-                if subnet := find_subnet(draft, wanted, reference, None, ("subnets",)):
-                    self._add_interface(wanted, ("subnets",), wanted.id, subnet)
+            for item in attachments(wanted.spec):
+                if subnet := find_subnet(draft, wanted, item["subnet"], None, ("subnets",)):
+                    self._add_interface(wanted, ("subnets",), wanted.id, subnet, item.get("ip_address"))
         for author in subnets:
             if (key := author.spec.get("router")) and (subnet := draft.get(SUBNET, author.id)):
                 self._add_interface(author, ("router",), draft.id_of(ROUTER, key), subnet)
@@ -113,7 +115,9 @@ class Routers:
             is_made_anew=subnet_index.has_types and is_made_anew(draft, wanted, values),
         )
 
-    def _add_interface(self, author: Wanted, path: Path, router_id: str, subnet: Resource[Subnet]) -> None:
+    def _add_interface(
+        self, author: Wanted, path: Path, router_id: str, subnet: Resource[Subnet], named: str | None = None
+    ) -> None:
         draft, place, granted = self._draft, self._indexes.subnet(subnet), None
         if router_id in self._own:
             _, values = self._own[router_id]
@@ -130,7 +134,11 @@ class Routers:
         else:
             interface = _Interface(author, path, router_id, values["project"], *place, held)
             interface.usual = _unless_gateway(held or granted, interface.subnet)
-            self._interfaces[router_id].setdefault(subnet.id, interface)
+            first = self._interfaces[router_id].setdefault(subnet.id, interface)
+            if named and first.named:
+                message = f"it has two addresses on {draft.name(subnet)}: {first.named} and {named}"
+                draft.report(author, error("router-overlap", message, "keep one", path=path))
+            first.named = first.named or named
 
     def attach(self) -> None:
         """Takes the interfaces' addresses, those that are attached already first."""
@@ -140,6 +148,8 @@ class Routers:
             stays = interface.held is not None and not subnet.is_new
             if not may_use(draft, interface.project, network := interface.subnet_index.network):
                 draft.report(interface.author, not_shared(draft, interface.project, network, *interface.path))
+            elif interface.named and not (stays and interface.named == interface.held):
+                self._take_named(interface, interface.named)
             elif stays and subnet.wanted and subnet.wanted.changes(subnet.resource.values, "gateway_ip"):
                 self._move_or_refuse(interface, subnet.wanted)
             elif stays:
@@ -151,6 +161,24 @@ class Routers:
                 draft.report(interface.author, *problems)
                 if not has_errors(problems):
                     self._take(interface, subnet.resource.values["gateway_ip"])
+
+    def _take_named(self, interface: _Interface, address: str) -> None:
+        subnet, name = interface.subnet, self._draft.name(interface.subnet.resource)
+        is_gateway = address == subnet.resource.values["gateway_ip"]
+        problems = list(self._problems(interface) if is_gateway else self._type_problems(interface))
+        if not is_gateway and not (
+            subnet.holds(address) and subnet.span[0] <= ip_number(address) <= subnet.span[1]
+        ):
+            message = f"{address} is no host's address in {name}, which has {subnet.block or 'no known CIDR'}"
+            hint = "name an address inside, or leave it out"
+            problems.append(error("address-outside-subnet", message, hint, path=interface.path))
+        elif not is_gateway and subnet.auto_address:
+            message = f"{address} can't be named, since hosts on {name} make their addresses from their MACs"
+            problems.append(error("address-on-slaac", message, "leave it out", path=interface.path))
+        self._draft.report(interface.author, *problems)
+        if not has_errors(problems):
+            interface.usual = None if is_gateway else address
+            self._take(interface, address)
 
     def _move_or_refuse(self, interface: _Interface, subnet: Wanted[Subnet]) -> None:
         """For a subnet whose gateway changes while it is attached."""
@@ -174,8 +202,12 @@ class Routers:
         if values["ipv6_address_mode"] and not values["ipv6_ra_mode"]:
             message = f"{name} has an ipv6_address_mode but no ipv6_ra_mode, so it expects an outside router"
             yield error("subnet-not-routable", message, "set ipv6_ra_mode to the same", path=path)
-        if rank(values, ROUTER_INTERFACE) is None:
-            yield named_against_type(self._draft, subnet.resource, ROUTER_INTERFACE, *path)
+        yield from self._type_problems(interface)
+
+    def _type_problems(self, interface: _Interface) -> Iterator[Diagnostic]:
+        subnet = interface.subnet.resource
+        if rank(subnet.values, ROUTER_INTERFACE) is None:
+            yield named_against_type(self._draft, subnet, ROUTER_INTERFACE, *interface.path)
 
     def _take(self, interface: _Interface, address: str | None) -> None:
         interface.address = address
@@ -187,6 +219,7 @@ class Routers:
             hint = (
                 f"a router needs the gateway of {interface.subnet.resource.address}, and only one can have it"
             )
+            hint = "name a free address" if interface.named and interface.usual else hint
             if not self._draft.claim(holder, claim, hint, *interface.path):
                 self._draft.refused.add(interface.author.id)
             role = "its address on" if address == interface.usual else "the gateway of"
@@ -221,6 +254,9 @@ class Routers:
                 subnet: Subnet = draft.resources[interface.author.id].values
                 draft.settle(interface.author, subnet | {"router": router_id})
         self._check_overlaps()
+        for wanted, values in self._own.values():
+            if wanted.id in draft.resources and not wanted.awaits("routes"):
+                check_routes(draft, wanted, values)
 
     def _check_overlaps(self) -> None:
         """A router can't tell apart two subnets that overlap, its gateway's included."""

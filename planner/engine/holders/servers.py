@@ -8,7 +8,9 @@ from typing import NamedTuple
 
 from topoplan.planner.engine.access import usable
 from topoplan.planner.engine.addresses.requests import (
+    Path,
     Request,
+    entries_of,
     find_subnet,
     holdings,
     is_made_anew,
@@ -18,10 +20,13 @@ from topoplan.planner.engine.addresses.requests import (
 from topoplan.planner.engine.addresses.subnet_index import SubnetIndex, SubnetIndexes
 from topoplan.planner.engine.default_resolver import resolve_references
 from topoplan.planner.engine.draft import Draft, Wanted
+from topoplan.planner.engine.holders.booting import resolve_boot, warn_of_old_keys
+from topoplan.planner.engine.holders.interface_settings import has_settings, keep_settings, write_settings
+from topoplan.planner.engine.holders.volume_users import check_volume_users
 from topoplan.planner.model.claims import port_space
 from topoplan.planner.model.diagnostics import error, warning
-from topoplan.planner.model.interfaces import Interface, WrittenInterface, settings_of
-from topoplan.planner.model.kinds.network import NETWORK
+from topoplan.planner.model.interfaces import Interface, WrittenInterface
+from topoplan.planner.model.kinds.network import NETWORK, Network
 from topoplan.planner.model.kinds.port import PORT
 from topoplan.planner.model.kinds.server import Server, device_owner
 from topoplan.planner.model.resources import Resource
@@ -45,6 +50,8 @@ def user_data_digest(spec: Server) -> str | None:
 def finish_server(draft: Draft, wanted: Wanted[Server], values: Server) -> None:
     if wanted.awaits("user_data"):
         values["user_data"] = user_data_digest(wanted.spec)
+    if values.pop("networks", None):
+        write_settings(draft, wanted, values)
 
 
 @lru_cache(maxsize=8)
@@ -74,6 +81,7 @@ class Servers:
         values.pop("user_data_base64", None)
         values.pop("user_data_digest", None)
         resolve_references(draft, wanted, values)
+        resolve_boot(draft, wanted, values)
         interfaces: list[Request | str] = []
         requests: list[Request] = []
         for number, item in enumerate(items):
@@ -97,11 +105,12 @@ class Servers:
         if "network" in item:
             network = draft.find(NETWORK, item["network"])
         else:
-            subnet = find_subnet(draft, wanted, item["subnet"], None, path)
-            network = draft.get(NETWORK, subnet.values["network"]) if subnet else None
+            network = self._network_of_subnet(wanted, item, path)
         if (network := usable(draft, wanted, values["project"], network, *path)) is None:
             return None
-        if not network.values["port_security_enabled"] and wanted.spec.get("security_groups"):
+        if wanted.spec.get("security_groups") and not (
+            network.values["port_security_enabled"] or "port_security_enabled" in item
+        ):
             message = (
                 f"its security_groups don't guard it on {draft.name(network)}, which has no port security"
             )
@@ -110,7 +119,10 @@ class Servers:
         subnet_index, owner = self._indexes.of(network), device_owner(values)
         request = Request(wanted, subnet_index, owner, path, subnet_index.rights, None, None, number)
         request.is_made_anew = subnet_index.has_types and is_made_anew(draft, wanted, values)
-        if "subnet" in item or "fixed_ip" in item:
+        request.named_mac = item.get("mac_address")
+        if "fixed_ips" in item:
+            request.entries = entries_of(draft, wanted, subnet_index, item["fixed_ips"], (*path, "fixed_ips"))
+        elif "subnet" in item or "fixed_ip" in item:
             if (
                 entry := read_entry(
                     draft, wanted, subnet_index, item.get("subnet"), item.get("fixed_ip"), path
@@ -119,6 +131,17 @@ class Servers:
                 return None
             request.entries, request.keeps_unnamed = [entry], entry.address is not None
         return request
+
+    def _network_of_subnet(
+        self, wanted: Wanted[Server], item: WrittenInterface, path: Path
+    ) -> Resource[Network] | None:
+        keys = filter(None, (item.get("subnet"), *(each.get("subnet") for each in item.get("fixed_ips", ()))))
+        if (key := next(keys, None)) is None:
+            message = "the interface names neither a network nor a subnet"
+            self._draft.report(wanted, error("missing-key", message, "add `network`", path=path))
+            return None
+        subnet = find_subnet(self._draft, wanted, key, None, path)
+        return self._draft.get(NETWORK, subnet.values["network"]) if subnet else None
 
     def _match_held(self, wanted: Wanted[Server], values: Server, requests: list[Request]) -> None:
         by_network: dict[SubnetIndex, list[Request]] = {}
@@ -160,19 +183,14 @@ class Servers:
                     settled.append(interface)
             if wanted.id not in draft.refused:
                 values["interfaces"] = settled[:]  # a copy has no spare room
-                if draft.capabilities.remote and wanted.held:
-                    self._keep_settings(wanted, values, wanted.held["interfaces"])
+                if wanted.held and has_settings(wanted.held) and not is_made_anew(draft, wanted, values):
+                    keep_settings(draft, values, wanted.held)
+                write_settings(draft, wanted, values)
                 draft.settle(wanted, values)
                 if wanted.spec.get("security_groups") and settled:
                     self._warn_of_unused_groups(wanted, values)
-
-    def _keep_settings(self, wanted: Wanted[Server], values: Server, held: list[Interface]) -> None:
-        """An own port keeps the pairs and the port security that it was adopted with, while it lasts."""
-        settings = {each["mac_address"]: found for each in held if (found := settings_of(each))}
-        if settings and not is_made_anew(self._draft, wanted, values):
-            for interface in values["interfaces"]:
-                if interface["mac_address"] in settings and interface["network"] not in self._draft.rebuilt:
-                    interface.update(settings[interface["mac_address"]])
+        check_volume_users(draft, (each.wanted for each in self._servers))
+        warn_of_old_keys(draft)
 
     def _warn_of_unused_groups(self, wanted: Wanted[Server], values: Server) -> None:
         ports = [self._draft.get(PORT, each["port"]) for each in values["interfaces"]]
@@ -244,6 +262,7 @@ def _has_subnet(request: Request, interface: Interface) -> bool:
 
 
 _FITS: tuple[Callable[[Request, Interface], bool], ...] = (
+    lambda request, interface: bool(request.named_mac) and request.named_mac == interface["mac_address"],
     _has_address,
     _has_subnet,
     lambda request, interface: request.entries is None,  # a new pin must not displace what is held

@@ -6,6 +6,8 @@ from topoplan.planner.model.claims import Claim
 from topoplan.planner.model.fixed_ips import Binding
 from topoplan.planner.model.kind import Kind
 from topoplan.planner.model.kinds.floating_ip import FLOATING_IP
+from topoplan.planner.model.kinds.key_pair import KEY_PAIR
+from topoplan.planner.model.kinds.load_balancer import LOAD_BALANCER
 from topoplan.planner.model.kinds.network import NETWORK
 from topoplan.planner.model.kinds.port import PORT
 from topoplan.planner.model.kinds.router import ROUTER
@@ -15,6 +17,7 @@ from topoplan.planner.model.kinds.server import SERVER
 from topoplan.planner.model.kinds.server_group import SERVER_GROUP
 from topoplan.planner.model.kinds.subnet import SUBNET
 from topoplan.planner.model.kinds.subnet_pool import SUBNET_POOL
+from topoplan.planner.model.kinds.volume import VOLUME
 from topoplan.planner.model.links import Link
 from topoplan.planner.model.resources import Resource, Values
 from topoplan.planner.model.versions import is_before
@@ -28,12 +31,15 @@ _KINDS: tuple[Kind, ...] = (
     SECURITY_GROUP,
     ROUTER,
     PORT,
+    KEY_PAIR,
     SERVER_GROUP,
+    VOLUME,
     SERVER,
+    LOAD_BALANCER,
     FLOATING_IP,
 )
 # The kinds that get a host name in exports. Of two that want the same name, the earlier gets it.
-HOSTS: tuple[Kind, ...] = (SERVER, PORT, FLOATING_IP)
+HOSTS: tuple[Kind, ...] = (SERVER, PORT, LOAD_BALANCER, FLOATING_IP)
 
 KINDS = {kind.name: kind for kind in _KINDS}
 SECTIONS = {kind.section: kind for kind in _KINDS}

@@ -1,9 +1,10 @@
 """Floating IPs."""
 
 from collections.abc import Collection, Iterator
-from typing import TYPE_CHECKING, Annotated
+from itertools import combinations
+from typing import TYPE_CHECKING, Annotated, Literal
 
-from topoplan.planner.model.attributes import ADDRESS, Attr, Ref
+from topoplan.planner.model.attributes import ADDRESS, Attr, Ref, Schema, at_least_one, never_both
 from topoplan.planner.model.claims import Claim, association_space
 from topoplan.planner.model.common import Described
 from topoplan.planner.model.disruptions import Effects, cut_traffic, lost_addresses
@@ -18,6 +19,8 @@ if TYPE_CHECKING:
     from topoplan.planner.model.plan import Change
 
 DEVICE_OWNER = "network:floatingip"
+# What it may lead to. Each is a kind, and the attribute that refers to one.
+TARGETS: tuple[Literal["server", "port", "load_balancer"], ...] = ("server", "port", "load_balancer")
 
 
 class FloatingIp(Described):
@@ -50,6 +53,9 @@ class FloatingIp(Described):
         str | None, Attr('The key of the server that it leads to, such as web or "web[1]".', Ref("server"))
     ]
     port: Annotated[str | None, Attr("The key of the port that it leads to.", Ref("port"))]
+    load_balancer: Annotated[
+        str | None, Attr("The key of the load balancer that it leads to.", Ref("load_balancer"), since="1.2")
+    ]
     fixed_ip_address: Annotated[
         str | None,
         Attr("Which address of the server or port it leads to, if there are several.", ADDRESS, sticky=True),
@@ -65,7 +71,7 @@ class FloatingIp(Described):
 
 
 def target_of(values: FloatingIp) -> str | None:
-    return values["port"] or values["server"]
+    return values["port"] or values["server"] or values["load_balancer"]
 
 
 def association_claim(values: FloatingIp) -> Claim | None:
@@ -85,7 +91,7 @@ def _links(values: FloatingIp) -> list[Link]:
     if not (target := target_of(values)):
         return []
     router, subnet, address = values["router"], values["fixed_subnet"], values["fixed_ip_address"]
-    key = (values["server"], values["port"], address, subnet, router)
+    key = (target, address, subnet, router)
     route = ((router, values["network"]), (router, subnet), (subnet, router))
     needs = tuple(filter(None, (target, subnet, router)))
     return [Link(key, target, needs, depends_on=(*route, (target, address)))]
@@ -97,6 +103,7 @@ def _without(values: FloatingIp, keys: LinkKeys) -> FloatingIp:
     return values | {
         "server": None,
         "port": None,
+        "load_balancer": None,
         "fixed_ip_address": None,
         "fixed_subnet": None,
         "router": None,
@@ -118,7 +125,7 @@ def _named_addresses(written: FloatingIp) -> Iterator[NamedAddress]:
 
 
 def _routed_over(written: FloatingIp) -> str | None:
-    return written["network"] if written.get("server") or written.get("port") else None
+    return written["network"] if any(map(written.get, TARGETS)) else None
 
 
 def _bindings(values: FloatingIp) -> list[Binding]:
@@ -149,19 +156,19 @@ def _disruptions(change: "Change", detached: Collection[str]) -> Effects:
         yield from cut_traffic(change, detached)
 
 
+def _rules(*targets: str) -> tuple[Schema, ...]:
+    needs_target = {"if": {"required": ["fixed_ip_address"]}, "then": at_least_one(*targets)}
+    return *(never_both(*pair) for pair in combinations(targets, 2)), needs_target
+
+
 FLOATING_IP = Kind(
     "floating_ip",
     "floating_ips",
     FloatingIp,
     "An address on an external network that leads to a server or a port.",
     countable=True,
-    rules=(
-        {"not": {"type": "object", "required": ["server", "port"]}},
-        {
-            "if": {"required": ["fixed_ip_address"]},
-            "then": {"anyOf": [{"required": ["server"]}, {"required": ["port"]}]},
-        },
-    ),
+    rules=_rules("server", "port"),
+    later_rules=_rules(*TARGETS),
     named_in_cloud=False,
     numerous=True,
     claims=_claims,

@@ -5,9 +5,10 @@ from typing import Annotated
 
 from topoplan.planner.model.attributes import Attr, explained, one_of
 from topoplan.planner.model.claims import Claim, default_space, segment_space
-from topoplan.planner.model.common import Described
+from topoplan.planner.model.common import ADMIN_STATE_UP, AVAILABILITY_ZONES, SHARED_WITH, Described
 from topoplan.planner.model.kind import Drawing, Find, Kind
 from topoplan.planner.model.kinds.segment_range import PHYSICAL_NETWORK, SEGMENT_ID
+from topoplan.planner.model.port_settings import DNS_NAME
 from topoplan.planner.model.resources import Resource
 from topoplan.planner.model.site import SEGMENT_LIMITS
 
@@ -62,6 +63,12 @@ class Network(Described):
             default=True,
         ),
     ]
+    shared_with: Annotated[list[str] | None, SHARED_WITH]
+    dns_domain: Annotated[
+        str | None, Attr("The domain of its ports' DNS names, such as `example.org.`", DNS_NAME, since="1.2")
+    ]
+    availability_zones: Annotated[list[str], AVAILABILITY_ZONES]
+    admin_state_up: Annotated[bool | None, ADMIN_STATE_UP]
 
 
 def segment_claim(network_type: str | None, physical_network: str | None, number: int | None) -> Claim | None:
@@ -99,7 +106,8 @@ def _invariants(values: Network, find: Find) -> Iterator[str]:
 
 
 def _is_open_to(values: Network, projects: set[str]) -> bool:
-    return values["shared"] or values["external"] or values["project"] in projects
+    users = (values["project"], *(values["shared_with"] or ()))
+    return values["shared"] or values["external"] or not projects.isdisjoint(users)
 
 
 def _details(values: Network) -> list[str]:

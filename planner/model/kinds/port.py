@@ -4,10 +4,10 @@ from collections.abc import Collection, Iterator
 from typing import TYPE_CHECKING, Annotated
 
 from topoplan.planner.model import fixed_ips
-from topoplan.planner.model.address_pairs import ADDRESS_PAIRS, AddressPair
+from topoplan.planner.model.address_pairs import ADDRESS_PAIRS, AddressPair, written_pairs
 from topoplan.planner.model.attributes import MAC, TEXT, Attr, Ref
 from topoplan.planner.model.claims import Claim
-from topoplan.planner.model.common import Described
+from topoplan.planner.model.common import ADMIN_STATE_UP, Described
 from topoplan.planner.model.disruptions import Effects, cut_traffic, lost_addresses
 from topoplan.planner.model.fixed_ips import FIXED_IPS, Binding, FixedIp, NamedAddress
 from topoplan.planner.model.kind import Drawing, Find, Importer, Kind, Wire
@@ -15,6 +15,7 @@ from topoplan.planner.model.kinds.network import Network
 from topoplan.planner.model.kinds.security_group import MEMBERSHIP
 from topoplan.planner.model.kinds.subnet import imported_addresses, misplaced
 from topoplan.planner.model.links import Link, LinkKeys
+from topoplan.planner.model.port_settings import DNS_NAME, NORMAL_VNIC, VNIC_TYPE
 from topoplan.planner.model.resources import Resource, Values
 
 if TYPE_CHECKING:
@@ -57,6 +58,7 @@ class Port(Described):
             "Other addresses that it may send from. Left out: not managed.",
             ADDRESS_PAIRS,
             late=True,
+            unmanaged_if_left_out=True,
         ),
     ]
     port_security_enabled: Annotated[
@@ -67,6 +69,17 @@ class Port(Described):
             worked_out=True,
         ),
     ]
+    vnic_type: Annotated[
+        str,
+        Attr(
+            "How it is plugged in. It changes only while no server has it.",
+            VNIC_TYPE,
+            default=NORMAL_VNIC,
+            since="1.2",
+        ),
+    ]
+    dns_name: Annotated[str | None, Attr("Its name in DNS.", DNS_NAME, since="1.2")]
+    admin_state_up: Annotated[bool | None, ADMIN_STATE_UP]
 
 
 def is_secured_by_default(port: Port, network: Network) -> bool:
@@ -121,7 +134,7 @@ def _imported(port: Resource[Port], importer: Importer) -> Values:
     values = port.values
     may_choose, secured = importer.may_choose_on(values["network"]), values["port_security_enabled"]
     usual = is_secured_by_default(values, importer.resource(values["network"]).values)
-    pairs = [{k: v for k, v in pair.items() if v} for pair in values["allowed_address_pairs"] or ()]
+    pairs = written_pairs(values["allowed_address_pairs"] or [])
     return ({} if secured else {"security_groups": None}) | {
         "fixed_ips": imported_addresses(values["fixed_ips"], importer, may_choose),
         "mac_address": values["mac_address"] if may_choose else None,

@@ -1,16 +1,16 @@
 """Routers."""
 
 from collections.abc import Collection, Hashable, Iterator
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, NotRequired, TypedDict, cast
 
 from topoplan.planner.model import fixed_ips
-from topoplan.planner.model.attributes import Attr, Ref, SetOf
+from topoplan.planner.model.attributes import ADDRESS, Attr, Record, Ref, SetOf, TextOr
 from topoplan.planner.model.claims import Claim
-from topoplan.planner.model.common import Described
+from topoplan.planner.model.common import ADMIN_STATE_UP, AVAILABILITY_ZONES, Described
 from topoplan.planner.model.disruptions import Effects, cut_traffic, lost_addresses
 from topoplan.planner.model.fixed_ips import FIXED_IPS, Binding, FixedIp, NamedAddress
 from topoplan.planner.model.kind import Drawing, Find, Importer, Kind, Wire
-from topoplan.planner.model.kinds.subnet import imported_addresses, misplaced
+from topoplan.planner.model.kinds.subnet import SUBNET, HostRoute, can_be_named, imported_addresses, misplaced
 from topoplan.planner.model.links import Link, LinkKeys
 from topoplan.planner.model.resources import Resource, Values
 
@@ -20,6 +20,16 @@ if TYPE_CHECKING:
 # The device owners of a router's ports.
 ROUTER_GATEWAY = "network:router_gateway"
 ROUTER_INTERFACE = "network:router_interface"
+
+
+_ROUTE = Record(HostRoute, lambda route: f"{route['destination']} via {route['nexthop']}", is_short=True)
+
+
+class Attachment(TypedDict):
+    subnet: Annotated[str, Attr("The key of the subnet.", Ref("subnet"), required=True)]
+    ip_address: NotRequired[
+        Annotated[str, Attr("The router's address there. Left out: the gateway.", ADDRESS)]
+    ]
 
 
 class Router(Described):
@@ -48,12 +58,30 @@ class Router(Described):
         Attr(
             "The keys of the subnets that it joins. It takes the gateway address of each.",
             SetOf(Ref("subnet")),
+            widened=SetOf(TextOr(Ref("subnet"), Record(Attachment))),
             default=[],
         ),
     ]
     interface_ips: Annotated[
         list[FixedIp], Attr("Its address on each subnet.", FIXED_IPS, default=[], written=False)
     ]
+    routes: Annotated[
+        list[HostRoute] | None,
+        Attr(
+            "Its static routes. Left out: not managed.",
+            SetOf(_ROUTE),
+            since="1.2",
+            late=True,
+            unmanaged_if_left_out=True,
+        ),
+    ]
+    availability_zones: Annotated[list[str], AVAILABILITY_ZONES]
+    admin_state_up: Annotated[bool | None, ADMIN_STATE_UP]
+
+
+def attachments(written: Router) -> list[Attachment]:
+    items = cast(list[str | Attachment], written.get("subnets", ()))
+    return [{"subnet": each} if isinstance(each, str) else each for each in items]
 
 
 def _claims(router: Resource[Router]) -> list[Claim]:
@@ -80,6 +108,8 @@ def _without(values: Router, keys: LinkKeys) -> Router:
     }
     if _gateway_key(values) in keys:
         rest |= {"external_network": None, "external_fixed_ips": [], "enable_snat": None}
+    if rest["routes"] and not (kept or rest["external_network"]):  # no next hop is within reach
+        rest["routes"] = []
     return rest
 
 
@@ -91,7 +121,9 @@ def _unknown(values: Router) -> Iterator[str]:
 
 
 def _named_addresses(written: Router) -> list[NamedAddress]:
-    return fixed_ips.named_addresses(written.get("external_fixed_ips", ()), written.get("external_network"))
+    outer = fixed_ips.named_addresses(written.get("external_fixed_ips", ()), written.get("external_network"))
+    inner = (each for each in attachments(written) if "ip_address" in each)
+    return outer + [NamedAddress(each["ip_address"], None, each["subnet"]) for each in inner]
 
 
 def _bindings(values: Router) -> list[Binding]:
@@ -124,7 +156,15 @@ def _imported(router: Resource[Router], importer: Importer) -> Values:
     return {
         "external_fixed_ips": addresses or None,
         "enable_snat": False if values["enable_snat"] is False else None,
+        "subnets": [_imported_interface(each, importer) for each in values["interface_ips"]] or None,
     }
+
+
+def _imported_interface(interface: FixedIp, importer: Importer) -> Values | str | None:
+    subnet, key = importer.resource(interface["subnet"] or ""), importer.key(interface["subnet"])
+    is_gateway = SUBNET.owns(subnet) and interface["ip_address"] == subnet.values["gateway_ip"]
+    is_named = not is_gateway and can_be_named(interface, importer)
+    return {"subnet": key, "ip_address": interface["ip_address"]} if is_named else key
 
 
 def _disruptions(change: "Change", detached: Collection[str]) -> Effects:

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from typing import TYPE_CHECKING, Annotated
 
 from topoplan.planner.model.attributes import Attr, Ref, SetOf
-from topoplan.planner.model.common import Described
+from topoplan.planner.model.common import SHARED_WITH, Described
 from topoplan.planner.model.disruptions import Effects
 from topoplan.planner.model.ip import ip_version
 from topoplan.planner.model.kind import Importer, Kind
@@ -31,6 +31,10 @@ class SecurityGroup(Described):
     default_egress: Annotated[
         bool, Attr("Whether to add rules that allow all outgoing traffic.", default=True)
     ]
+    stateful: Annotated[
+        bool, Attr("Whether replies to allowed traffic are allowed too.", default=True, since="1.2")
+    ]
+    shared_with: Annotated[list[str] | None, SHARED_WITH]
 
 
 def _links(values: SecurityGroup) -> list[Link]:

@@ -3,6 +3,8 @@
 from typing import Any
 
 from topoplan.providers.openstack.kinds.floating_ip import FloatingIps
+from topoplan.providers.openstack.kinds.key_pair import KeyPairs
+from topoplan.providers.openstack.kinds.load_balancer import LoadBalancers
 from topoplan.providers.openstack.kinds.network import Networks
 from topoplan.providers.openstack.kinds.port import Ports
 from topoplan.providers.openstack.kinds.router import Routers
@@ -12,6 +14,7 @@ from topoplan.providers.openstack.kinds.server import Servers
 from topoplan.providers.openstack.kinds.server_group import ServerGroups
 from topoplan.providers.openstack.kinds.subnet import Subnets
 from topoplan.providers.openstack.kinds.subnet_pool import SubnetPools
+from topoplan.providers.openstack.kinds.volume import Volumes
 from topoplan.providers.openstack.mapper import Mapper
 
 _MAPPERS: tuple[type[Mapper[Any]], ...] = (
@@ -22,8 +25,11 @@ _MAPPERS: tuple[type[Mapper[Any]], ...] = (
     SecurityGroups,
     Routers,
     Ports,
+    KeyPairs,
     ServerGroups,
+    Volumes,
     Servers,
+    LoadBalancers,
     FloatingIps,
 )
 MAPPERS = {mapper.kind.name: mapper for mapper in _MAPPERS}

@@ -9,6 +9,7 @@ from topoplan.planner.model.kinds.subnet import SUBNET
 from topoplan.planner.model.plan import Step
 from topoplan.providers.openstack.addresses import nameable
 from topoplan.providers.openstack.forwardings import forwarding_in_the_way
+from topoplan.providers.openstack.kinds.load_balancer import LoadBalancers, vip_port
 from topoplan.providers.openstack.neutron_mapper import COMMON_FIELDS, NeutronMapper, stated
 from topoplan.providers.openstack.plan_context import PlanContext
 from topoplan.providers.openstack.services.http import Json
@@ -53,7 +54,17 @@ class FloatingIps(NeutronMapper[FloatingIp]):
 
     def _with_association(self, values: FloatingIp, thing: Json, known: FloatingIp) -> FloatingIp:
         view = self.view
-        if not (port := view.inventory.objects["port"].get(thing["port_id"])):
+        port = view.inventory.objects["port"].get(thing["port_id"])
+        balancer = view.mapper(LoadBalancers).behind(thing["port_id"])
+        if balancer and not (known["port"] and known["port"] == view.id_of(thing["port_id"])):
+            balanced: FloatingIp = values | {
+                "load_balancer": view.id_of(balancer["id"]),
+                "fixed_ip_address": thing["fixed_ip_address"],
+                "fixed_subnet": view.id_of(balancer["vip_subnet_id"]),
+                "router": view.id_of(thing["router_id"]) or known["router"],
+            }
+            return balanced
+        if not port:
             return values
         declared, server = view.id_of(port["id"]), view.id_of(port["device_id"])
         if not (declared or server):
@@ -98,6 +109,8 @@ class FloatingIps(NeutronMapper[FloatingIp]):
             ports = [view.inventory.objects["port"][view.uuid(wanted["port"])]]
         elif wanted["server"]:
             ports = view.inventory.ports_of(view.uuid(wanted["server"]))
+        elif wanted["load_balancer"]:
+            ports = [vip_port(view.inventory.objects["load_balancer"][view.uuid(wanted["load_balancer"])])]
         else:
             return {"port_id": None} if thing["port_id"] else {}
         subnet = wanted["fixed_subnet"] and view.uuid(wanted["fixed_subnet"])

@@ -10,7 +10,7 @@ from topoplan.planner.model.plan import Step
 from topoplan.planner.model.resources import UNMANAGED, Resource, unmanaged_id
 from topoplan.planner.model.world import Survey
 from topoplan.providers.openstack.neutron_mapper import NeutronMapper, stated
-from topoplan.providers.openstack.plan_context import PlanContext
+from topoplan.providers.openstack.plan_context import PlanContext, sent_values
 from topoplan.providers.openstack.quotas import PORTS, Quota, without_ports
 from topoplan.providers.openstack.services.http import Json
 from topoplan.providers.openstack.services.neutron import NeutronCollection
@@ -25,6 +25,13 @@ class Networks(NeutronMapper[Network]):
         "external": "external-net",
         "mtu": "net-mtu-writable",
         "port_security_enabled": "port-security",
+        "dns_domain": "dns-integration",
+        "availability_zones": "network_availability_zone",
+    }
+    tracked_fields: ClassVar = {
+        "dns_domain": "dns_domain",
+        "availability_zones": "availability_zone_hints",
+        "admin_state_up": "admin_state_up",
     }
     is_shareable = True
     bulk = 50
@@ -70,6 +77,10 @@ class Networks(NeutronMapper[Network]):
         if step.op == "create" and step.subject.values["network_type"] == "gre" and self.view.backend.is_ovn:
             message = "this cloud runs OVN, which has no gre networks"
             yield error("no-network-type", message, "use geneve", path=("network_type",))
+        domain = step.end and sent_values(step.start, step.end).get("dns_domain")
+        if domain and (not domain.endswith(".") or domain != domain.lower()):
+            message = f"Neutron keeps a domain in lower case and with a final dot, and this is {domain}"
+            yield error("not-storable", message, f"write {domain.lower().rstrip('.')}.", path=("dns_domain",))
 
     @staticmethod
     def is_left_open(values: Network) -> bool:

@@ -7,7 +7,7 @@ from topoplan.planner.model.address_pairs import AddressPair, pair_order
 from topoplan.planner.model.diagnostics import Diagnostic
 from topoplan.planner.model.kinds.port import PORT, Port
 from topoplan.planner.model.plan import Step
-from topoplan.planner.model.resources import UNMANAGED, Resource, unmanaged_id
+from topoplan.planner.model.resources import UNMANAGED, Resource, Values, unmanaged_id
 from topoplan.planner.model.world import Survey
 from topoplan.providers.openstack.addresses import fixed_ip_body, read_port_addresses, readdressed
 from topoplan.providers.openstack.inventory import AGENTS, DVR, ROUTER_INTERFACES, project_of
@@ -41,6 +41,13 @@ class Ports(NeutronMapper[Port]):
         "security_groups": "security-group",
         "allowed_address_pairs": "allowed-address-pairs",
         "port_security_enabled": "port-security",
+        "vnic_type": "binding",
+        "dns_name": "dns-integration",
+    }
+    tracked_fields: ClassVar = {
+        "vnic_type": "binding:vnic_type",
+        "dns_name": "dns_name",
+        "admin_state_up": "admin_state_up",
     }
     bulk = 20
 
@@ -48,6 +55,7 @@ class Ports(NeutronMapper[Port]):
         super().__init__(view)
         # By the cloud's id: the device owner that a declared port should have.
         self.owners: dict[str, str] = {}
+        self.dns_names: dict[str, str | None] = {}  # likewise; Nova writes over both
 
     @property
     def _groups(self) -> SecurityGroups:
@@ -78,6 +86,23 @@ class Ports(NeutronMapper[Port]):
         self.owners = {
             self.view.uuid(port.id): port.values["device_owner"] for port in PORT.among(records.values())
         }
+        self.dns_names = {
+            self.view.uuid(port.id): port.values["dns_name"] for port in PORT.among(records.values())
+        }
+
+    def tracked_values(self, thing: Json, known: Resource[Port] | None) -> Values:
+        found = super().tracked_values(thing, known)
+        is_novas = thing["device_id"] and not (known and known.values["dns_name"])
+        return (
+            found | {"dns_name": None}
+            if is_novas and "dns_name" not in self.view.written_for(thing, known)
+            else found
+        )
+
+    def set_dns_name(self, uuid: str, name: str) -> None:
+        self.update(
+            self.objects[uuid], lambda seen: {} if seen.get("dns_name", "") == name else {"dns_name": name}
+        )
 
     def values(self, thing: Json, known: Port | None) -> Port:
         # Nova writes its own owner over that of a port for as long as a server has it, and so does a trunk.
@@ -89,7 +114,7 @@ class Ports(NeutronMapper[Port]):
             "mac_address": thing["mac_address"],
             "device_owner": known["device_owner"] if known and is_attached else owner,
             "security_groups": self._groups.of_port(thing),
-            "allowed_address_pairs": read_pairs(thing, known),
+            "allowed_address_pairs": _managed_pairs(thing, known),
             "port_security_enabled": thing.get("port_security_enabled", True),
         }
         return values
@@ -164,6 +189,7 @@ class Ports(NeutronMapper[Port]):
             }
 
         self.owners[self.view.uuid(wanted.id)] = wanted.values["device_owner"]
+        self.dns_names[self.view.uuid(wanted.id)] = wanted.values["dns_name"]
         # Neutron chooses subnets by the owner that the port had before the call.
         self.update(self.object_of(wanted), new_owner)
         super().settle(wanted, before)
@@ -207,15 +233,19 @@ class Ports(NeutronMapper[Port]):
                 self.view.inventory.put("port", port)
 
 
-def read_pairs(port: Json, known: Port | None) -> list[AddressPair] | None:
+def _managed_pairs(port: Json, known: Port | None) -> list[AddressPair] | None:
     managed = known["allowed_address_pairs"] if known else None
-    found = port.get("allowed_address_pairs") or []
-    if managed is None and (known or not found):
+    if managed is None and (known or not port.get("allowed_address_pairs")):
         return None
+    return read_pairs(port, managed or [])
+
+
+def read_pairs(port: Json, managed: list[AddressPair]) -> list[AddressPair]:
+    found = port.get("allowed_address_pairs") or []
     pairs: list[AddressPair] = [
         {"ip_address": each["ip_address"], "mac_address": each.get("mac_address")} for each in found
     ]
     for pair in pairs:  # Neutron fills in the port's own MAC where none was given
-        if pair["mac_address"] == port["mac_address"] and pair not in (managed or ()):
+        if pair["mac_address"] == port["mac_address"] and pair not in managed:
             pair["mac_address"] = None
     return sorted(pairs, key=pair_order)

@@ -6,6 +6,7 @@ from topoplan.planner.model.address_pairs import MOST_PAIRS, AddressPair
 from topoplan.planner.model.diagnostics import Diagnostic, error
 from topoplan.planner.model.fixed_ips import FixedIp
 from topoplan.planner.model.ip import Block, ip_text, mac_number
+from topoplan.planner.model.kinds import references
 from topoplan.planner.model.kinds.network import NETWORK
 from topoplan.planner.model.kinds.port import Port
 from topoplan.planner.model.kinds.subnet import SUBNET
@@ -35,13 +36,17 @@ def of_port(context: PlanContext, step: Step[Port], port: Json | None) -> Iterat
     yield from of_new_addresses(
         context, step.start.values["fixed_ips"] if step.start else [], now["fixed_ips"]
     )
-    yield from _of_guest(context, now, sent)
+    yield from of_guest(context, now, sent)
+    is_changing = port and "vnic_type" in sent and now["vnic_type"] != port.get("binding:vnic_type")
+    if port and is_changing and port["device_id"] and not _comes_off(context, step.end.id, port):
+        hint = f"take it off its server first, or add `--replace {step.address}`"
+        yield error("in-use", "its vnic_type can't change while it is plugged in", hint, path=("vnic_type",))
     if "security_groups" in sent:
         yield from context.view.mapper(SecurityGroups).of_member(
             context, now["project"], now["security_groups"]
         )
     if pairs := sent.get("allowed_address_pairs"):
-        yield from _of_pairs(context, pairs)
+        yield from of_pairs(context, pairs)
     outside = port and now["allowed_address_pairs"] is None and port.get("allowed_address_pairs")
     if outside and not now["port_security_enabled"]:
         addresses = listed([pair["ip_address"] for pair in outside])
@@ -50,7 +55,18 @@ def of_port(context: PlanContext, step: Step[Port], port: Json | None) -> Iterat
         yield error("port-security-off", message, hint, path=("port_security_enabled",))
 
 
-def _of_guest(context: PlanContext, values: Port, sent: Port) -> Iterator[Diagnostic]:
+def _comes_off(context: PlanContext, port_id: str, port: Json) -> bool:
+    """Whether its server lets go of it before the port's own step."""
+    server = context.view.id_of(port["device_id"])
+    for step in context.plan.steps:
+        if step.subject.id == port_id and step.op == "update":
+            break
+        if step.subject.id == server and not (step.end and port_id in references(step.end)):
+            return True
+    return False
+
+
+def of_guest(context: PlanContext, values: Port, sent: Port) -> Iterator[Diagnostic]:
     """What Neutron's default policy keeps from a member on another project's network."""
     network = context.planned(NETWORK, values["network"])
     if context.admin or not network or network.values["project"] == context.cloud.login.project_name:
@@ -99,7 +115,7 @@ def _stays_taken(context: PlanContext, subnet_id: str, address: str) -> bool:
     return not all(map(context.is_changed, holders))
 
 
-def _of_pairs(context: PlanContext, pairs: list[AddressPair]) -> Iterator[Diagnostic]:
+def of_pairs(context: PlanContext, pairs: list[AddressPair]) -> Iterator[Diagnostic]:
     path = ("allowed_address_pairs",)
     if len(pairs) > MOST_PAIRS:
         # A port that has more shows that this cloud allows more.

@@ -2,6 +2,8 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
+from functools import partial
+from typing import Any, ClassVar
 
 from topoplan.planner.model.diagnostics import Diagnostic
 from topoplan.planner.model.kinds.router import ROUTER, Router
@@ -11,6 +13,7 @@ from topoplan.providers.openstack.addresses import read_fixed_ips, readdressed
 from topoplan.providers.openstack.kinds.port import Ports
 from topoplan.providers.openstack.kinds.router_blockers import of_router
 from topoplan.providers.openstack.kinds.router_interfaces import RouterInterfaces
+from topoplan.providers.openstack.kinds.router_routes import read_routes, route_changes, within_reach
 from topoplan.providers.openstack.kinds.router_snat import SnatPorts, gaining_snat, shortages
 from topoplan.providers.openstack.neutron_mapper import NeutronMapper, stated
 from topoplan.providers.openstack.plan_context import PlanContext
@@ -24,6 +27,12 @@ class Routers(NeutronMapper[Router]):
     kind = ROUTER
     collection = NeutronCollection("/routers", "router", "router")
     attaching_makes_ports = True
+    extensions: ClassVar = {"routes": "extraroute", "availability_zones": "router_availability_zone"}
+    tracked_fields: ClassVar = {
+        "routes": "routes",
+        "availability_zones": "availability_zone_hints",
+        "admin_state_up": "admin_state_up",
+    }
 
     def __init__(self, view: CloudView) -> None:
         super().__init__(view)
@@ -52,7 +61,10 @@ class Routers(NeutronMapper[Router]):
     def read(self, thing: Json, known: Resource[Router]) -> Resource[Router]:
         """Its ports are noted, so that they can be asked for if a list leaves them out."""
         ports = [port["id"] for port in self.view.inventory.interface_ports(thing["id"])]
-        return self.view.noted(thing, known.with_values(self.values(thing, known.values)), ports=ports)
+        return self.view.noted(thing, known.with_values(self.all_values(thing, known)), ports=ports)
+
+    def field_value(self, thing: Json, name: str) -> Any:
+        return read_routes(thing) if name == "routes" else super().field_value(thing, name)
 
     def needed_extensions(self, old: Router | None, new: Router, sent: Router) -> dict[str, str]:
         needs = super().needed_extensions(old, new, sent)
@@ -74,6 +86,14 @@ class Routers(NeutronMapper[Router]):
 
     def fields(self, values: Router) -> Json:
         return {"name": values["name"]}
+
+    def new_body(self, values: Router, written: Router) -> Json:
+        """Routes come only with an update (RTE-1)."""
+        return super().new_body(values | {"routes": None}, written)
+
+    def tracked_changes(self, thing: Json, wanted: Router, before: Router) -> Json:
+        """Routes are set apart, once their next hops are within reach."""
+        return super().tracked_changes(thing, wanted | {"routes": None}, before)
 
     def changes(self, thing: Json, seen: Router, wanted: Router) -> Json:
         return super().changes(thing, seen, wanted) | self._gateway(seen, wanted)
@@ -98,9 +118,22 @@ class Routers(NeutronMapper[Router]):
     def settle(self, wanted: Resource[Router], before: Resource[Router]) -> None:
         thing = self.object_of(wanted)
         gaining = gaining_snat(self.values(thing, wanted.values), wanted.values)
+        is_gateway_set = bool(self._gateway(self.values(thing, wanted.values), wanted.values))
+        leaving = set(before.values["subnets"]) - set(wanted.values["subnets"])
+        if is_gateway_set or leaving:  # a route would hold on to what comes off
+            self._set_routes(wanted, before.values, leaving, not is_gateway_set)
         with self.snat.kept_off_plan(wanted, thing, gaining):
             self.interfaces.settle(thing, wanted, before.values)
             super().settle(wanted, before)
+        self._set_routes(wanted, before.values, set(), True)
+
+    def _set_routes(
+        self, wanted: Resource[Router], had: Router, leaving: set[str], has_gateway: bool
+    ) -> None:
+        if (routes := wanted.values["routes"]) is not None:
+            router = self.object_of(wanted)
+            possible = within_reach(self.view, router, routes, leaving, has_gateway)
+            self.update(router, partial(route_changes, possible, [*(had["routes"] or ()), *routes]))
 
     def unmark(self, thing: Json) -> None:
         super().unmark(thing)

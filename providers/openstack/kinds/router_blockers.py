@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from topoplan.planner.model.diagnostics import Diagnostic, error, warning
 from topoplan.planner.model.ip import Block
-from topoplan.planner.model.kinds.router import Router
+from topoplan.planner.model.kinds.router import ROUTER, Router
 from topoplan.planner.model.kinds.subnet import Subnet
 from topoplan.planner.model.plan import Step
 from topoplan.planner.model.resources import Resource
@@ -13,6 +13,8 @@ from topoplan.providers.openstack.plan_context import PlanContext
 from topoplan.providers.openstack.services.http import Json
 from topoplan.providers.openstack.wording import in_use
 
+_MOST_ROUTES = 30
+
 
 def of_router(context: PlanContext, step: Step[Router], router: Json | None) -> Iterator[Diagnostic]:
     if not (step.start and step.end):
@@ -20,6 +22,11 @@ def of_router(context: PlanContext, step: Step[Router], router: Json | None) -> 
             yield from context.forwardings.on_router(router, context.stepped, "it can't be deleted")
         return
     was, now = step.start.values, step.end.values
+    if router and (planned := context.planned(ROUTER, step.end.id)) and planned.values["routes"] is not None:
+        router = router | {"routes": []}  # the apply takes them off and puts them back
+    if (count := len(now["routes"] or ())) > max(_MOST_ROUTES, len(was["routes"] or ())):
+        message = f"it would have {count} routes, and by default Neutron takes {_MOST_ROUTES}"
+        yield warning("not-checked", message, "the apply stops if the cloud refuses it", path=("routes",))
     for subnet_id in sorted(set(was["subnets"]) - set(now["subnets"])) if step.op == "detach" else ():
         if router and (subnet := context.inventory.of("subnet", subnet_id)):
             yield from of_removed_interface(context, router, subnet)

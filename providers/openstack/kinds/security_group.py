@@ -2,11 +2,12 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from typing import ClassVar
 
-from topoplan.planner.model.diagnostics import Diagnostic, error
+from topoplan.planner.model.diagnostics import Diagnostic, error, warning
 from topoplan.planner.model.kinds.security_group import BUILT_IN_GROUP, SECURITY_GROUP, SecurityGroup
 from topoplan.planner.model.plan import Step
-from topoplan.planner.model.resources import Resource
+from topoplan.planner.model.resources import Resource, Values
 from topoplan.planner.model.rules import DEFAULT_EGRESS, Rule, RuleKey, meaning, rule_order
 from topoplan.planner.model.wording import counted, listed
 from topoplan.providers.openstack.addresses import canonical_cidr
@@ -26,6 +27,8 @@ class SecurityGroups(NeutronMapper[SecurityGroup]):
     kind = SECURITY_GROUP
     collection = NeutronCollection("/security-groups", "security_group", "security-group")
     is_shareable = True
+    extensions: ClassVar = {"stateful": "stateful-security-group"}
+    tracked_fields: ClassVar = {"stateful": "stateful"}
 
     def referred_to(self, thing: Json) -> list[tuple[str, str | None]]:
         return [(self.kind.name, rule["remote_group_id"]) for rule in thing["security_group_rules"]]
@@ -82,12 +85,32 @@ class SecurityGroups(NeutronMapper[SecurityGroup]):
         rules = sorted(kept + others, key=rule_order)
         return self.common(thing, known) | {"rules": rules, "default_egress": default_egress}
 
+    def tracked_values(self, thing: Json, known: Resource[SecurityGroup] | None) -> Values:
+        """Of a new object, the rules' descriptions are read too, if the files may have a say in them."""
+        found = super().tracked_values(thing, known)
+        written = self.view.written_for(thing, known).get("rules", ())
+        if known is None and (self.view.is_importing or any("description" in rule for rule in written)):
+            texts = self._descriptions(thing)
+            rules = self.values(thing, None)["rules"]
+            found["rules"] = [
+                rule | {"description": text} if (text := texts[meaning(rule)]) else rule for rule in rules
+            ]
+        return found
+
+    def _descriptions(self, group: Json) -> dict[RuleKey, str]:
+        rules = self._rules_of(group)
+        listed_rules = (each for each in group["security_group_rules"] if each["id"] in rules)
+        return {meaning(rules[each["id"]]): each.get("description") or "" for each in listed_rules}
+
     def unmanaged_settings(self, thing: Json, resource: Resource[SecurityGroup]) -> Iterator[str]:
         yield from super().unmanaged_settings(thing, resource)
         if rules := [rule for rule in thing["security_group_rules"] if rule.get("remote_address_group_id")]:
             yield f"{counted(len(rules), 'rule')} with an address group"
-        if rules := [rule for rule in thing["security_group_rules"] if rule.get("description")]:
-            yield f"the description of {counted(len(rules), 'rule')}"
+        managed = {meaning(rule) for rule in resource.values["rules"] if "description" in rule}
+        if described := [
+            key for key, text in self._descriptions(thing).items() if text and key not in managed
+        ]:
+            yield f"the description of {counted(len(described), 'rule')}"
 
     def blockers(
         self, context: PlanContext, step: Step[SecurityGroup], thing: Json | None
@@ -95,6 +118,8 @@ class SecurityGroups(NeutronMapper[SecurityGroup]):
         if step.end and sent_values(step.start, step.end).get("name", "").lower() == BUILT_IN_GROUP:
             hint = "give it another name; `default` can be referred to without being declared"
             yield error("reserved-name", "Neutron keeps the name default for its built-in group", hint)
+        if thing and step.start and step.end:
+            yield from self._of_update(context, thing, step.start.values, step.end.values)
         if not (thing and step.op == "delete"):
             return
         # The engine sees only one set of groups for each server, and none for a router's or an agent's ports.
@@ -110,11 +135,38 @@ class SecurityGroups(NeutronMapper[SecurityGroup]):
             group = "the built-in group default" if uuid in self.objects else f"the group {uuid}"
             yield in_use("it can't be deleted", f"a rule of {group}", hint)
 
+    def _of_update(
+        self, context: PlanContext, group: Json, was: SecurityGroup, now: SecurityGroup
+    ) -> Iterator[Diagnostic]:
+        if was["stateful"] != now["stateful"] != group.get("stateful", True):
+            ports = self.view.mappers["port"].list_all(security_groups=group["id"])
+            going = {context.inventory.uuids.get(each) for each in context.deleted - context.made}
+            users = [
+                p
+                for p in ports
+                if group["id"] in p["security_groups"] and not {p["id"], p["device_id"]} & going
+            ]
+            if users:
+                message = f"`stateful` can't change while the group has {counted(len(users), 'port')}"
+                hint = "declare another group and move them to it, or add --replace for this one"
+                yield error("in-use", message, hint, path=("stateful",))
+        if remade := self._redescribed(group, was, now):
+            message = (
+                f"Neutron can't change a rule, so for a moment the group lacks {counted(len(remade), 'rule')}"
+            )
+            hint = "apply it when that does no harm, or leave the description as it was"
+            yield warning("rule-remade", f"{message} whose description changes", hint, path=("rules",))
+
+    def _redescribed(self, group: Json, was: SecurityGroup, now: SecurityGroup) -> set[RuleKey]:
+        had, has = ({meaning(r): r.get("description", "") for r in side["rules"]} for side in (was, now))
+        actual = self._descriptions(group)
+        return {key for key, text in has.items() if had.get(key, text) != text != actual.get(key, text)}
+
     def of_member(self, context: PlanContext, project: str, ids: list[str]) -> Iterator[Diagnostic]:
         """What blocks putting a port in these groups."""
         if len(ids) < 2:
             return
-        groups = [context.lasting(self.kind.name, each) for each in ids if each != BUILT_IN_GROUP]
+        groups = [self._as_planned(context, each) for each in ids if each != BUILT_IN_GROUP]
         if BUILT_IN_GROUP in ids:
             groups.append(self._built_in_of(self.cloud.project_id(project)))
         stateless = [group["name"] for group in groups if group and group.get("stateful") is False]
@@ -123,6 +175,15 @@ class SecurityGroups(NeutronMapper[SecurityGroup]):
                 f"a port can't be in the stateless group {listed(stateless)} and in a stateful one at once"
             )
             yield error("stateless-group", message, "use groups of one sort", path=("security_groups",))
+
+    def _as_planned(self, context: PlanContext, group_id: str) -> Json | None:
+        planned, lasting = (
+            context.planned(SECURITY_GROUP, group_id),
+            context.lasting(self.kind.name, group_id),
+        )
+        if planned and (not lasting or self.view.tracks("stateful", lasting, planned)):
+            return {"name": planned.name, "stateful": planned.values["stateful"]}
+        return lasting
 
     def footprint(self, values: SecurityGroup) -> Counter[Quota]:
         return super().footprint(values) + Counter({_RULES: len(_all_rules(values))})
@@ -143,6 +204,11 @@ class SecurityGroups(NeutronMapper[SecurityGroup]):
         """New rules come before old ones go, so that a changed rule cuts nobody off."""
         super().settle(wanted, before)
         group, rules = self.object_of(wanted), _all_rules(wanted.values)
+        if remade := self._redescribed(group, before.values, wanted.values):  # no two may mean the same
+            for uuid, rule in self._rules_of(group).items():
+                if meaning(rule) in remade:
+                    self.cloud.neutron.delete_rule(uuid)
+            group = self.reread(group["id"])
 
         def missing(seen: Json) -> list[Rule]:
             held = {meaning(rule) for rule in self._rules_of(seen).values()}

@@ -2,11 +2,14 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext
 from functools import cached_property
+from math import ceil
+from threading import Lock
 from typing import Any
 
-from topoplan.planner.model.diagnostics import Diagnostic, error
-from topoplan.planner.model.kinds.server import SERVER
+from topoplan.planner.model.diagnostics import Diagnostic, error, warning
+from topoplan.planner.model.kinds.server import SERVER, Server, zone_and_host
 from topoplan.planner.model.kinds.server_group import SERVER_GROUP, ServerGroup
 from topoplan.planner.model.plan import Step
 from topoplan.planner.model.resources import Resource
@@ -18,6 +21,7 @@ from topoplan.providers.openstack.quotas import Quota, unless_unset
 from topoplan.providers.openstack.services.failures import unless_forbidden
 from topoplan.providers.openstack.services.http import PAGE, Json
 from topoplan.providers.openstack.services.nova import Microversion
+from topoplan.providers.openstack.view import CloudView
 from topoplan.providers.openstack.wording import in_use
 
 _PATH = "/os-server-groups"
@@ -31,14 +35,14 @@ class ServerGroups(Mapper[ServerGroup]):
     marked_attribute = "name"
     keeps_mark = True
 
+    def __init__(self, view: CloudView) -> None:
+        super().__init__(view)
+        self._locks: dict[str | None, Lock] = {}
+
     def list_all(self, **filters: Any) -> list[Json]:
         """Nova pages them by offset, and gives no link."""
         found: list[Json] = []
-        reach = self.view.reach
-        is_wide = (
-            reach.is_whole or reach.projects != {self.cloud.login.project_id} or reach.borrows(self.kind.name)
-        )
-        scope = {"all_projects": True} if self.cloud.login.admin and is_wide else {}
+        scope = {"all_projects": True} if self.view.reach.spans_projects(self.kind.name) else {}
         while True:
             page = self.cloud.nova.call("GET", _PATH, query=scope | filters | {"offset": len(found)})[
                 "server_groups"
@@ -104,17 +108,73 @@ class ServerGroups(Mapper[ServerGroup]):
         servers = [
             each for each in SERVER.among(context.plan.outlook.values()) if each.values["server_group"]
         ]
-        members = Counter(each.values["server_group"] for each in servers)
-        for group_id, server in {
-            each.values["server_group"]: each for each in servers if each.id in context.made
-        }.items():
-            if 0 <= (most := self.cloud.nova.limits.get("maxServerGroupMembers", -1)) < members[group_id]:
-                message = f"its group would have {members[group_id]:,} servers, and the quota is {most:,}"
+        newest = {each.values["server_group"]: each for each in servers if each.id in context.made}
+        for group_id, server in newest.items():
+            members = [each for each in servers if each.values["server_group"] == group_id]
+            if group := context.planned(SERVER_GROUP, group_id):
+                yield from self._of_hosts(context, group, members, server.address)
+            if 0 <= (most := self.cloud.nova.limits.get("maxServerGroupMembers", -1)) < len(members):
+                message = f"its group would have {len(members):,} servers, and the quota is {most:,}"
                 hint = "use several groups, or have server_group_members raised"
                 excess = error("over-quota", message, hint, address=server.address, path=("server_group",))
                 yield unless_unset(
                     self.cloud, self.cloud.login.project_id, "server_group_members", most, excess
                 )
+
+    def _of_hosts(
+        self,
+        context: PlanContext,
+        group: Resource[ServerGroup],
+        members: list[Resource[Server]],
+        address: str,
+    ) -> Iterator[Diagnostic]:
+        """With too few hosts, Nova accepts a server and then puts it in ERROR (GRP-3)."""
+        if group.values["policy"] != "anti-affinity":
+            return
+        by_zone = Counter(zone_and_host(each.values["availability_zone"])[0] for each in members)
+        hint = "use fewer servers, raise max_server_per_host, or make the policy soft-anti-affinity"
+        for zone, count in sorted((by_zone | Counter({"": len(members)})).items()):
+            needed, where = (
+                ceil(count / (group.values["max_server_per_host"] or 1)),
+                f" in the zone {zone}" * bool(zone),
+            )
+            needs = f"{context.name(group)} needs {needed} hosts{where}"
+            if needed <= 1:
+                continue
+            if (hosts := self._working_hosts(zone)) is not None:
+                if hosts < needed:
+                    message = f"{needs}, and the cloud has {hosts} in service"
+                    yield error("too-few-hosts", message, hint, address=address, path=("server_group",))
+            elif self._hosts_seen(zone) < needed:
+                message = f"{needs}, and only an admin can see whether the cloud has as many"
+                hint = "if it has fewer, the apply stops with a server in ERROR"
+                yield warning("too-few-hosts", message, hint, address=address, path=("server_group",))
+
+    def _working_hosts(self, zone: str) -> int | None:
+        if self.cloud.login.admin:
+            with unless_forbidden():
+                zones = (hosts for name, hosts in self.cloud.nova.hosts.items() if zone in ("", name))
+                return sum(each["active"] and each["available"] for hosts in zones for each in hosts.values())
+        return None
+
+    def _hosts_seen(self, zone: str) -> int:
+        """A member sees a digest of each of its servers' hosts."""
+        servers = self.view.inventory.objects[SERVER.name].values()
+        return len(
+            {
+                e["hostId"]
+                for e in servers
+                if e.get("hostId") and zone in ("", e.get("OS-EXT-AZ:availability_zone"))
+            }
+        )
+
+    @contextmanager
+    def one_at_a_time(self, group_id: str | None) -> Iterator[None]:
+        """Builds that race for hosts use up their reschedules (GRP-3)."""
+        group = self.view.inventory.of(self.kind.name, group_id)
+        is_strict = group and not self.values(group, None)["policy"].startswith("soft-")
+        with self._locks.setdefault(group_id, Lock()) if is_strict else nullcontext():
+            yield
 
     def footprint(self, values: ServerGroup) -> Counter[Quota]:
         return Counter([_GROUPS])

@@ -1,6 +1,7 @@
 """The address pairs that OVN refuses, or that keep it from binding a port (OVN-7)."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 from topoplan.planner.model.address_pairs import AddressPair
@@ -11,6 +12,7 @@ from topoplan.planner.model.ip import Block, ip_text
 from topoplan.planner.model.kinds.port import PORT, Port
 from topoplan.planner.model.kinds.server import SERVER
 from topoplan.planner.model.resources import Resource
+from topoplan.providers.openstack.own_ports import as_port
 from topoplan.providers.openstack.plan_context import PlanContext, sent_values
 
 _VRRP = {4: "00:00:5e:00:01:", 6: "00:00:5e:00:02:"}
@@ -68,12 +70,21 @@ class AddressPairs:
                     else ()
                 )
                 for each in end.values["interfaces"]:
+                    if each.get("allowed_address_pairs") and not (
+                        start and each in start.values["interfaces"]
+                    ):
+                        yield from self._of_own_port(end, each)
                     if (each["port"], each["mac_address"]) not in had:
                         newly_bound.add(each["port"])
                         yield from self._of_virtual_port(end, each)
         for key in sorted(filter(None, newly_bound | (with_new_pairs.keys() & self._bound))):
             if port := self._context.planned(PORT, key):
                 yield from self._of_foreign_macs(port)
+
+    def _of_own_port(self, server: Resource, interface: Interface) -> Iterator[Diagnostic]:
+        port = server.with_values(as_port(server.values, interface, is_usually_secured=True))
+        for found in (*self._of_metadata_address(port), *self._of_foreign_macs(port)):
+            yield replace(found, path=("networks",))
 
     def _of_metadata_address(self, port: Resource[Port]) -> Iterator[Diagnostic]:
         subnets = self._context.subnets_on[port.values["network"]]

@@ -1,67 +1,18 @@
 """One cloud: its services, each contacted only when needed, and the things it knows by name."""
 
-from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import cached_property
 
 from topoplan.planner.model.desired import ProviderChoice
 from topoplan.planner.model.diagnostics import TopoplanError, error
-from topoplan.planner.model.wording import listed, nearest
+from topoplan.providers.openstack.services.cinder import Cinder
 from topoplan.providers.openstack.services.failures import CloudError
 from topoplan.providers.openstack.services.http import Json, Service
 from topoplan.providers.openstack.services.login import Login
+from topoplan.providers.openstack.services.names import Names
 from topoplan.providers.openstack.services.neutron import Neutron
 from topoplan.providers.openstack.services.nova import Nova
-
-
-class Names:
-    """Things that a file may call by name or by id."""
-
-    def __init__(self, noun: str, things: list[Json]) -> None:
-        self._noun = noun
-        self._by_id: dict[str, Json] = {}
-        self._by_name: dict[str, Json] = {}
-        self._uses: Counter[str] = Counter()
-        self._preferred: str | None = None
-        self.add(things)
-
-    def add(self, things: list[Json]) -> None:
-        for thing in (each for each in things if each["id"] not in self._by_id):
-            self._by_id[thing["id"]], name = thing, thing["name"]
-            self._uses[name] += 1
-            if self._uses[name] == 1:
-                self._by_name[name] = thing
-            elif name != self._preferred:
-                self._by_name.pop(name, None)
-
-    def knows(self, text: str) -> bool:
-        return text in self._by_id or text in self._uses
-
-    def prefer(self, uuid: str) -> None:
-        """Lets one thing keep its name, whatever else is called the same."""
-        self._preferred = name = self._by_id[uuid]["name"]
-        self._by_name[name] = self._by_id[uuid]
-
-    def get(self, text: str) -> Json | None:
-        return self._by_id.get(text) or self._by_name.get(text)
-
-    def __getitem__(self, text: str) -> Json:
-        if thing := self.get(text):
-            return thing
-        if self._uses[text]:
-            ids = listed(sorted(uuid for uuid, thing in self._by_id.items() if thing["name"] == text))
-            message = f"the cloud has more than one {self._noun} named {text!r}: {ids}"
-            raise TopoplanError(error("ambiguous-in-cloud", message, "write the id of the one you mean"))
-        names = sorted(filter(None, self._uses))
-        hint = f"it has {listed(names)}" if names else "this login sees none at all"
-        if near := nearest(text, names):
-            hint = f"did you mean {near!r}?"
-        raise TopoplanError(error("not-in-cloud", f"the cloud has no {self._noun} {text!r}", hint))
-
-    def name(self, uuid: str) -> str:
-        """The id itself, where no name would lead back to it."""
-        thing = self._by_id.get(uuid)
-        return thing["name"] if thing and thing["name"] and self.get(thing["name"]) is thing else uuid
+from topoplan.providers.openstack.services.octavia import Octavia
 
 
 def _is_project_id(text: str) -> bool:
@@ -78,6 +29,14 @@ class Cloud:
     @cached_property
     def nova(self) -> Nova:
         return Nova(self.login)
+
+    @cached_property
+    def cinder(self) -> Cinder:
+        return Cinder(self.login)
+
+    @cached_property
+    def octavia(self) -> Octavia:
+        return Octavia(self.login)
 
     @cached_property
     def flavors(self) -> Names:
@@ -143,13 +102,19 @@ class Cloud:
         return str(self.projects[text]["id"])
 
     def enter_nova(self, project: str) -> None:
+        self._enter(project, self.nova.within, "Nova builds a server")
+
+    def enter_cinder(self, project: str) -> None:
+        self._enter(project, self.cinder.within, "Cinder makes a volume")
+
+    def _enter(self, project: str, within: Callable[[str], Service], builds: str) -> None:
         """Raises `TopoplanError` unless the login may build in the project. An unknown one passes."""
         if not self.projects.get(project):
             return
         try:
-            self.nova.within(self.project_id(project))
+            within(self.project_id(project))
         except CloudError as failure:
             if failure.status not in (401, 403):
                 raise
-            message = f"Nova builds a server only for a user with a role in its project, here {project}"
+            message = f"{builds} only for a user with a role in its project, here {project}"
             raise TopoplanError(error("no-role", message, f"give the user a role in {project}")) from None

@@ -24,6 +24,7 @@ _ADVICE = {
     **dict.fromkeys(("NoNetworkAvailable", "SubnetAllocationError"), _NO_ROOM),
 }
 _ADVICE_BY_STATUS = {
+    413: _ADVICE["OverQuota"],
     404: "something that it needs was deleted meanwhile, or is hidden from this login; plan to see which",
     409: "the object's present state does not allow it; change that state, or wait until it passes",
 }
@@ -105,11 +106,13 @@ def _advice(status: int, name: str, request: str | None) -> str:
 
 
 def _explanation(response: "Response") -> tuple[str | None, str]:
-    """Every service wraps its message in a mapping with one key; a gateway sends anything at all."""
+    """Most services wrap their message in a mapping with one key; a gateway sends anything at all."""
     try:
-        ((wrapper, detail),) = response.json().items()
+        if "faultstring" in (reply := response.json()):  # Octavia
+            reply = {"": {"message": reply["faultstring"]}}
+        ((wrapper, detail),) = reply.items()
         name, message = detail.get("type") if wrapper == "NeutronError" else None, str(detail["message"])
-    except (ValueError, AttributeError, KeyError):
+    except (ValueError, AttributeError, KeyError, TypeError):
         name, message = None, response.reason or "no reason given"
     return name, " ".join(message.split())[:_LONGEST_MESSAGE].rstrip(".")
 

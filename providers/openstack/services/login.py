@@ -1,6 +1,7 @@
 """Logging in, and finding a cloud's services."""
 
 import re
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from topoplan.planner.applying.provider import Supervision
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
 
 # What Neutron's default policy gives the role `manager` beyond a member's rights, and a plan can use.
 _MANAGERS = {"floating_ip_address": True}
+_OPTIONAL = {"block-storage": "volumes", "load-balancer": "load balancers"}
 
 
 class Login:
@@ -30,6 +32,7 @@ class Login:
             raise TopoplanError(error("cloud-login", "the login is not scoped to a project", hint))
         self.url: str = re.sub(r"(/v3)?/*$", "", plugin.auth_url)
         self.project_id: str = self._access.project_id
+        self.user_id: str = self._access.user_id
         self.project_name: str = self._access.project_name
         self.roles = {role.lower() for role in self._access.role_names}
         self.admin = "admin" in self.roles if choice.admin is None else choice.admin
@@ -49,6 +52,11 @@ class Login:
     def keystone(self) -> Service:
         return Service("Keystone", self._session, f"{self.url}/v3", lambda: self.supervision)
 
+    def offers(self, service_type: str) -> bool:
+        with suppress(TopoplanError):
+            return bool(self.service("", service_type))
+        return False
+
     def service(self, name: str, service_type: str, project_id: str | None = None) -> Service:
         """The service as the login's project sees it, or as another in which the login has a role."""
         from keystoneauth1.exceptions import EndpointNotFound
@@ -65,6 +73,8 @@ class Login:
         except EndpointNotFound:
             message = f"the cloud lists no endpoint for {name}" + (f" in region {region}" if region else "")
             hint = f"check the region, and the interface, which is {interface}"
+            if needed_for := _OPTIONAL.get(service_type):
+                message, hint = f"{message}, which is needed for {needed_for}", f"do without them, or {hint}"
             raise TopoplanError(error("cloud-service", message, hint)) from None
         return Service(name, session, url.rstrip("/"), lambda: self.supervision)
 

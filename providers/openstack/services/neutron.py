@@ -76,6 +76,13 @@ class Neutron:
                 return self._service.pages("/rbac-policies", "rbac_policies", **filters)
         return []
 
+    def delete_rbac_entry(self, uuid: str) -> None:
+        insist(lambda: self._service.delete("/rbac-policies", uuid), _is_in_use, _SETTLING)
+
+    @cached_property
+    def zones(self) -> list[Json]:
+        return list(self.call("GET", "/availability_zones")["availability_zones"])
+
     def rules(self, **filters: Any) -> list[Json]:
         return self._service.pages("/security-group-rules", "security_group_rules", **filters)
 
@@ -114,8 +121,8 @@ class Neutron:
 
     def delete(self, collection: NeutronCollection, uuid: str) -> None:
         """What is gone already is no error."""
-        insist(
-            lambda: self._service.delete(collection.path, uuid),
-            lambda failure: (failure.name or "").endswith("InUse"),
-            _SETTLING,
-        )
+        insist(lambda: self._service.delete(collection.path, uuid), _is_in_use, _SETTLING)
+
+
+def _is_in_use(failure: CloudError) -> bool:
+    return (failure.name or "").endswith("InUse")

@@ -30,11 +30,13 @@ DESCRIPTIONS = Microversion(2, 19)
 TAGS = Microversion(2, 26)
 NO_NETWORK = Microversion(2, 37)
 TAGS_AT_CREATE = Microversion(2, 52)
+KEEPS_VOLUME = Microversion(2, 85)  # `delete_on_termination` changes in place
+REBUILDS_VOLUME = Microversion(2, 93)
 _SHOWS_DISABLED_FLAVORS = Microversion(2, 101)  # the last that does
 HIGHEST = Microversion(2, 104)
 
 PATIENCE = 30  # minutes for a server to be built, resized or deleted
-_WORKING = ("BUILD", "RESIZE", "REVERT_RESIZE", "MIGRATING")
+_WORKING = ("BUILD", "REBUILD", "RESIZE", "REVERT_RESIZE", "MIGRATING")
 _GONE = ("DELETED", "SOFT_DELETED")
 
 
@@ -65,6 +67,11 @@ def is_soft_deleted(server: Json) -> bool:
     return bool(server["status"] == "SOFT_DELETED")
 
 
+def attached_volumes(server: Json) -> list[Json]:
+    """Each has an `id`, and from microversion 2.3 `delete_on_termination`."""
+    return list(server.get("os-extended-volumes:volumes_attached") or ())
+
+
 def _is_stub(server: Json) -> bool:
     return server["status"] == "UNKNOWN" and "name" not in server
 
@@ -90,7 +97,7 @@ class Nova:
         self._service = self.within(login.project_id)
         self.call = self._service.call
         self.polling = self._service.polling
-        self.find = self._service.find
+        self.find, self.pages = self._service.find, self._service.pages
 
     def _versioned(self, service: Service, version: Microversion | None = None) -> Service:
         headers = {
@@ -173,17 +180,25 @@ class Nova:
         return limits.get(quota) == 0 and limits.get("injected_files") != -1
 
     @cached_property
-    def hosts(self) -> dict[str, list[str]]:
-        """By zone. Only an admin may ask."""
+    def hosts(self) -> dict[str, dict[str, Json]]:
+        """By zone and name, the state of each. Only an admin may ask."""
         zones = self.call("GET", "/os-availability-zone/detail")["availabilityZoneInfo"]
         return {
-            zone["zoneName"]: [host for host, runs in (zone["hosts"] or {}).items() if "nova-compute" in runs]
+            zone["zoneName"]: {
+                host: runs["nova-compute"]
+                for host, runs in (zone["hosts"] or {}).items()
+                if "nova-compute" in runs
+            }
             for zone in zones
         }
 
     @cached_property
     def key_pairs(self) -> list[str]:
-        return [each["keypair"]["name"] for each in self.call("GET", "/os-keypairs")["keypairs"]]
+        return [each["name"] for each in self.list_key_pairs()]
+
+    def list_key_pairs(self) -> list[Json]:
+        """The user's own (KEY-1)."""
+        return [each["keypair"] for each in self.pages("/os-keypairs", "keypairs", limit=None)]
 
     @cached_property
     def zones(self) -> list[str]:

@@ -78,7 +78,7 @@ class Proof:
 def used(
     leftovers: list[LeftoverObject], view: CloudView, movable: set[str]
 ) -> Iterator[tuple[LeftoverObject, str]]:
-    """Those that something has come to depend on, each with its user. The plan can move the `movable`."""
+    """Those that must stay, each with the reason. The plan can move the `movable`."""
     free = {each.thing["id"]: each for each in leftovers}
     users = [
         (kind, thing)
@@ -91,9 +91,11 @@ def used(
         each for each in leftovers if each.thing.get("port_id")
     ]:  # a floating IP that is associated
         users.append((found.kind, free.pop(found.thing["id"]).thing))
-        yield found, f"port {found.thing['port_id']}"
+        yield found, f"port {found.thing['port_id']} uses it"
+    for found in [each for each in leftovers if view.mappers[each.kind].may_hold_data(each.thing)]:
+        yield free.pop(found.thing["id"]), "it may hold data"
     for kind, thing in users:  # it grows: what a leftover in use needs is in use too
         for _, uuid in view.referred_to(kind, thing):
             if uuid in free:
                 users.append((free[uuid].kind, free[uuid].thing))
-                yield free.pop(uuid), describe(kind, thing)
+                yield free.pop(uuid), f"{describe(kind, thing)} uses it"

@@ -29,13 +29,14 @@ class Matching:
         self.topologies: list[tuple[str, Found]] = []  # parts that the ledger lacks, with their keys
         self.unmanaged: list[Found] = []
         self.leftovers: list[leftovers.LeftoverObject] = []
-        # Each with its user. These count as unmanaged.
+        # Each with why it stays. These count as unmanaged.
         self.leftovers_in_use: list[tuple[leftovers.LeftoverObject, str]] = []
         self._accounted: set[str] = set()  # objects that are sorted, but have no id of their own
 
         self._match_ledger()
         self._match_pending()
         self._match_own_ports()
+        self._match_parts()
         self._match_topologies()
         self._match_leftovers()
         self._match_rest()
@@ -60,6 +61,8 @@ class Matching:
     def _match_ledger(self) -> None:
         hidden = self._view.hidden_subnets()
         for record in self._world.resources.values():
+            if not self._view.mappers[record.kind].can_see(record):
+                continue
             if record.cloud and (thing := self._inventory.objects[record.kind].get(record.cloud["id"])):
                 self._take(thing, record)
             elif record.cloud and record.cloud["id"] in hidden:  # the record must do for the object
@@ -101,6 +104,13 @@ class Matching:
             ):
                 self._accounted.add(port["id"])
         self._accounted.update(port["id"] for port in self._inventory.unbound_ports(server, noted))
+
+    def _match_parts(self) -> None:
+        for mapper in self._view.mappers.values():
+            for uuid, whole in mapper.own_parts().items():
+                if not self._is_sorted({"id": uuid}) and uuid not in self._view.named:
+                    self._inventory.part_of[uuid] = whole
+        self._accounted.update(self._inventory.part_of)
 
     def _match_leftovers(self) -> None:
         found = []

@@ -13,6 +13,7 @@ from topoplan.providers.openstack.inventory import project_of
 from topoplan.providers.openstack.kinds import MAPPERS
 from topoplan.providers.openstack.kinds.segment_range import SegmentRanges
 from topoplan.providers.openstack.kinds.server import Servers
+from topoplan.providers.openstack.kinds.server.images import matches_of_selectors
 from topoplan.providers.openstack.kinds.subnet import Subnets
 from topoplan.providers.openstack.marks import Marker
 from topoplan.providers.openstack.services.cloud import Cloud
@@ -35,8 +36,10 @@ class Refresh:
     ) -> None:
         self._world, self._cloud, self._stack = world, cloud, world.stack.name
         records = (*world.resources.values(), *world.pending.get(self._stack, ()))
-        own = (each for each in records if each.stack == self._stack)
-        kinds = set(KINDS) if every_kind else {each.kind for each in (*own, *desired.declarations)}
+        own = [(each.kind, each.values) for each in records if each.stack == self._stack]
+        own += [(each.kind, each.spec) for each in desired.declarations]
+        in_use = {each for kind, values in own for each in (kind, *MAPPERS[kind].needed_kinds(values))}
+        kinds = set(KINDS) if every_kind else in_use
         # An interrupted apply may have left Neutron building a topology, which is down until it is whole.
         building = any(record.stack == AUTOMATIC for record in world.pending.get(self._stack, ()))
         for _ in patiently(_TOPOLOGY_PATIENCE):
@@ -93,18 +96,20 @@ class Refresh:
         for found in self.matching.leftovers:
             resource = replace(self._unrecorded(found.kind, found.thing), stack=self._stack, key=found.key)
             survey.leftovers[resource.id] = Leftover(resource, found.made_for, found.reason)
-        for found, user in self.matching.leftovers_in_use:
-            message = (
-                f"{describe(found.kind, found.thing)} is not deleted, since {user} uses it; {found.reason}"
-            )
+        for found, why in self.matching.leftovers_in_use:
+            message = f"{describe(found.kind, found.thing)} is not deleted, since {why}; {found.reason}"
             hint = "take that off it, and the next apply deletes it; until then it keeps its addresses"
+            if self.view.mappers[found.kind].may_hold_data(found.thing):
+                hint = "look into it, and then delete it by hand, or adopt it"
             survey.diagnostics.append(warning("leftover-in-use", message, hint))
 
     def _observe_records(self, survey: Survey) -> None:
         unseen = []
         for record in (self._world.resources | self.matching.records).values():
             own = record.stack == self._stack
-            if KINDS[record.kind].numerous and not own:
+            if (KINDS[record.kind].numerous and not own) or not self.view.mappers[record.kind].can_see(
+                record
+            ):
                 continue
             if thing := self.inventory.of(record.kind, record.id):
                 self.view.mappers[record.kind].observe(survey, thing, record)
@@ -151,4 +156,5 @@ class Refresh:
             hiding_subnets=sorted(set(map(view.network_of, view.hidden_subnets().values()))),
             routed=sorted(view.routed),
             shared_with=view.sharing.users(),
+            images=matches_of_selectors(self._cloud, view.reach.desired),
         )

@@ -4,27 +4,38 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
-from typing import Any, ClassVar, cast
+from typing import Any, ClassVar
 
 from topoplan.planner.model.address import split_index
 from topoplan.planner.model.diagnostics import Diagnostic, TopoplanError, error, warning
-from topoplan.planner.model.kinds.server import SERVER, Server, zone_and_host
+from topoplan.planner.model.interfaces import settings_of
+from topoplan.planner.model.kinds.server import SERVER, Server, flavor_named, own_boot_volume, zone_and_host
+from topoplan.planner.model.kinds.volume import VOLUME
 from topoplan.planner.model.pending import marks_of
 from topoplan.planner.model.plan import Change, Plan, Step
-from topoplan.planner.model.resources import Resource
-from topoplan.planner.model.world import Survey
+from topoplan.planner.model.resources import Resource, Values
+from topoplan.planner.model.world import Survey, Synonyms
+from topoplan.providers.openstack.kinds.port import Ports
 from topoplan.providers.openstack.kinds.server.blockers import of_server
+from topoplan.providers.openstack.kinds.server.disks import ServerDisks
 from topoplan.providers.openstack.kinds.server.reading import ServerReader
-from topoplan.providers.openstack.kinds.server.settings import ServerSettings
+from topoplan.providers.openstack.kinds.server.settings import IDLE, ServerSettings
 from topoplan.providers.openstack.kinds.server.under_way import UnderWay
 from topoplan.providers.openstack.kinds.server.writing import ServerWriter
 from topoplan.providers.openstack.kinds.server_group import ServerGroups
+from topoplan.providers.openstack.kinds.volume import Volumes
 from topoplan.providers.openstack.mapper import Mapper
 from topoplan.providers.openstack.plan_context import PlanContext
 from topoplan.providers.openstack.quotas import PORTS, Quota
-from topoplan.providers.openstack.services.cloud import Names
 from topoplan.providers.openstack.services.http import Json
-from topoplan.providers.openstack.services.nova import cell_down, fault_of, is_being_deleted, is_soft_deleted
+from topoplan.providers.openstack.services.names import Names
+from topoplan.providers.openstack.services.nova import (
+    cell_down,
+    fault_of,
+    is_being_deleted,
+    is_busy,
+    is_soft_deleted,
+)
 from topoplan.providers.openstack.view import CloudView
 
 _INSTANCES = Quota("compute", "instances", "maxTotalInstances", "totalInstancesUsed")
@@ -42,6 +53,7 @@ class Servers(Mapper[Server]):
         super().__init__(view)
         self.stubs: list[Json] = []  # of the servers in cells that are down
         self._reader = ServerReader(view)
+        self._disks = ServerDisks(view)
         self._settings = ServerSettings(view, self._reader)
 
     @cached_property
@@ -51,6 +63,10 @@ class Servers(Mapper[Server]):
     @property
     def _groups(self) -> ServerGroups:
         return self.view.mapper(ServerGroups)
+
+    @staticmethod
+    def needed_kinds(values: Server) -> tuple[str, ...]:
+        return (VOLUME.name,) if values.get("boot_volume") or values.get("volumes") else ()
 
     def list_all(self, **filters: Any) -> list[Json]:
         lists = [self.cloud.nova.servers(**each | filters) for each in self._filters()]
@@ -88,22 +104,36 @@ class Servers(Mapper[Server]):
         """Only what Nova alone tells. The reader adds the rest."""
         return self.common(thing, known)
 
+    def tracked_values(self, thing: Json, known: Resource[Server] | None) -> Values:
+        written, had = self.view.written_for(thing, known), known.values if known else SERVER.defaults
+        is_stranger = known is None and thing["id"] not in self.view.adopters
+        found: Values = {
+            "boot_volume": self._disks.boot_volume(thing, known),
+            "volumes": self._disks.volumes(thing, known),
+            # A cloud may force one on every server (RBD-3), so one that is not asked for is no drift.
+            "config_drive": had["config_drive"]
+            or (bool(thing.get("config_drive")) and (is_stranger or written.get("config_drive", False))),
+        }
+        state = "stopped" if thing["status"] in IDLE else "running" if thing["status"] == "ACTIVE" else None
+        is_usual = state == "running" and not (had["power_state"] or (known is None and not is_stranger))
+        if self.view.tracks("power_state", thing, known) and not is_usual:
+            found["power_state"] = state or had["power_state"]
+        return found
+
     def read(self, thing: Json, known: Resource[Server]) -> Resource[Server]:
-        values = self.values(thing, known.values)
+        values = self.all_values(thing, known)
         # A group that the files never named is not managed. As drift, it would replace the server.
         if known.values["server_group"] or "server_group" in self.view.written(known):
             values["server_group"] = self._group_of(thing)
         return self._reader.known(thing, known, values)
 
     def read_unmanaged(self, thing: Json) -> Resource[Server]:
-        adopter = self.view.adopters.get(thing["id"])
-        written = cast(Server, adopter.spec if adopter else {})
-        values = self.values(thing, None)
-        if ServerGroups.kind.name in self.view.inventory.listed and (
-            not adopter or "server_group" in written
+        values = self.all_values(thing, None)
+        if ServerGroups.kind.name in self.view.inventory.listed and self.view.tracks(
+            "server_group", thing, None
         ):
             values["server_group"] = self._group_of(thing)
-        return self._reader.unmanaged(thing, written, values)
+        return self._reader.unmanaged(thing, self.view.written_for(thing, None), values)
 
     def _group_of(self, server: Json) -> str | None:
         group = self._groups.of_member(server)
@@ -124,9 +154,10 @@ class Servers(Mapper[Server]):
             hint = f"if it is stuck, rebuild it with `--replace {record.address}`"
             survey.diagnostics.append(warning("server-state", message, hint, address=record.address))
 
-    def synonyms(self, thing: Json, record: Resource[Server]) -> dict[str, set[str]]:
-        image = self.view.written(record).get("image")
-        return super().synonyms(thing, record) | self._reader.synonyms(thing, record, image)
+    def synonyms(self, thing: Json, record: Resource[Server]) -> Synonyms:
+        return super().synonyms(thing, record) | self._reader.synonyms(
+            thing, record, self.view.written(record)
+        )
 
     def unmanaged_settings(self, thing: Json, resource: Resource[Server]) -> Iterator[str]:
         if not resource.values["server_group"] and (group := self._groups.of_member(thing)):
@@ -137,44 +168,44 @@ class Servers(Mapper[Server]):
         cloud = self.cloud
         # The apply itself needs the flavors and the images, so a login that may not list them can't go on.
         flavors = cloud.flavors
-        if not is_built:  # an image or a key pair that is retired later changes nothing
-            return {"flavor": flavors.__getitem__}
-        cloud.find_image(values["image"])
-        return {
-            "flavor": flavors.__getitem__,
-            "image": cloud.image_id,
-            "key_name": lambda text: _named("key pair", cloud.nova.key_pairs)[text],
-            "availability_zone": self._find_zone,
-            "project": cloud.enter_nova,
-        }
+        found: dict[str, Callable[[str], object]] = {"flavor": flavors.__getitem__}
+        # An image or a key pair that is retired later changes nothing.
+        if isinstance(image := values["image"], str) and (is_built or "rebuilds" in values):
+            cloud.find_image(image)
+            found["image"] = cloud.image_id
+        if is_built and not values["key_pair"]:
+            found["key_name"] = lambda text: Names.of("key pair", cloud.nova.key_pairs)[text]
+        return (
+            found | {"availability_zone": self._find_zone, "project": cloud.enter_nova} if is_built else found
+        )
+
+    def needed_extensions(self, old: Server | None, new: Server, sent: Server) -> dict[str, str]:
+        keys = {name for each in sent.get("interfaces", ()) for name in settings_of(each)}
+        of_ports = {extension: name for name, extension in Ports.extensions.items() if name in keys}
+        return super().needed_extensions(old, new, sent) | of_ports
 
     def _find_zone(self, text: str) -> None:
         nova, (zone, host) = self.cloud.nova, zone_and_host(text)
         if ":" in text and not self.cloud.login.admin:
             raise TopoplanError(error("admin-only", "only an admin may name a host", "write the zone alone"))
         if zone:
-            _named("availability zone", nova.zones)[zone]
+            Names.of("availability zone", nova.zones)[zone]
         if host:
             hosts = [each for name, group in nova.hosts.items() if zone in ("", name) for each in group]
-            _named(f"compute host in the zone {zone}" if zone else "compute host", hosts)[host]
+            Names.of(f"compute host in the zone {zone}" if zone else "compute host", hosts)[host]
 
     def blockers(self, context: PlanContext, step: Step[Server], thing: Json | None) -> Iterator[Diagnostic]:
         return of_server(context, self.under_way, step, thing)
 
     def review_plan(self, context: PlanContext) -> Iterator[Diagnostic]:
         """Somebody's deleting a group must not cost its servers, unless that is asked for."""
-        asked = context.plan.basis.options.replace if context.plan.basis else ()
         for change in context.plan.changes:
             old, new = change.old, change.new
             if not (change.action == "replace" and SERVER.owns(old) and SERVER.owns(new)):
                 continue
             record, group = self.view.world.resources.get(old.id), new.values["server_group"]
             was_member = SERVER.owns(record) and group and record.values["server_group"] == group
-            if (
-                was_member
-                and not old.values["server_group"]
-                and not {new.address, split_index(new.address)[0]} & {*asked}
-            ):
+            if was_member and not old.values["server_group"] and not context.is_asked_for(change):
                 message = "its server group was deleted outside topoplan, and only a new server can join one"
                 hint = f"add `--replace {new.address}`, or keep it with `ignore_changes: [server_group]`"
                 yield error("group-lost", message, hint, address=new.address, path=("server_group",))
@@ -183,9 +214,12 @@ class Servers(Mapper[Server]):
         return self._settings.lost(context, change, thing)
 
     def footprint(self, values: Server) -> Counter[Quota]:
-        flavor = self.cloud.flavors.get(values["flavor"]) or {"vcpus": 0, "ram": 0}
+        flavor = self.cloud.flavors.get(flavor_named(values)) or {"vcpus": 0, "ram": 0}
         ports = sum(not interface["port"] for interface in values["interfaces"])
-        return Counter({_INSTANCES: 1, _CORES: flavor["vcpus"], _RAM: flavor["ram"], PORTS: ports})
+        needs = Counter({_INSTANCES: 1, _CORES: flavor["vcpus"], _RAM: flavor["ram"], PORTS: ports})
+        if own := own_boot_volume(values):
+            needs.update(self.view.mapper(Volumes).room_for(own["size"], own["volume_type"]))
+        return needs
 
     def demand(self, step: Step[Server], growth: Counter[Quota]) -> dict[Quota, int]:
         """A resize that needs more cores or more memory is checked against both."""
@@ -199,12 +233,29 @@ class Servers(Mapper[Server]):
             if server and server["status"] == "VERIFY_RESIZE":
                 action = "revertResize" if self.under_way.is_undone(updated) else "confirmResize"
                 self._writer.finish(server["id"], action)
+        self._wait_for_earlier_turns(plan)
+
+    def _wait_for_earlier_turns(self, plan: Plan) -> None:
+        """An instance that an interrupted apply took down must be up before this one takes the next."""
+        going = {step.subject.id for step in plan.steps if step.op == "delete"}
+        living = {change.address for change in plan.changes if change.new and change.address.endswith("]")}
+        disturbed = {split_index(each.address)[0] for each in plan.disruptions if each.address in living}
+        for entry in SERVER.among(self.view.pending):
+            server = self.view.inventory.of(SERVER.name, entry.id)
+            if (
+                server
+                and is_busy(server)
+                and entry.id not in going
+                and split_index(entry.address)[0] in disturbed
+            ):
+                self._writer.wait(server["id"])
 
     def create(self, resources: Sequence[Resource[Server]]) -> None:
         for wanted in resources:
             group = wanted.values["server_group"]
             hints = {"group": self.view.uuid(group)} if group else {}
-            self._writer.create(wanted, hints, [stub["id"] for stub in self.stubs])
+            with self._groups.one_at_a_time(group):
+                self._writer.create(wanted, hints, [stub["id"] for stub in self.stubs])
             if group:
                 self._groups.note_member(self.object_of(wanted), group)
 
@@ -216,7 +267,3 @@ class Servers(Mapper[Server]):
 
     def unmark(self, thing: Json) -> None:
         self._writer.unmark(thing)
-
-
-def _named(noun: str, names: list[str]) -> Names:
-    return Names(noun, [{"id": name, "name": name} for name in names])

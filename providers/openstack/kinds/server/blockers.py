@@ -2,20 +2,28 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
+from typing import cast
 
 from topoplan.planner.model.diagnostics import Diagnostic, error, warning
-from topoplan.planner.model.interfaces import Interface
+from topoplan.planner.model.interfaces import Interface, InterfaceSettings, settings_of
 from topoplan.planner.model.kinds.network import NETWORK
-from topoplan.planner.model.kinds.server import Server
+from topoplan.planner.model.kinds.port import Port
+from topoplan.planner.model.kinds.server import Server, flavor_named, image_named, is_rebuilt, own_boot_volume
 from topoplan.planner.model.plan import Step
 from topoplan.planner.model.resources import UNMANAGED
 from topoplan.planner.model.wording import listed
-from topoplan.providers.openstack.kinds.port_blockers import of_deletion, of_new_addresses
+from topoplan.providers.openstack.kinds.key_pair import KeyPairs
+from topoplan.providers.openstack.kinds.port import Ports
+from topoplan.providers.openstack.kinds.port_blockers import of_deletion, of_guest, of_new_addresses, of_pairs
 from topoplan.providers.openstack.kinds.security_group import SecurityGroups
 from topoplan.providers.openstack.kinds.server import sizing
+from topoplan.providers.openstack.kinds.server.disks import ServerDisks
 from topoplan.providers.openstack.kinds.server.reading import ServerReader
 from topoplan.providers.openstack.kinds.server.under_way import UnderWay
+from topoplan.providers.openstack.kinds.volume.checks import of_size
 from topoplan.providers.openstack.marks import METADATA_KEY
+from topoplan.providers.openstack.own_ports import as_port
 from topoplan.providers.openstack.plan_context import PlanContext, sent_values
 from topoplan.providers.openstack.quotas import unless_unset
 from topoplan.providers.openstack.services import nova
@@ -29,7 +37,11 @@ _WRITES: dict[str, tuple[tuple[str, ...] | None, bool, bool]] = {
     "change its tags": (_SETTLED, False, False),
     "change its metadata": (_SETTLED, False, True),
     "change its interfaces": (("active", "stopped", "paused"), True, True),
+    "change its volumes": (("active", "stopped", "paused"), True, True),
     "resize it": (("active", "stopped"), True, True),
+    "rebuild it": (("active", "stopped"), True, True),
+    "start it": (("active", "stopped"), True, True),
+    "stop it": (("active", "stopped", "rescued"), True, True),
 }
 _MICROVERSIONS = {"description": nova.DESCRIPTIONS, "tags": nova.TAGS}
 _STATES = {"ACTIVE": "active", "SHUTOFF": "stopped", "PAUSED": "paused", "SUSPENDED": "suspended"}
@@ -53,14 +65,19 @@ def of_server(
     if server and before and step.op in ("detach", "delete"):
         yield from _of_own_ports(context, step, server)
         yield from _of_ports_that_nova_may_delete(context, step, server)
+    yield from ServerDisks(context.view).blockers(context, step, server)
     if not after:
         return
     now, sent = after.values, sent_values(before, after)
     yield from _of_microversion(context, step, sent)
     if step.op == "create":
         yield from sizing.of_build(context, now)
-    elif server and "resize it" in writes:
-        yield from sizing.of_resize(context, server, now["flavor"])
+        yield from context.view.mapper(KeyPairs).of_server(context, now) if now["key_name"] else ()
+    if server and "resize it" in writes:
+        yield from sizing.of_resize(context, server, flavor_named(now))
+    if server and "rebuild it" in writes:
+        yield from _of_rebuild(context, server, now)
+    yield from _of_interface_settings(context, before.values["interfaces"] if before else [], now)
     if sent.get("metadata"):
         yield from _of_metadata(context, now["metadata"])
     if "security_groups" in sent:
@@ -69,6 +86,36 @@ def of_server(
         )
     if step.op in ("create", "attach"):
         yield from _of_new_interfaces(context, before.values["interfaces"] if before else [], now, server)
+
+
+def _of_rebuild(context: PlanContext, server: Json, values: Server) -> Iterator[Diagnostic]:
+    """RBD-1, RBD-2."""
+    yield from sizing.of_build(context, values)
+    if not server["image"] and context.cloud.nova.version < nova.REBUILDS_VOLUME:
+        yield context.cloud.nova.lacks("a rebuild on a boot volume", nova.REBUILDS_VOLUME, "on_image_change")
+    elif own := own_boot_volume(values):
+        yield from of_size(context, values["project"], own["size"], image_named(values), "image")
+
+
+def _of_interface_settings(context: PlanContext, had: list[Interface], now: Server) -> Iterator[Diagnostic]:
+    """As of a declared port's."""
+    before = {each["mac_address"]: settings_of(each) for each in had}
+    for number, interface in enumerate(now["interfaces"]):
+        was, network = (
+            before.get(interface["mac_address"], InterfaceSettings()),
+            context.planned(NETWORK, interface["network"]),
+        )
+        sent = cast(
+            Port, {name: value for name, value in settings_of(interface).items() if value != was.get(name)}
+        )
+        if not (sent and network):
+            continue
+        port = as_port(now, interface, network.values["port_security_enabled"])
+        found = [*of_guest(context, port, sent), *of_pairs(context, sent.get("allowed_address_pairs") or [])]
+        found += context.view.mapper(SecurityGroups).of_member(
+            context, now["project"], sent.get("security_groups", [])
+        )
+        yield from (replace(each, path=("networks", number, *each.path)) for each in found)
 
 
 def _of_microversion(context: PlanContext, step: Step[Server], sent: Server) -> Iterator[Diagnostic]:
@@ -107,6 +154,12 @@ def _writes(context: PlanContext, under_way: UnderWay, step: Step[Server], serve
             yield "change its metadata"
         if len(was["interfaces"]) != len(now["interfaces"]):
             yield "change its interfaces"
+        if was["volumes"] != now["volumes"]:
+            yield "change its volumes"
+        if is_rebuilt(was, now):
+            yield "rebuild it"
+        if now["power_state"] not in (None, was["power_state"]):
+            yield "start it" if now["power_state"] == "running" else "stop it"
         is_there = ServerReader(context.view).has_flavor(server, now["flavor"])
         if was["flavor"] != now["flavor"] and not (is_there or under_way.is_undone(step.end)):
             yield "resize it"
@@ -216,7 +269,8 @@ def _of_new_interfaces(
             yield warning("routed-network", message, hint, path=("networks",))
         if interface["port"] and (port := context.lasting("port", interface["port"])):
             name = context.name(context.plan.outlook[interface["port"]])
-            yield from _of_given_port(context, port, name, hostname if server else None)
+            is_named = context.view.mapper(Ports).dns_names.get(port["id"])  # the apply clears it for a time
+            yield from _of_given_port(context, port, name, hostname if server and not is_named else None)
 
 
 def _of_given_port(context: PlanContext, port: Json, name: str, hostname: str | None) -> Iterator[Diagnostic]:

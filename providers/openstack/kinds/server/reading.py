@@ -3,12 +3,17 @@
 from collections.abc import Collection
 from typing import cast
 
-from topoplan.planner.model.interfaces import Interface
-from topoplan.planner.model.kinds.server import Server, zone_and_host
-from topoplan.planner.model.resources import LEFTOVER, UNMANAGED, Resource
+from topoplan.planner.model.images import Selector, completed, spelling
+from topoplan.planner.model.interfaces import SETTINGS, Interface, InterfaceSettings, settings_of
+from topoplan.planner.model.kinds.server import SERVER, Server, own_boot_volume, zone_and_host
+from topoplan.planner.model.port_settings import NORMAL_VNIC
+from topoplan.planner.model.resources import LEFTOVER, UNMANAGED, Resource, Values
+from topoplan.planner.model.world import Synonyms
 from topoplan.providers.openstack.addresses import read_fixed_ips, read_port_addresses
 from topoplan.providers.openstack.kinds.port import read_pairs
 from topoplan.providers.openstack.kinds.security_group import SecurityGroups
+from topoplan.providers.openstack.kinds.server.images import matches
+from topoplan.providers.openstack.kinds.volume import Volumes
 from topoplan.providers.openstack.marks import metadata_of
 from topoplan.providers.openstack.services.http import Json
 from topoplan.providers.openstack.view import CloudView
@@ -25,49 +30,95 @@ class ServerReader:
         values, notes = known.values, known.cloud or {}
         ports = self.ports(server, known)
         # No API shows the order of interfaces, so the known ones keep theirs.
-        paired = [port for port in self.pair(values["interfaces"], ports) if port]
-        ports = paired + [port for port in ports if port not in paired]
-        image = values["image"]
-        if notes.get("image", _image_id(server)) != _image_id(server):  # somebody has rebuilt it
-            image = cast(str, self._image(server, image) or _image_id(server))
+        paired = self.pair(values["interfaces"], ports)
+        ports = [*filter(None, paired), *(port for port in ports if port not in paired)]
         # A flavor may be written by its id and deleted later, so the pairing is noted.
         same_flavor = notes.get("flavor") == [values["flavor"], _flavor_token(server)]
         read: Server = common | {
-            "image": image,
             "flavor": values["flavor"] if same_flavor else self._flavor(server, values["flavor"]),
             "user_data": values["user_data"],
             "availability_zone": values["availability_zone"],
             "security_groups": values["security_groups"],
+            "key_pair": values["key_pair"],
         }
-        if "user_data_inputs" in values:
-            read["user_data_inputs"] = values["user_data_inputs"]
-        return self._completed(server, known.with_values(read), ports)
+        read["image"], read["image_id"] = self._known_image(self.image_id(server, read), known)
+        cast(Values, read).update((name, value) for name, value in values.items() if name in SERVER.notes)
+        expected = {port["id"]: each for port, each in zip(paired, values["interfaces"], strict=True) if port}
+        return self._completed(
+            server, known.with_values(read), ports, expected, self._view.written_for(server, known)
+        )
+
+    def _known_image(
+        self, uuid: str | None, known: Resource[Server]
+    ) -> tuple[str | Selector | None, str | None]:
+        """`image` and `image_id`. An image that is retired changes nothing."""
+        image, chosen = known.values["image"], known.values["image_id"]
+        if not uuid:
+            return image, chosen
+        if isinstance(image, dict):
+            found = self._cloud.find_image(uuid)
+            return (
+                (image, uuid)
+                if (matches(image, found) if found else uuid == chosen)
+                else (self._cloud.images.name(uuid), None)
+            )
+        if (known.cloud or {}).get("image", uuid) in (uuid, None):
+            return image, None
+        return self._image(uuid, image) or uuid, None  # somebody has rebuilt it
 
     def unmanaged(self, server: Json, written: Server, common: Server) -> Resource[Server]:
         """Where the files adopt it, it is spelt as it is `written` there."""
-        resource_id = self._inventory.ids[server["id"]]
-        image, ports = self._image(server, written.get("image")), self._inventory.ports_of(server["id"])
-        if resource_id.startswith(LEFTOVER):
-            ports += self._inventory.unbound_ports(server, ())
-            image = image or _image_id(server) or "unknown"
+        resource_id, uuid = self._inventory.ids[server["id"]], self.image_id(server, common)
+        ports, has_pair = (
+            self._inventory.ports_of(server["id"]),
+            server["key_name"] in self._inventory.objects["key_pair"],
+        )
         read: Server = common | {
-            "image": cast(str, image),  # None stands for any image, until it is adopted
             "flavor": self._flavor(server, written.get("flavor")),
             "availability_zone": self._zone(server, written) if "availability_zone" in written else None,
+            "key_pair": self._view.id_of(server["key_name"]) if has_pair else None,
         }
+        if uuid and (selector := self._matching_selector(uuid, written)):
+            read["image"], read["image_id"] = selector, uuid
+        else:
+            read["image"] = self._image(
+                uuid, written.get("image")
+            )  # None stands for any, until it is adopted
+        if resource_id.startswith(LEFTOVER):
+            ports += self._inventory.unbound_ports(server, ())
+            read["image"] = read["image"] or uuid or "unknown"
         return self._completed(
-            server, Resource(resource_id, UNMANAGED, "server", server["name"], read), ports
+            server, Resource(resource_id, UNMANAGED, "server", server["name"], read), ports, {}, written
         )
 
-    def synonyms(self, server: Json, known: Resource[Server], written: str | None) -> dict[str, set[str]]:
-        """Other ways to write its image and zone. Glance is asked only if `written` names another image."""
-        found = {}
-        if uuid := _image_id(server):
-            is_plain = written in (uuid, known.values["image"])
+    def synonyms(self, server: Json, known: Resource[Server], written: Server) -> Synonyms:
+        """Other ways to write its image and zone. Glance is asked only if another image is `written`."""
+        found: Synonyms = {}
+        if uuid := self.image_id(server, known.values):
+            is_plain = written.get("image") in (uuid, known.values["image"])
             found["image"] = {uuid} if is_plain else {uuid, self._cloud.images.name(uuid)}
+            found["image_id"] = {uuid}
+            if selector := self._matching_selector(uuid, written, known.values["image"]):
+                found["image"].add(spelling(selector))
         if zones := _zone_spellings(server):
             found["availability_zone"] = set(zones)
         return found
+
+    def _matching_selector(
+        self, uuid: str, written: Server, known: str | Selector | None = None
+    ) -> Selector | None:
+        """Of an image that is retired, all that is known is the selector that chose it."""
+        if not isinstance(image := written.get("image"), dict):
+            return None
+        selector, found = completed(image), self._cloud.find_image(uuid)
+        is_alike = isinstance(known, dict) and known | {"newest": selector["newest"]} == selector
+        return selector if (matches(selector, found) if found else is_alike) else None
+
+    def image_id(self, server: Json, values: Server) -> str | None:
+        """Of a server that boots from a volume, only the volume tells (BOOT-4)."""
+        if root := own_boot_volume(values) and self._view.mapper(Volumes).root_of(server):
+            return cast(str | None, (root.get("volume_image_metadata") or {}).get("image_id"))
+        return server["image"]["id"] if server["image"] else None
 
     @staticmethod
     def _zone(server: Json, written: Server) -> str | None:
@@ -79,22 +130,45 @@ class ServerReader:
             else next(iter(spellings), None)
         )
 
-    def _completed(self, server: Json, read: Resource[Server], ports: list[Json]) -> Resource[Server]:
+    def _completed(
+        self,
+        server: Json,
+        read: Resource[Server],
+        ports: list[Json],
+        expected: dict[str, Interface],
+        written: Server,
+    ) -> Resource[Server]:
+        """`expected` has the known interface of each port."""
         own = [port for port in ports if self.is_own(port)]
         unsecured = self._born_unsecured(own, (read.cloud or {}).get("unsecured", ()))
+        items = networks if isinstance(networks := written.get("networks"), list) else []
+        stated = SETTINGS if self._view.is_importing else {name for item in items for name in item}
+        has_own_groups = [port for port in own if "security_groups" in expected.get(port["id"], ())]
+        groups = self._groups(
+            [port for port in own if port not in has_own_groups], read.values["security_groups"]
+        )
+        is_new = read.stack == UNMANAGED
+        interfaces = [
+            self._interface(
+                port, expected.get(port["id"]), port["id"] in unsecured, stated, groups if is_new else None
+            )
+            for port in ports
+        ]
         values: Server = read.values | {
-            "interfaces": [self._interface(port, port["id"] in unsecured) for port in ports],
+            "interfaces": interfaces,
             "key_name": server["key_name"],
             "metadata": metadata_of(server),
-            "security_groups": self._groups(own, read.values["security_groups"]),
+            "security_groups": groups,
         }
+        root = own_boot_volume(values) and self._view.mapper(Volumes).root_of(server)
+        rare = {"unsecured": unsecured, "boot_volume": root and root["id"]}
         return self._view.noted(
             server,
             read.with_values(values),
             ports=[port["id"] for port in own],
-            image=_image_id(server),
+            image=self.image_id(server, values),
             flavor=[values["flavor"], _flavor_token(server)],
-            **({"unsecured": unsecured} if unsecured else {}),
+            **{name: note for name, note in rare.items() if note},
         )
 
     def _born_unsecured(self, own: list[Json], noted: Collection[str]) -> list[str]:
@@ -151,17 +225,41 @@ class ServerReader:
             return bool(interface["mac_address"] == port["mac_address"])
         return subnets <= held
 
-    def _interface(self, port: Json, is_born_unsecured: bool) -> Interface:
+    def _interface(
+        self,
+        port: Json,
+        known: Interface | None,
+        is_born_unsecured: bool,
+        stated: Collection[str],
+        usual_groups: list[str] | None,
+    ) -> Interface:
+        """`stated` are the keys that the files give to any of the server's interfaces."""
         interface: Interface = {
             "network": self._view.network_of(port["network_id"]),
             "port": self._view.id_of(port["id"]),
             "mac_address": port["mac_address"],
             "fixed_ips": read_port_addresses(self._view, port),
         }
-        if self.is_own(port) and port.get("port_security_enabled") is False and not is_born_unsecured:
-            interface["port_security_enabled"] = False
-        if self.is_own(port) and (pairs := read_pairs(port, None)):
+        if not self.is_own(port):
+            return interface
+        had: InterfaceSettings = settings_of(known) if known else {}
+        is_secured, groups = (
+            port.get("port_security_enabled", True),
+            self._view.mapper(SecurityGroups).of_port(port),
+        )
+        is_odd = is_secured and usual_groups not in (None, groups) and "security_groups" in stated
+        if "security_groups" in had or is_odd:
+            interface["security_groups"] = groups
+        if had.get("port_security_enabled") == is_secured or not (is_secured or is_born_unsecured):
+            interface["port_security_enabled"] = is_secured
+        pairs = read_pairs(port, had.get("allowed_address_pairs", []))
+        if pairs or had.get("allowed_address_pairs") == []:
             interface["allowed_address_pairs"] = pairs
+        vnic_type = port.get("binding:vnic_type", NORMAL_VNIC)
+        if "vnic_type" in had or ("vnic_type" in stated and vnic_type != NORMAL_VNIC):
+            interface["vnic_type"] = vnic_type
+        if "dns_name" in had and port.get("dns_name"):
+            interface["dns_name"] = port["dns_name"]
         return interface
 
     def _groups(self, own: list[Json], expected: list[str]) -> list[str]:
@@ -170,12 +268,11 @@ class ServerReader:
         found = [of_port(port) for port in own if port.get("port_security_enabled", True)]
         return next((groups for groups in found if groups != expected), expected)
 
-    def _image(self, server: Json, written: str | None) -> str | None:
+    def _image(self, uuid: str | None, written: str | Selector | None) -> str | None:
         """None for a server that boots from a volume, or whose image can no longer be named."""
-        uuid, images = _image_id(server), self._cloud.images
-        if not uuid or not images.get(uuid):
+        if not uuid or not self._cloud.images.get(uuid):
             return None
-        return uuid if written == uuid else images.name(uuid)
+        return uuid if written == uuid else self._cloud.images.name(uuid)
 
     def _flavor(self, server: Json, written: str | None) -> str:
         token = _flavor_token(server)
@@ -183,18 +280,14 @@ class ServerReader:
             return written
         return self._cloud.flavors.name(token) if "id" in server["flavor"] else token
 
-    def has_flavor(self, server: Json, written: str) -> bool:
-        flavor = self._cloud.flavors.get(written) or {}
+    def has_flavor(self, server: Json, written: str | None) -> bool:
+        flavor = self._cloud.flavors.get(written or "") or {}
         return flavor.get("id" if "id" in server["flavor"] else "name") == _flavor_token(server)
 
 
 def _zone_spellings(server: Json) -> list[str]:
     zone, host = server.get("OS-EXT-AZ:availability_zone"), server.get("OS-EXT-SRV-ATTR:host")
     return [zone, f"{zone}:{host}"] if zone and host else [zone] if zone else []
-
-
-def _image_id(server: Json) -> str | None:
-    return server["image"]["id"] if server["image"] else None
 
 
 def _flavor_token(server: Json) -> str:

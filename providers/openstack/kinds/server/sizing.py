@@ -6,11 +6,12 @@ from contextlib import suppress
 import orjson
 
 from topoplan.planner.model.diagnostics import Diagnostic, error
-from topoplan.planner.model.kinds.server import Server
+from topoplan.planner.model.kinds.server import Server, declared_boot_volume, flavor_named, image_named
+from topoplan.planner.model.kinds.volume import VOLUME
+from topoplan.providers.openstack.kinds.volume.checks import least_disk
 from topoplan.providers.openstack.plan_context import PlanContext
 from topoplan.providers.openstack.services.http import Json
 
-_GIB = 2**30
 _TRUE = ("1", "t", "true", "on", "y", "yes")
 _SWITCHES = ("pmu", "virtio_packed_ring", "locked_memory")
 _CHOICES = ("sound_model", "pci_numa_affinity_policy")
@@ -27,17 +28,28 @@ _KNOWN_VALUES = {
 
 
 def of_build(context: PlanContext, values: Server) -> Iterator[Diagnostic]:
-    image, flavor = context.cloud.find_image(values["image"]), context.cloud.flavors.get(values["flavor"])
-    if not (image and flavor):
+    """For a rebuild too."""
+    image, flavor = _image_of(context, values), context.cloud.flavors.get(flavor_named(values))
+    if image is None or not flavor:
         return  # the review reports it
-    if image.get("cinder_encryption_key_id"):
-        message = f"the image {values['image']} is an encrypted volume's, and only a volume can be made of it"
+    shown = image.get("name") or image.get("id")
+    if image.get("cinder_encryption_key_id") and not values["boot_volume"]:
+        message = f"the image {shown} is an encrypted volume's, and only a volume can be made of it"
         yield error("bad-image", message, "choose another image", path=("image",))
     for name, choices in _KNOWN_VALUES.items():
         if name in image and str(image[name]).lower() not in choices.split():
-            message = f"the image {values['image']} has {name}={image[name]}, which Nova does not know"
+            message = f"the image {shown} has {name}={image[name]}, which Nova does not know"
             yield error("bad-image", message, f"have it set to one of: {choices}", path=("image",))
-    yield from _of_flavor(context, flavor, image, _boots_from_volume(image))
+    yield from _of_flavor(context, flavor, image, bool(values["boot_volume"]) or _boots_from_volume(image))
+
+
+def _image_of(context: PlanContext, values: Server) -> Json | None:
+    """A volume keeps what its image needed (BOOT-1)."""
+    if not (root := context.planned(VOLUME, declared_boot_volume(values))):
+        return context.cloud.find_image(image_named(values) or "")
+    if kept := (context.lasting(VOLUME.name, root.id) or {}).get("volume_image_metadata"):
+        return {"name": kept.get("image_name"), "min_ram": int(kept.get("min_ram") or 0)}
+    return (root.values["image"] and context.cloud.find_image(root.values["image"])) or {}
 
 
 def of_resize(context: PlanContext, server: Json, written: str) -> Iterator[Diagnostic]:
@@ -87,12 +99,11 @@ def _of_flavor(context: PlanContext, flavor: Json, image: Json, on_volume: bool)
         yield _misfit(f"the flavor {name} is disabled", "choose another flavor")
     if flavor["ram"] < (ram := image.get("min_ram") or 0):
         yield _misfit(f"{needs} {ram:,} MiB of memory, and the flavor {name} has {flavor['ram']:,}")
-    unpacked = -(-max(image.get("size") or 0, image.get("virtual_size") or 0) // _GIB)
-    if not on_volume and 0 < flavor["disk"] < (disk := max(image.get("min_disk") or 0, unpacked)):
+    if not on_volume and 0 < flavor["disk"] < (disk := least_disk(image)):
         yield _misfit(f"{needs} a disk of {disk:,} GiB, and the flavor {name} has {flavor['disk']:,}")
     if not (on_volume or flavor["disk"] or context.admin):
         message = f"the flavor {name} has no disk, and only an admin may boot an image on such a flavor"
-        yield _misfit(message, "choose a flavor with a disk")
+        yield _misfit(message, "choose a flavor with a disk, or give it a `boot_volume`")
     for setting in _conflicts(flavor, image):
         offered = flavor.get("extra_specs", {}).get(f"hw:{setting}")
         has = f"hw:{setting}={offered}" if offered else f"no hw:{setting}"

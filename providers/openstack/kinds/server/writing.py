@@ -8,12 +8,20 @@ from base64 import b64encode
 from topoplan.planner.model.diagnostics import TopoplanError, error
 from topoplan.planner.model.interfaces import Interface, settings_of
 from topoplan.planner.model.kinds.port import PORT, Port
-from topoplan.planner.model.kinds.server import Server, device_owner
+from topoplan.planner.model.kinds.server import (
+    Server,
+    flavor_named,
+    image_named,
+    is_rebuilt,
+    is_resized,
+)
 from topoplan.planner.model.resources import Resource
 from topoplan.providers.openstack.kinds.port import Ports
+from topoplan.providers.openstack.kinds.server.disks import ServerDisks
 from topoplan.providers.openstack.kinds.server.reading import ServerReader
 from topoplan.providers.openstack.marks import METADATA_KEY, Mark, description_of, mark_on, metadata_of
 from topoplan.providers.openstack.neutron_mapper import marked_as
+from topoplan.providers.openstack.own_ports import as_port
 from topoplan.providers.openstack.services import nova
 from topoplan.providers.openstack.services.failures import CloudError
 from topoplan.providers.openstack.services.http import Json
@@ -26,12 +34,13 @@ class ServerWriter:
     def __init__(self, view: CloudView, reader: ServerReader) -> None:
         self._view, self._cloud, self._inventory = view, view.cloud, view.inventory
         self._servers, self._ports, self._marker = reader, view.mapper(Ports), view.marker
+        self._disks = ServerDisks(view)
 
     def create(self, wanted: Resource[Server], hints: Json, unreachable: list[str]) -> None:
         """`hints` are for the scheduler, and `unreachable` are the ids of servers in cells that are down."""
         values, mark = wanted.values, self._marker.for_new(wanted)
         ports = self._ports_for(wanted, values["interfaces"])
-        body = self._new_server(wanted, mark) | self._networks(ports)
+        body = self._new_server(wanted, mark) | self._networks(ports) | self._disks.devices(wanted, mark)
         known = {*self._inventory.objects["server"].copy(), *unreachable}
 
         def landed() -> Json | None:
@@ -48,10 +57,10 @@ class ServerWriter:
         request = {"server": body} | ({"os:scheduler_hints": hints} if hints else {})
         uuid = service.call("POST", "/servers", request, landed=landed)["server"]["id"]
         self._inventory.identify(uuid, wanted.id)
-        self.wait(uuid)
+        self._disks.reread(self.wait(uuid))
         for port in ports:
             self._ports.reread(port["id"])
-        self.settle(wanted, values)
+        self.settle(wanted, values | {"power_state": "running"})
 
     def _new_server(self, wanted: Resource[Server], mark: Mark) -> Json:
         values, written = wanted.values, self._view.written(wanted)
@@ -62,10 +71,10 @@ class ServerWriter:
         optional: Json = {"key_name": values["key_name"], "availability_zone": values["availability_zone"]}
         optional |= {"description": description, "metadata": metadata, "user_data": user_data}
         optional["tags"] = self._cloud.nova.version >= nova.TAGS_AT_CREATE and values["tags"]
+        optional["config_drive"] = values["config_drive"]
         return {name: value for name, value in optional.items() if value} | {
             "name": values["name"],
-            "imageRef": self._cloud.image_id(values["image"]),
-            "flavorRef": self._cloud.flavors[values["flavor"]]["id"],
+            "flavorRef": self._cloud.flavors[flavor_named(values)]["id"],
         }
 
     def _networks(self, ports: list[Json]) -> Json:
@@ -90,23 +99,18 @@ class ServerWriter:
         ]
         made = iter(self._ports.post(bodies) if bodies else ())
         declared = self._inventory.objects["port"]
+        for uuid in (self._view.uuid(each["port"]) for each in interfaces if each["port"]):
+            if self._ports.dns_names.get(
+                uuid
+            ):  # Nova takes only its own, so the declared one follows (PRT-2)
+                self._ports.set_dns_name(uuid, "")
         return [declared[self._view.uuid(i["port"])] if i["port"] else next(made) for i in interfaces]
 
     def _own_port(self, server: Resource[Server], interface: Interface, port: Json | None = None) -> Port:
-        """The interface as a port's values. Whether it has port security is its network's choice."""
-        values = server.values
+        """Unless the interface says, a new port's security is its network's, and an old one's stays."""
         network = self._inventory.objects["network"][self._view.uuid(interface["network"])]
-        secured = interface.get("port_security_enabled", (port or network).get("port_security_enabled", True))
-        own: Port = PORT.defaults | {
-            "network": interface["network"],
-            "mac_address": interface["mac_address"],
-            "fixed_ips": interface["fixed_ips"],
-            "project": values["project"],
-            "device_owner": port["device_owner"] if port else device_owner(values),
-            "security_groups": values["security_groups"] if secured else [],
-            "port_security_enabled": secured,
-        }
-        return own
+        own = as_port(server.values, interface, (port or network).get("port_security_enabled", True))
+        return own | {"device_owner": port["device_owner"], "allowed_address_pairs": None} if port else own
 
     def wait(self, uuid: str) -> Json:
         server = self._cloud.nova.wait(uuid)
@@ -140,9 +144,42 @@ class ServerWriter:
         self._settle_interfaces(wanted, server, before["interfaces"])
         labels = self._labels(wanted, self._marker.for_existing(wanted, server))
         self._relabel(server, wanted.values["name"], *labels, wanted.values["tags"])
-        flavor = wanted.values["flavor"]
-        if before["flavor"] != flavor and not self._servers.has_flavor(server, flavor):
-            self._resize(server, flavor)
+        values = wanted.values
+        self._disks.settle(server, values["volumes"], before["volumes"])
+        if is_resized(before, values) and not self._servers.has_flavor(server, values["flavor"]):
+            self._resize(server, flavor_named(values))
+        if is_rebuilt(before, values):
+            self._rebuild(server["id"], values)
+        if values["power_state"] not in (None, before["power_state"]):
+            self._switch(server["id"], is_on=values["power_state"] == "running")
+
+    def _act(self, server: Json, action: Json) -> None:
+        """For an action that makes the server busy, or changes its status."""
+
+        def landed() -> Json | None:
+            seen = self._cloud.nova.server(server["id"])
+            is_untouched = seen and all(seen[name] == server[name] for name in ("status", "image"))
+            return None if seen and is_untouched and not nova.is_busy(seen) else {}
+
+        self._cloud.nova.call("POST", f"/servers/{server['id']}/action", action, landed=landed)
+
+    def _rebuild(self, uuid: str, values: Server) -> None:
+        server, image = self.wait(uuid), self._cloud.image_id(image_named(values) or "")
+        if self._servers.image_id(server, values) != image:
+            self._act(server, {"rebuild": {"imageRef": image}})
+            self._disks.reread(server := self.wait(uuid))
+        if self._servers.image_id(server, values) != image:
+            message = f"Nova gave up rebuilding server {server['name']}, and left it as it was"
+            raise TopoplanError(error("server-failed", message, "the server's events say why"))
+
+    def _switch(self, uuid: str, is_on: bool) -> None:
+        """Nova refuses to start what runs, and to stop what is stopped (PWR-1)."""
+        server, status = self.wait(uuid), "ACTIVE" if is_on else "SHUTOFF"
+        if server["status"] != status:
+            self._act(server, {"os-start" if is_on else "os-stop": None})
+            if (seen := self.wait(uuid)["status"]) != status:
+                message = f"Nova left server {server['name']} {seen}, and not {status}"
+                raise TopoplanError(error("server-failed", message, "the server's events say why"))
 
     def _settle_interfaces(self, wanted: Resource[Server], server: Json, had: list[Interface]) -> None:
         interfaces, ports = wanted.values["interfaces"], self._inventory.ports_of(server["id"])
@@ -151,18 +188,21 @@ class ServerWriter:
             self._detach(server, unwanted)
         for interface, port in zip(interfaces, paired, strict=True):
             if port is None:
-                self._attach(server, self._ports_for(wanted, [interface])[0])
+                self._attach(server, port := self._ports_for(wanted, [interface])[0])
             elif not interface["port"]:
                 was = next((each for each in had if each["mac_address"] == port["mac_address"]), interface)
                 self._settle_own_port(wanted, interface, port, was)
+            if dns_name := interface.get("dns_name") or self._ports.dns_names.get(port["id"]):
+                self._ports.set_dns_name(port["id"], dns_name)
 
     def _settle_own_port(
         self, server: Resource[Server], interface: Interface, port: Json, was: Interface
     ) -> None:
         """Pairs and a lack of port security are undone only if the plan showed them, in what it `was`."""
-        is_secured_again = "port_security_enabled" in was and "port_security_enabled" not in interface
+        network = self._inventory.objects["network"][port["network_id"]]
+        as_its_network = {"port_security_enabled": network.get("port_security_enabled", True)}
         values = self._own_port(
-            server, interface, port | {"port_security_enabled": True} if is_secured_again else port
+            server, interface, port | as_its_network if "port_security_enabled" in was else port
         )
         if settings_of(was) != settings_of(interface):
             values["allowed_address_pairs"] = interface.get("allowed_address_pairs", [])
@@ -202,13 +242,20 @@ class ServerWriter:
             if freed["device_id"] != server["id"]:
                 if self._servers.is_own(port):
                     self._ports.remove(port)
-                elif owner := self._ports.owners.get(port["id"]):  # Nova has cleared it
-                    self._ports.update(
-                        freed, lambda seen: {} if seen["device_owner"] else {"device_owner": owner}
-                    )
+                else:
+                    self._restore(freed)
                 return
         message = f"Nova has not detached port {port['id']} after {_DETACHING // 60} minutes"
         raise TopoplanError(error("server-timeout", message, "look at the server's events, then apply again"))
+
+    def _restore(self, port: Json) -> None:
+        """What Nova has cleared of a declared port."""
+        uuid = port["id"]
+        declared = {"device_owner": self._ports.owners.get(uuid), "dns_name": self._ports.dns_names.get(uuid)}
+        fields = {name: value for name, value in declared.items() if value}
+        self._ports.update(
+            port, lambda seen: {name: value for name, value in fields.items() if not seen[name]}
+        )
 
     def _relabel(
         self, server: Json, name: str, description: str | None, metadata: dict[str, str], tags: list[str]
@@ -229,12 +276,7 @@ class ServerWriter:
             self._inventory.put("server", relabelled)
 
     def _resize(self, server: Json, flavor: str) -> None:
-        def landed() -> Json | None:
-            seen = self._cloud.nova.server(server["id"])
-            return None if seen and seen["status"] == server["status"] and not nova.is_busy(seen) else {}
-
-        action = {"resize": {"flavorRef": self._cloud.flavors[flavor]["id"]}}
-        self._cloud.nova.call("POST", f"/servers/{server['id']}/action", action, landed=landed)
+        self._act(server, {"resize": {"flavorRef": self._cloud.flavors[flavor]["id"]}})
         if not self._servers.has_flavor(self.finish(server["id"]), flavor):
             message = f"Nova gave up resizing server {server['name']} to {flavor}, and left it as it was"
             raise TopoplanError(
@@ -246,18 +288,24 @@ class ServerWriter:
         for port in ports:
             if self._servers.may_be_novas(server, port):
                 self._ports.update(port, _out_of_novas_reach)
+        self._disks.keep_declared(server)
         if not nova.is_soft_deleted(server):
             self._cloud.nova.delete("/servers", server["id"])
         # Nova would unbind a declared port when it reclaims the server, whoever has the port by then.
-        if self._wait_until_deleted(server, is_soft_enough=True) and not all(
-            map(self._servers.is_own, ports)
-        ):
+        # Until then it would also hold on to the volumes.
+        must_go = (
+            known.values["volumes"]
+            or known.values["boot_volume"]
+            or not all(map(self._servers.is_own, ports))
+        )
+        if self._wait_until_deleted(server, is_soft_enough=True) and must_go:
             self._force_delete(server)
         for port in ports:
             if self._servers.is_own(port):
                 self._ports.remove(port)
             else:
                 self._release(server, port)
+        self._disks.release(server, known)
         self._inventory.remove("server", server["id"])
 
     def _wait_until_deleted(self, server: Json, is_soft_enough: bool) -> bool:
@@ -284,6 +332,7 @@ class ServerWriter:
         self._wait_until_deleted(server, is_soft_enough=False)
 
     def unmark(self, server: Json) -> None:
+        self._disks.unmark(server)
         for port in self._servers.own_ports(server):
             self._ports.unmark(port)
         description = description_of(server) if "description" in server else None

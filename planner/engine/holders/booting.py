@@ -1,0 +1,135 @@
+"""What a server boots from and with: its image, its boot volume and its key (BOOT-1 to BOOT-5, RBD-1)."""
+
+from collections.abc import Iterator
+
+from topoplan.planner.engine.access import usable
+from topoplan.planner.engine.addresses.requests import is_made_anew
+from topoplan.planner.engine.draft import Draft, Wanted
+from topoplan.planner.model.diagnostics import Diagnostic, error, warning
+from topoplan.planner.model.images import Selector, completed, show_selector, spelling
+from topoplan.planner.model.kinds.key_pair import KEY_PAIR, without_comment
+from topoplan.planner.model.kinds.server import SERVER, Server
+from topoplan.planner.model.kinds.volume import VOLUME
+from topoplan.planner.model.wording import listed
+
+
+def resolve_boot(draft: Draft, wanted: Wanted[Server], values: Server) -> None:
+    """In place. It comes before the interfaces, which must know whether the server is replaced."""
+    values.pop("on_image_change", None)
+    values.pop("rollout", None)
+    if isinstance(selector := values["image"], dict):
+        values["image"] = completed(selector)
+    if values["boot_volume"]:
+        _resolve_boot_volume(draft, wanted, values)
+    if draft.capabilities.remote:
+        draft.report(wanted, *_needed_on_cloud(values))
+    if values["key_name"] and draft.ids[KEY_PAIR.name]:
+        _resolve_key(draft, wanted, values)
+    if wanted.before and ("rebuilds" in wanted.before.values or wanted.writes("on_image_change")):
+        _count_rebuilds(draft, wanted, values, wanted.before.values)
+    if draft.capabilities.remote and isinstance(selector := values["image"], dict):
+        values["image_id"] = _choose_image(draft, wanted, values, selector)
+
+
+def _needed_on_cloud(values: Server) -> Iterator[Diagnostic]:
+    needed = {"image": values["image"] or values["boot_volume"], "flavor": values["flavor"]}
+    for name in (name for name, value in needed.items() if not value):
+        hint = f"add `{name}`; only with the provider local may a physical host do without"
+        yield error("missing-key", f"on a cloud the server needs `{name}`", hint)
+
+
+def _resolve_boot_volume(draft: Draft, wanted: Wanted[Server], values: Server) -> None:
+    if isinstance(own := values["boot_volume"], dict):
+        values["boot_volume"] = {"size": own["size"], "volume_type": own.get("volume_type")}
+        if not values["image"]:
+            hint = "add `image`, or name a declared volume as `boot_volume`"
+            message = "its boot volume is made from an `image`, and it has none"
+            draft.report(wanted, error("missing-key", message, hint, path=("boot_volume",)))
+    elif own and (volume := usable(draft, wanted, values["project"], draft.find(VOLUME, own), "boot_volume")):
+        values["boot_volume"] = volume.id
+        if values["image"]:
+            message = f"it boots from {draft.name(volume)}, so it takes no `image`"
+            hint = "write the image on the volume instead"
+            draft.report(wanted, error("conflicting-keys", message, hint, path=("image",)))
+        is_new = volume.id in draft.created or volume.id in draft.rebuilt
+        if is_new and not (volume.values["image"] or volume.values["snapshot"]):
+            message = f"{draft.name(volume)} will be empty, so nothing can boot from it"
+            hint = "give it an `image` or a `snapshot`"
+            found = error if draft.capabilities.remote else warning
+            draft.report(wanted, found("not-bootable", message, hint, path=("boot_volume",)))
+
+
+def _resolve_key(draft: Draft, wanted: Wanted[Server], values: Server) -> None:
+    """A server keeps the key that it was built with, whatever becomes of its pair."""
+    before = wanted.before.values if wanted.before else None
+    if before and "key_name" in wanted.ignored:
+        values["key_pair"] = before["key_pair"] if before["key_pair"] in draft.resources else None
+    elif (pair_id := draft.ids[KEY_PAIR.name].get(values["key_name"] or "")) is None:
+        return
+    elif (pair := draft.get(KEY_PAIR, pair_id)) is None:
+        draft.refused.add(wanted.id)
+    else:
+        values["key_pair"] = pair.id
+        values["key_name"] = before["key_name"] if before and before["key_pair"] == pair.id else pair.name
+        if values["key_name"] != pair.name and is_made_anew(draft, wanted, values):
+            values["key_name"] = pair.name
+
+
+def _keeps_image(draft: Draft, wanted: Wanted[Server], values: Server, before: Server) -> bool:
+    synonyms = draft.synonyms.get(wanted.id, {}).get("image", ())
+    return values["image"] == before["image"] or spelling(values["image"]) in synonyms
+
+
+def _count_rebuilds(draft: Draft, wanted: Wanted[Server], values: Server, before: Server) -> None:
+    if not is_made_anew(draft, wanted, values):
+        is_rebuilt = before["image"] and values["image"] and not _keeps_image(draft, wanted, values, before)
+        if count := before.get("rebuilds", 0) + bool(is_rebuilt):
+            values["rebuilds"] = count
+
+
+def _choose_image(draft: Draft, wanted: Wanted[Server], values: Server, selector: Selector) -> str | None:
+    before = wanted.before.values if wanted.before else None
+    current = before and (before["image_id"] or _only(draft.synonyms.get(wanted.id, {}).get("image_id")))
+    if before and _keeps_image(draft, wanted, values, before) and not is_made_anew(draft, wanted, values):
+        return current or None
+    if (matches := draft.capabilities.images.get(str(spelling(selector)))) is None:
+        return None  # the cloud was not asked
+    # An earlier plan's choice stands, if that plan was reviewed or is half applied.
+    chosen = wanted.held["image_id"] if wanted.held else None
+    if chosen != current and any(uuid == chosen for uuid, _ in matches):
+        return chosen
+    if len(matches) == 1 or (matches and selector["newest"]):
+        wanted.note(f"its selector chose the image {matches[0][1]}")
+        return matches[0][0]
+    if matches:
+        message = f"several images are {show_selector(selector)}: {listed([name for _, name in matches])}"
+        draft.report(
+            wanted, error("ambiguous-in-cloud", message, "add `newest: true`, or narrow it", path=("image",))
+        )
+    else:
+        message = f"no active image is {show_selector(selector | {'newest': False})}"
+        draft.report(
+            wanted, error("not-in-cloud", message, "compare it with `openstack image list`", path=("image",))
+        )
+    return None
+
+
+def _only(values: set[object] | None) -> str | None:
+    return str(next(iter(values))) if values else None
+
+
+def warn_of_old_keys(draft: Draft) -> None:
+    """For each pair that gets another key, while servers that were built with the old one live on."""
+    for pair in draft.of_kind(KEY_PAIR):
+        old = draft.former.get(pair.id)
+        if not KEY_PAIR.owns(old) or without_comment(old.values["public_key"]) == without_comment(
+            pair.values["public_key"]
+        ):
+            continue
+        users = (each for each in draft.of_kind(SERVER) if each.values["key_pair"] == pair.id)
+        if lasting := [
+            draft.name(e) for e in users if e.id not in draft.created and e.id not in draft.rebuilt
+        ]:
+            message = f"its new key goes only into new servers, and the old one stays in {listed(lasting)}"
+            hint = "change authorized_keys in them, or make them anew with --replace"
+            draft.diagnostics.append(warning("old-key-stays", message, hint, address=pair.address))

@@ -1,0 +1,53 @@
+"""Key pairs. A server names one, and keeps the key that it was built with (KEY-1 to KEY-3)."""
+
+from typing import Annotated, NotRequired, TypedDict
+
+from topoplan.planner.model import shapes
+from topoplan.planner.model.attributes import Attr, ValueType, defined
+from topoplan.planner.model.common import NAME, PROJECT, PROTECT
+from topoplan.planner.model.kind import Kind
+
+MAX_KEY_BYTES = 16384
+
+
+class KeyPair(TypedDict):
+    name: Annotated[str, Attr("The name in the cloud. Left out: its first key.", NAME.type, replaces=True)]
+    project: Annotated[str, PROJECT]
+    public_key: Annotated[
+        str,
+        Attr(
+            "An SSH public key, on one line.",
+            ValueType({"type": "string", "maxLength": MAX_KEY_BYTES}, shapes.TEXT),
+            replaces=True,
+            secret=True,
+        ),
+    ]
+    public_key_file: NotRequired[
+        Annotated[
+            str,
+            Attr(
+                "A file that holds the public key, relative to this file; `~` is the home directory. "
+                "Changing what it holds replaces the resource.",
+                ValueType(defined("path"), shapes.TEXT),
+            ),
+        ]
+    ]
+    protect: Annotated[bool, PROTECT]
+
+
+def without_comment(public_key: str) -> list[str]:
+    return public_key.split()[:2]
+
+
+KEY_PAIR = Kind(
+    "key_pair",
+    "key_pairs",
+    KeyPair,
+    "An SSH public key for servers. On a cloud it belongs to the user who applies it.",
+    since="1.2",
+    one_required=("public_key", "public_key_file"),
+    exclusive=(("public_key", "public_key_file"),),
+    keeps_name=True,
+    relied_on=("name",),
+    columns=("name",),
+)

@@ -1,0 +1,117 @@
+"""Load balancers. `model/listeners.py` has their listeners (LB-1 to LB-3)."""
+
+from collections.abc import Collection, Iterator
+from typing import TYPE_CHECKING, Annotated
+
+from topoplan.planner.model.attributes import ADDRESS, Attr, Ref
+from topoplan.planner.model.claims import Claim
+from topoplan.planner.model.common import Described
+from topoplan.planner.model.disruptions import Effects, lost_addresses
+from topoplan.planner.model.fixed_ips import Binding, FixedIp, NamedAddress, address_claims, bindings
+from topoplan.planner.model.kind import Drawing, Find, Importer, Kind
+from topoplan.planner.model.kinds.subnet import SUBNET, can_be_named, misplaced
+from topoplan.planner.model.listeners import LISTENERS, Listener, with_addresses
+from topoplan.planner.model.resources import Resource, Values
+
+if TYPE_CHECKING:
+    from topoplan.planner.model.plan import Change
+
+DEVICE_OWNER = "Octavia"  # of the port that holds its address
+
+
+class LoadBalancer(Described):
+    subnet: Annotated[
+        str, Attr("The key of the subnet of its address.", Ref("subnet"), required=True, replaces=True)
+    ]
+    vip_address: Annotated[
+        str | None,
+        Attr("Its address. Left out: a free one.", ADDRESS, replaces=True, allocated=True, sticky=True),
+    ]
+    provider: Annotated[
+        str | None, Attr("Such as amphora or ovn. Left out: the cloud's default.", replaces=True)
+    ]
+    flavor: Annotated[str | None, Attr("The name or id of one of Octavia's flavors.", replaces=True)]
+    listeners: Annotated[
+        dict[str, Listener],
+        Attr(
+            "By name: the ports that it listens on, and where each leads.", LISTENERS, default={}, late=True
+        ),
+    ]
+
+
+def vip_of(values: LoadBalancer) -> FixedIp:
+    return {"subnet": values["subnet"], "ip_address": values["vip_address"]}
+
+
+def _claims(balancer: Resource[LoadBalancer]) -> list[Claim]:
+    return address_claims([vip_of(balancer.values)])
+
+
+def _unknown(values: LoadBalancer) -> tuple[str, ...]:
+    return () if values["vip_address"] else ("vip_address", "addresses")
+
+
+def _named_addresses(written: LoadBalancer) -> Iterator[NamedAddress]:
+    if address := written.get("vip_address"):
+        yield NamedAddress(address, None, written["subnet"])
+
+
+def _bindings(values: LoadBalancer) -> list[Binding]:
+    return bindings([vip_of(values)], None, None, DEVICE_OWNER)
+
+
+def _invariants(values: LoadBalancer, find: Find) -> Iterator[str]:
+    return misplaced(_bindings(values), find)
+
+
+def _derived(shown: LoadBalancer) -> Values:
+    return {"addresses": [shown["vip_address"]] if shown["vip_address"] else []}
+
+
+def _details(values: LoadBalancer) -> list[str]:
+    ports = (f"{each['protocol']} {each['port']}" for each in values["listeners"].values())
+    return [*filter(None, [values["vip_address"]]), *ports]
+
+
+def _imported(balancer: Resource[LoadBalancer], importer: Importer) -> Values:
+    values, subnet = balancer.values, importer.resource(balancer.values["subnet"])
+    may_name = SUBNET.owns(subnet) and importer.may_choose_on(subnet.values["network"])
+    return {
+        "vip_address": values["vip_address"] if may_name and can_be_named(vip_of(values), importer) else None,
+        "listeners": _stated(values["listeners"]) or None,
+    }
+
+
+def _stated(value: object) -> object:
+    if not isinstance(value, dict):
+        return value
+    return {name: _stated(each) for name, each in value.items() if each is not None}
+
+
+def _disruptions(change: "Change", detached: Collection[str]) -> Effects:
+    return lost_addresses(change) if change.new else ()
+
+
+LOAD_BALANCER = Kind(
+    "load_balancer",
+    "load_balancers",
+    LoadBalancer,
+    "An address that spreads connections over servers.",
+    since="1.2",
+    numerous=True,
+    claims=_claims,
+    born_linked=True,
+    unknown=_unknown,
+    named_addresses=_named_addresses,
+    disruptions=_disruptions,
+    draws_addresses=True,
+    look_ups={"listeners": with_addresses},
+    relied_on=("project", "subnet", "vip_address"),
+    invariants=_invariants,
+    derived=_derived,
+    repeats=("addresses",),
+    columns=("subnet", "vip_address", "provider"),
+    bindings=_bindings,
+    drawing=Drawing("polygon", lambda balancer: [(balancer.values["subnet"], balancer.id)], _details),
+    imported=_imported,
+)

@@ -1,0 +1,64 @@
+"""Volumes. A server attaches them, and they outlive it (VOL-1 to VOL-9)."""
+
+from collections.abc import Collection, Iterator
+from typing import TYPE_CHECKING, Annotated
+
+from topoplan.planner.model.attributes import Attr, integer
+from topoplan.planner.model.common import DESCRIPTION, METADATA, Named
+from topoplan.planner.model.diagnostics import Diagnostic, error
+from topoplan.planner.model.disruptions import Effects
+from topoplan.planner.model.kind import Drawing, Kind
+from topoplan.planner.model.resources import Resource
+
+if TYPE_CHECKING:
+    from topoplan.planner.model.plan import Change
+
+
+class Volume(Named):
+    size: Annotated[int, Attr("In GiB. It grows in place, and never shrinks.", integer(1), required=True)]
+    volume_type: Annotated[
+        str | None, Attr("The name or id of its type. Left out: the cloud's default.", replaces=True)
+    ]
+    availability_zone: Annotated[
+        str | None, Attr("Cinder's zone. Left out: the cloud's default.", replaces=True)
+    ]
+    image: Annotated[str | None, Attr("The name or id of the image to fill it from.", replaces=True)]
+    snapshot: Annotated[str | None, Attr("The name or id of the snapshot to fill it from.", replaces=True)]
+    metadata: Annotated[
+        dict[str, str],
+        Attr("Keys and values of up to 255 characters.", METADATA, default={}, private=True, late=True),
+    ]
+    description: Annotated[str, DESCRIPTION]
+
+
+def _check(new: Volume, old: Volume | None) -> Iterator[Diagnostic]:
+    if old and new["size"] < old["size"]:
+        message = f"it has {old['size']} GiB, and a volume can't shrink to {new['size']}"
+        hint = f"write `size: {old['size']}`; or make it anew with --replace, which loses its data"
+        yield error("volume-shrinks", message, hint, path=("size",))
+
+
+def _disruptions(change: "Change", detached: Collection[str]) -> Effects:
+    old: Resource[Volume] | None = change.old
+    if old and change.action in ("delete", "replace") and not old.is_leftover:
+        yield "data-lost", f"the volume is {change.action}d, with all that its {old.values['size']} GiB hold"
+
+
+def _details(values: Volume) -> list[str]:
+    return [f"{values['size']} GiB", *filter(None, [values["volume_type"]])]
+
+
+VOLUME = Kind(
+    "volume",
+    "volumes",
+    Volume,
+    "A disk that outlives the servers that it is attached to.",
+    since="1.2",
+    exclusive=(("image", "snapshot"),),
+    check=_check,
+    numerous=True,
+    relied_on=("project", "volume_type"),
+    columns=("size", "volume_type"),
+    drawing=Drawing("rounded", details=_details),
+    disruptions=_disruptions,
+)

@@ -1,0 +1,321 @@
+"""Load balancers. Octavia has the listeners, pools and monitors, and Neutron the ports (LB-1 to LB-3)."""
+
+from collections import Counter
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from typing import Any
+
+from topoplan.planner.engine.claims.capacity import capacity
+from topoplan.planner.model.diagnostics import Diagnostic, TopoplanError, error, warning
+from topoplan.planner.model.ip import ip_number
+from topoplan.planner.model.kinds.load_balancer import LOAD_BALANCER, LoadBalancer
+from topoplan.planner.model.kinds.subnet import SUBNET
+from topoplan.planner.model.listeners import OVN, listener_problems
+from topoplan.planner.model.plan import Step
+from topoplan.planner.model.resources import UNMANAGED, Resource, unmanaged_id
+from topoplan.planner.model.wording import counted
+from topoplan.planner.model.world import Survey, Synonyms
+from topoplan.providers.openstack.addresses import canonical_address, nameable
+from topoplan.providers.openstack.kinds.load_balancer import listeners
+from topoplan.providers.openstack.kinds.port import Ports
+from topoplan.providers.openstack.mapper import Mapper
+from topoplan.providers.openstack.marks import description_of, mark_on
+from topoplan.providers.openstack.neutron_mapper import stated
+from topoplan.providers.openstack.plan_context import PlanContext
+from topoplan.providers.openstack.quotas import PORTS, Quota
+from topoplan.providers.openstack.services import octavia
+from topoplan.providers.openstack.services.failures import unless_forbidden
+from topoplan.providers.openstack.services.http import Json, patiently
+from topoplan.providers.openstack.services.names import Names
+
+_COLLECTION = "loadbalancers"
+_SERVICE = "load balancer"
+_PROVIDERS_PORTS = ("octavia-lb-", "ovn-lb-")  # how their names begin
+# The addresses that an amphora takes besides the VIP: one, two with a standby, and one more in a failover.
+_LEAST_ROOM, _MOST_ROOM = 1, 3
+_PORT_PATIENCE = 60  # seconds for the provider to delete its ports
+
+
+def vip_port(balancer: Json) -> Json:
+    """As far as the load balancer tells."""
+    fixed_ip = {"subnet_id": balancer["vip_subnet_id"], "ip_address": balancer["vip_address"]}
+    return {"id": balancer["vip_port_id"], "fixed_ips": [fixed_ip]}
+
+
+class LoadBalancers(Mapper[LoadBalancer]):
+    kind = LOAD_BALANCER
+    network_field = "vip_network_id"
+    bulk = 10
+
+    def is_listed(self, kinds_in_use: Collection[str]) -> bool:
+        if not self.view.is_importing:
+            return super().is_listed(kinds_in_use)
+        if self.cloud.login.offers(octavia.SERVICE_TYPE):
+            with unless_forbidden():  # an older Octavia wants a role of its own
+                return bool(self.cloud.octavia.providers)
+        return False
+
+    def list_all(self, **filters: Any) -> list[Json]:
+        """Only those that the stack has to do with come with their listeners."""
+        reach, service = self.view.reach, self.cloud.octavia
+        scope = {} if reach.spans_projects(self.kind.name) else {"project_id": self.cloud.login.project_id}
+        found: list[Json] = [each | {"parts": {}} for each in service.all(_COLLECTION, **scope | filters)]
+        concerned = [
+            each
+            for each in found
+            if self.view.is_importing or reach.concerns(self.kind.name, each) or each["id"] in self.view.named
+        ]
+        listeners.add_parts(service, concerned, scope)
+        return found
+
+    def find(self, uuid: str) -> Json | None:
+        if balancer := self.cloud.octavia.find(_COLLECTION, uuid):
+            listeners.add_parts(self.cloud.octavia, [balancer], {"project_id": balancer["project_id"]})
+        return balancer
+
+    def referred_to(self, thing: Json) -> list[tuple[str, str | None]]:
+        return [*super().referred_to(thing), ("subnet", thing["vip_subnet_id"])]
+
+    def is_resource(self, thing: Json) -> bool:
+        return thing["vip_subnet_id"] in self.view.inventory.objects["subnet"]
+
+    def behind(self, port_id: str | None) -> Json | None:
+        """The load balancer whose address the port holds."""
+        balancers = self.objects.copy().values() if port_id else ()
+        return next((e for e in balancers if e["vip_port_id"] == port_id and self.view.id_of(e["id"])), None)
+
+    def own_parts(self) -> dict[str, str]:
+        """The port of each VIP, and those that a provider has added on its networks."""
+        balancers = [each for each in self.objects.values() if self.is_resource(each)]
+        parts = {each["vip_port_id"]: each["id"] for each in balancers}
+        for uuid, port in self.view.inventory.objects["port"].items() if balancers else ():
+            if (
+                uuid not in parts
+                and port["name"].startswith(_PROVIDERS_PORTS)
+                and (whole := _served_by(port, balancers))
+            ):
+                parts[uuid] = whole["id"]
+        names = self.view.reach.names["port"]  # `existing` may look for one
+        ports = self.view.inventory.objects["port"]
+        return {uuid: whole for uuid, whole in parts.items() if ports.get(uuid, {}).get("name") not in names}
+
+    def parts(self, survey: Survey) -> Iterator[Resource]:
+        """A provider's own ports hold addresses that no plan chose."""
+        inventory, ports = self.view.inventory, self.view.mapper(Ports)
+        for uuid, whole in inventory.part_of.items():
+            if (
+                whole in self.objects
+                and uuid != self.objects[whole]["vip_port_id"]
+                and (port := ports.objects.get(uuid))
+            ):
+                yield Resource(
+                    unmanaged_id("port", uuid), UNMANAGED, "port", port["name"], ports.values(port, None)
+                )
+
+    def values(self, thing: Json, known: LoadBalancer | None) -> LoadBalancer:
+        """Its provider and its flavor never change, so they are spelt as they are known."""
+        spelt = known or self.view.written_for(thing, None)
+        is_stranger = known is None and thing["id"] not in self.view.adopters
+        flavor = (
+            self.cloud.octavia.flavors.name(thing["flavor_id"])
+            if self.view.is_importing and thing.get("flavor_id")
+            else None
+        )
+        values: LoadBalancer = self.common(thing, known) | {
+            "subnet": self.view.id_of(thing["vip_subnet_id"]) or spelt["subnet"],
+            "vip_address": thing["vip_address"] and canonical_address(thing["vip_address"]),
+            "provider": thing["provider"]
+            if is_stranger or (not known and spelt.get("provider"))
+            else spelt.get("provider"),
+            "flavor": spelt.get("flavor") or flavor,
+            "listeners": listeners.read(
+                thing, spelt.get("listeners", {}), bool(spelt.get("provider")) or is_stranger
+            ),
+        }
+        return values
+
+    def observe(self, survey: Survey, thing: Json, record: Resource[LoadBalancer]) -> None:
+        super().observe(survey, thing, record)
+        if thing["provisioning_status"] == "PENDING_DELETE":
+            survey.broken[record.id] = "it is being deleted"
+        elif thing["provisioning_status"] == "ERROR":
+            survey.broken[record.id] = "Octavia has it in ERROR"
+
+    def synonyms(self, thing: Json, record: Resource[LoadBalancer]) -> Synonyms:
+        written = self.view.written(record).get("flavor")
+        is_new_text = written not in (None, record.values["flavor"]) and thing.get("flavor_id")
+        name = self.cloud.octavia.flavors.name(thing["flavor_id"]) if is_new_text else None
+        same: Synonyms = {
+            "provider": {None, thing["provider"]},
+            "flavor": {None, thing.get("flavor_id"), name},
+        }
+        return super().synonyms(thing, record) | same
+
+    def unmanaged_settings(self, thing: Json, resource: Resource[LoadBalancer]) -> Iterator[str]:
+        yield from (
+            f"its {name}"
+            for name in ("additional_vips", "vip_qos_policy_id", "vip_sg_ids")
+            if thing.get(name)
+        )
+        yield from listeners.unmanaged_settings(thing)
+
+    def look_ups(self, values: LoadBalancer, is_built: bool) -> Mapping[str, Callable[[str], object]]:
+        service = self.cloud.octavia
+        return {
+            "provider": lambda text: Names.of("provider of load balancers", service.providers)[text],
+            "flavor": lambda text: service.flavors[text],
+        }
+
+    def blockers(
+        self, context: PlanContext, step: Step[LoadBalancer], thing: Json | None
+    ) -> Iterator[Diagnostic]:
+        if not step.end or step.op == "move":
+            return
+        values = step.end.values
+        provider = self._provider_of(values, thing)
+        if not values["provider"] and provider == OVN:
+            yield from listener_problems(values["listeners"], provider, values["vip_address"])
+        yield from listeners.clashes(thing, values) if thing else ()
+        has_monitor = any(each["monitor"] for each in values["listeners"].values())
+        if step.op == "create" and (provider != OVN or has_monitor):
+            yield from _of_room(context, step.end, _LEAST_ROOM if provider == OVN else _MOST_ROOM)
+
+    def _provider_of(self, values: LoadBalancer, thing: Json | None) -> str | None:
+        """No API shows the default one."""
+        if provider := values["provider"] or (thing and thing["provider"]):
+            return str(provider)
+        offered: list[str] = []
+        with unless_forbidden():
+            offered += self.cloud.octavia.providers
+        return offered[0] if len(offered) == 1 else None
+
+    def footprint(self, values: LoadBalancer) -> Counter[Quota]:
+        each = values["listeners"].values()
+        return Counter(
+            {
+                PORTS: 1,
+                Quota(_SERVICE, "load_balancer", used_key=_COLLECTION): 1,
+                Quota(_SERVICE, "listener", used_key="listeners"): len(each),
+                Quota(_SERVICE, "pool", used_key="pools"): len(each),
+                Quota(_SERVICE, "member", used_key="pools"): sum(len(one["members"]) for one in each),
+                Quota(_SERVICE, "health_monitor", used_key="healthmonitors"): sum(
+                    bool(one["monitor"]) for one in each
+                ),
+            }
+        )
+
+    def create(self, resources: Sequence[Resource[LoadBalancer]]) -> None:
+        """All are asked for before any is waited for, so that no provider's port takes a planned address."""
+        for wanted in resources:
+            balancer = self.view.inventory.put(self.kind.name, self._post(wanted) | {"parts": {}})
+            self.view.inventory.identify(balancer["id"], wanted.id)
+        for wanted in resources:
+            self.settle(wanted, wanted.with_values(wanted.values | {"listeners": {}}))
+
+    def _post(self, wanted: Resource[LoadBalancer]) -> Json:
+        values, mark, service = wanted.values, self.view.marker.for_new(wanted), self.cloud.octavia
+        body = {
+            "name": values["name"],
+            "description": mark.after(values["description"]),
+            "tags": values["tags"] or None,
+            "project_id": self.cloud.project_id(values["project"]),
+            "vip_subnet_id": self.view.uuid(values["subnet"]),
+            "vip_address": nameable(self.view, values["subnet"], values["vip_address"]),
+            "provider": values["provider"],
+            "flavor_id": values["flavor"] and service.flavors[values["flavor"]]["id"],
+        }
+
+        def landed() -> Json | None:
+            for each in service.all(_COLLECTION, project_id=body["project_id"]):
+                if (on := mark_on(each)) and on.digits == mark.digits:
+                    return {"loadbalancer": each}
+            self.view.marker.sent_twice.add(mark.token)
+            return None
+
+        return dict(
+            service.call("POST", f"/{_COLLECTION}", {"loadbalancer": stated(body)}, landed=landed)[
+                "loadbalancer"
+            ]
+        )
+
+    def settle(self, wanted: Resource[LoadBalancer], before: Resource[LoadBalancer]) -> None:
+        values, balancer = wanted.values, self._reread(self.view.uuid(wanted.id))
+        mark = self.view.marker.for_existing(wanted, balancer)
+        self._relabel(balancer, values["name"], mark.after(values["description"]), values["tags"])
+        listeners.Writer(self.view, balancer).settle(values["listeners"], before.values["listeners"])
+        self._reread(balancer["id"])
+
+    def _reread(self, uuid: str) -> Json:
+        balancer = self.cloud.octavia.ready(uuid)
+        listeners.add_parts(self.cloud.octavia, [balancer], {"project_id": balancer["project_id"]})
+        return self.view.inventory.put(self.kind.name, balancer)
+
+    def _relabel(self, balancer: Json, name: str, description: str, tags: list[str]) -> None:
+        now = balancer | {"tags": sorted(balancer.get("tags") or ())}
+        labels = {"name": name, "description": description, "tags": tags}
+        if body := {field: value for field, value in labels.items() if value != now[field]}:
+            self.cloud.octavia.change(
+                balancer["id"], "PUT", f"/{_COLLECTION}/{balancer['id']}", {"loadbalancer": body}
+            )
+
+    def delete(self, thing: Json, known: Resource[LoadBalancer]) -> None:
+        service, uuid = self.cloud.octavia, thing["id"]
+
+        def landed() -> Json | None:
+            return None if service.wait(uuid) else {}
+
+        if service.wait(uuid):
+            service.call("DELETE", f"/{_COLLECTION}/{uuid}", query={"cascade": True}, landed=landed)
+            if service.wait(uuid):
+                hint = "only the cloud's operator can see why; apply again once that is mended"
+                raise TopoplanError(
+                    error("balancer-failed", f"Octavia could not delete load balancer {uuid}", hint)
+                )
+        self._wait_for_port(thing)
+        self.view.inventory.remove(self.kind.name, uuid)
+
+    def _wait_for_port(self, balancer: Json) -> None:
+        """Its address is free only once the port has gone. One that Octavia was given stays (LB-2)."""
+        ports, uuid = self.view.mapper(Ports), balancer["vip_port_id"]
+        for _ in patiently(_PORT_PATIENCE):
+            if not (port := ports.find(uuid)):
+                self.view.inventory.remove("port", uuid)
+            if not (port and port["name"].startswith(_PROVIDERS_PORTS)):
+                return
+
+    def unmark(self, thing: Json) -> None:
+        balancer = self.cloud.octavia.ready(thing["id"])
+        self._relabel(
+            balancer, balancer["name"], description_of(balancer), sorted(balancer.get("tags") or ())
+        )
+
+
+def _served_by(port: Json, balancers: list[Json]) -> Json | None:
+    """An amphora may send from its VIP. Other ports lie on a subnet of the VIP or of the members."""
+    pairs = {each["ip_address"] for each in port.get("allowed_address_pairs") or ()}
+    subnets = {each["subnet_id"] for each in port["fixed_ips"]}
+    if port["device_owner"] == "Octavia":
+        return None  # the VIP of a load balancer that is not listed
+    near = (each for each in balancers if not subnets.isdisjoint(listeners.subnets_of(each)))
+    return next((each for each in near if not pairs or each["vip_address"] in pairs), None)
+
+
+def _of_room(context: PlanContext, balancer: Resource[LoadBalancer], most: int) -> Iterator[Diagnostic]:
+    subnet = context.planned(SUBNET, balancer.values["subnet"])
+    if not (subnet and subnet.values["cidr"]):
+        return
+    lasting = context.lasting("subnet", subnet.id) or {"id": None}
+    staying = (port for port in context.inventory.objects["port"].values() if not context.is_changed(port))
+    taken = {
+        ip["ip_address"] for port in staying for ip in port["fixed_ips"] if ip["subnet_id"] == lasting["id"]
+    }
+    taken |= {*context.planned_addresses[subnet.id], *subnet.values["dhcp_addresses"]}
+    pools = capacity(subnet)
+    new = (each for each in LOAD_BALANCER.among(context.plan.outlook.values()) if each.id in context.made)
+    count = sum(each.values["subnet"] == subnet.id for each in new)
+    if (free := pools.size - len({n for n in map(ip_number, taken) if n in pools})) < most * count:
+        room = f"{context.name(subnet)} will have {counted(free, 'free address', 'free addresses')}"
+        message = f"{room}, and for each load balancer the provider takes up to {most} more"
+        found = error if free < _LEAST_ROOM * count else warning
+        yield found(
+            "no-room-for-provider", message, "grow its allocation_pools, or free an address", path=("subnet",)
+        )

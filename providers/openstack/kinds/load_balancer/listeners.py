@@ -1,0 +1,261 @@
+"""A listener as Octavia has it: with its default pool, and that pool's members and monitor."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from typing import NamedTuple
+
+from topoplan.planner.model.diagnostics import Diagnostic, error
+from topoplan.planner.model.ip import Block, ip_order
+from topoplan.planner.model.kinds.load_balancer import LoadBalancer
+from topoplan.planner.model.listeners import PROTOCOLS, Listener, Monitor, usual_algorithm
+from topoplan.providers.openstack.addresses import canonical_address, canonical_cidr
+from topoplan.providers.openstack.neutron_mapper import stated
+from topoplan.providers.openstack.services.http import Json
+from topoplan.providers.openstack.services.octavia import Octavia
+from topoplan.providers.openstack.view import CloudView
+
+_AT_ONCE = 4
+_UNMANAGED = {"listener": ("l7policies", "insert_headers"), "pool": ("session_persistence", "tls_enabled")}
+
+
+class Parts(NamedTuple):
+    listener: Json
+    pool: Json | None
+    members: list[Json]
+    monitor: Json | None
+
+    @property
+    def is_writable(self) -> bool:
+        """Whether a file could say it. If not, it is left alone."""
+        protocol = self.listener["protocol"]
+        return protocol.lower() in PROTOCOLS and (not self.pool or self.pool["protocol"] == protocol)
+
+    @property
+    def socket(self) -> tuple[str, int]:
+        return self.listener["protocol"].lower(), self.listener["protocol_port"]
+
+
+def add_parts(service: Octavia, balancers: list[Json], scope: Json) -> None:
+    """Gives each its `parts`, by the listener's name. Members take a call for each pool."""
+    ids = {each["id"] for balancer in balancers for each in balancer["listeners"]}
+    found = [each for each in service.all("listeners", **scope) if each["id"] in ids] if ids else []
+    pool_ids = {each["default_pool_id"] for each in found} - {None}
+    pools = (
+        {each["id"]: each for each in service.all("pools", **scope) if each["id"] in pool_ids}
+        if pool_ids
+        else {}
+    )
+    is_monitored = any(each["healthmonitor_id"] for each in pools.values())
+    monitors = {each["id"]: each for each in service.all("healthmonitors", **scope)} if is_monitored else {}
+    with ThreadPoolExecutor(_AT_ONCE) as threads:
+        members = dict(zip(pools, threads.map(service.members, pools.values()), strict=True))
+    for balancer in balancers:
+        own = [each for each in found if {"id": balancer["id"]} in each["loadbalancers"]]
+        uses, balancer["parts"] = Counter(each["name"] for each in own), {}
+        for each in own:
+            pool = pools.get(each["default_pool_id"])
+            parts = Parts(
+                each,
+                pool,
+                members.get(each["default_pool_id"], []),
+                pool and monitors.get(pool["healthmonitor_id"]),
+            )
+            is_named = each["name"] and uses[each["name"]] == 1
+            balancer["parts"][each["name"] if is_named else "{}-{}".format(*parts.socket)] = parts
+
+
+def _parts_of(balancer: Json) -> dict[str, Parts]:
+    return dict(sorted(balancer["parts"].items()))
+
+
+def subnets_of(balancer: Json) -> set[str]:
+    members = (each for parts in _parts_of(balancer).values() for each in parts.members)
+    return {balancer["vip_subnet_id"], *(each["subnet_id"] for each in members if each["subnet_id"])}
+
+
+def read(balancer: Json, known: Mapping[str, Listener], knows_provider: bool) -> dict[str, Listener]:
+    """Unless the stack `knows_provider`, it has the provider's usual algorithm as left out."""
+    usual = None if knows_provider else usual_algorithm(balancer["provider"])
+    writable = ((name, parts) for name, parts in _parts_of(balancer).items() if parts.is_writable)
+    return {name: _listener(parts, known.get(name), usual) for name, parts in writable}
+
+
+def _listener(parts: Parts, known: Listener | None, usual: str | None) -> Listener:
+    protocol, port = parts.socket
+    expected = known.get("member_port", port) if known else port
+    ports = sorted({each["protocol_port"] for each in parts.members} - {expected})
+    algorithm = parts.pool["lb_algorithm"].lower() if parts.pool else known and known.get("algorithm")
+    is_left_out = algorithm == usual and not (known and known.get("algorithm"))
+    return {
+        "protocol": protocol,
+        "port": port,
+        "members": sorted({canonical_address(each["address"]) for each in parts.members}, key=ip_order),
+        "member_port": ports[0] if ports else expected,
+        "algorithm": None if is_left_out else algorithm or None,
+        "allowed_cidrs": _allowed(parts.listener),
+        "monitor": _monitor(parts.monitor) if parts.monitor else None,
+    }
+
+
+def _allowed(listener: Json) -> list[str] | None:
+    return sorted(map(canonical_cidr, listener.get("allowed_cidrs") or ()), key=Block.parse) or None
+
+
+def _monitor(monitor: Json) -> Monitor:
+    return {
+        "type": monitor["type"].lower(),
+        "path": monitor["url_path"],
+        "delay": monitor["delay"],
+        "timeout": monitor["timeout"],
+        "max_retries": monitor["max_retries"],
+    }
+
+
+def unmanaged_settings(balancer: Json) -> Iterator[str]:
+    for name, parts in _parts_of(balancer).items():
+        if not parts.is_writable:
+            yield f"its listener {name}"
+            continue
+        things = {"listener": parts.listener, "pool": parts.pool or {}}
+        found = [field for part, fields in _UNMANAGED.items() for field in fields if things[part].get(field)]
+        found += ["weights"] * any(each["weight"] != 1 or each.get("backup") for each in parts.members)
+        yield from (f"the {setting} of its listener {name}" for setting in found)
+
+
+def clashes(balancer: Json, wanted: LoadBalancer) -> Iterator[Diagnostic]:
+    """With the listeners that are left alone."""
+    for other, parts in _parts_of(balancer).items():
+        for name, listener in () if parts.is_writable else wanted["listeners"].items():
+            is_same_port = listener["port"] == parts.socket[1] and listener["protocol"] not in ("udp", "sctp")
+            if name == other or is_same_port:
+                message = (
+                    f"its listener {other}, which topoplan does not manage, has the name or port of {name}"
+                )
+                yield error(
+                    "bad-listener", message, "change this one, or delete that", path=("listeners", name)
+                )
+
+
+class Writer:
+    """Settles one load balancer's listeners. A part goes only if the plan showed it."""
+
+    def __init__(self, view: CloudView, balancer: Json) -> None:
+        self._view, self._service, self._balancer = view, view.cloud.octavia, balancer
+        self._id: str = balancer["id"]
+
+    def settle(self, wanted: Mapping[str, Listener], had: Mapping[str, Listener]) -> None:
+        """A listener is known by its protocol and port, so a new name cuts nobody off."""
+        sockets = {(each["protocol"], each["port"]) for each in wanted.values()}
+        shown = {(each["protocol"], each["port"]): each for each in had.values()}
+        present = {each.socket: each for each in _parts_of(self._balancer).values() if each.is_writable}
+        for socket in sorted(present.keys() & shown.keys() - sockets):
+            self._delete(present[socket])
+        for name, listener in wanted.items():
+            socket = listener["protocol"], listener["port"]
+            parts = present.get(socket) or Parts(self._new_listener(name, listener), None, [], None)
+            self._settle_listener(name, listener, parts)
+            pool = self._pool(name, listener, parts)
+            self._settle_members(pool, listener, parts.members, shown.get(socket))
+            self._settle_monitor(pool, listener["monitor"], parts.monitor, shown.get(socket))
+
+    def _delete(self, parts: Parts) -> None:
+        if parts.pool and len(parts.pool["listeners"]) == 1:
+            self._service.delete_part(self._id, "pools", parts.pool["id"])
+        self._service.delete_part(self._id, "listeners", parts.listener["id"])
+
+    def _create(self, item: str, body: Json, is_it: Json) -> Json:
+        """`is_it` has the fields that tell the new part from every other, should the reply be lost."""
+
+        def landed() -> Json | None:
+            every = self._service.all(f"{item}s", project_id=self._balancer["project_id"])
+            return next(({item: each} for each in every if is_it.items() <= each.items()), None)
+
+        return dict(self._service.change(self._id, "POST", f"/{item}s", {item: stated(body)}, landed)[item])
+
+    def _update(self, item: str, thing: Json, body: Json) -> None:
+        if body:
+            self._service.change(self._id, "PUT", f"/{item}s/{thing['id']}", {item: body})
+
+    def _new_listener(self, name: str, listener: Listener) -> Json:
+        socket = {"protocol": listener["protocol"].upper(), "protocol_port": listener["port"]}
+        body = socket | {
+            "name": name,
+            "loadbalancer_id": self._id,
+            "allowed_cidrs": listener["allowed_cidrs"],
+        }
+        return self._create("listener", body, socket | {"loadbalancers": [{"id": self._id}]})
+
+    def _settle_listener(self, name: str, listener: Listener, parts: Parts) -> None:
+        is_called_so = self._balancer["parts"].get(name) is parts or parts.listener["name"] == name
+        body: Json = {} if is_called_so else {"name": name}
+        if _allowed(parts.listener) != listener["allowed_cidrs"]:
+            body["allowed_cidrs"] = listener["allowed_cidrs"] or []
+        self._update("listener", parts.listener, body)
+
+    def _pool(self, name: str, listener: Listener, parts: Parts) -> Json:
+        algorithm = (listener["algorithm"] or usual_algorithm(self._balancer["provider"])).upper()
+        if parts.pool:
+            self._update(
+                "pool",
+                parts.pool,
+                {} if parts.pool["lb_algorithm"] == algorithm else {"lb_algorithm": algorithm},
+            )
+            return parts.pool
+        owner = parts.listener["id"]
+        body = {
+            "name": name,
+            "listener_id": owner,
+            "protocol": parts.listener["protocol"],
+            "lb_algorithm": algorithm,
+        }
+        return self._create("pool", body, {"listeners": [{"id": owner}]})
+
+    def _settle_members(
+        self, pool: Json, listener: Listener, members: list[Json], had: Listener | None
+    ) -> None:
+        """One call sets them all. Those that stay keep their weights."""
+        present = {(canonical_address(each["address"]), each["protocol_port"]): each for each in members}
+        known = {*listener["members"], *(had["members"] if had else ())}
+        wanted = {(address, listener["member_port"]) for address in listener["members"]}
+        wanted |= {each for each in present if each[0] not in known}
+        if wanted != present.keys():
+            body = [self._member(*each, present.get(each)) for each in sorted(wanted)]
+            self._service.change(self._id, "PUT", f"/pools/{pool['id']}/members", {"members": body})
+
+    def _member(self, address: str, port: int, present: Json | None) -> Json:
+        if present:
+            kept = ("address", "protocol_port", "name", "weight", "backup", "admin_state_up", "monitor_port")
+            return stated({name: present.get(name) for name in (*kept, "monitor_address")})
+        return stated({"address": address, "protocol_port": port, "subnet_id": self._subnet_around(address)})
+
+    def _subnet_around(self, address: str) -> str | None:
+        """The provider plugs into it. Without one, it reaches the member through the VIP's router."""
+        subnets = self._view.inventory.objects["subnet"].copy().values()
+        around = [each for each in subnets if Block.parse(each["cidr"]).holds(address)]
+        if any(each["id"] == self._balancer["vip_subnet_id"] for each in around):
+            return str(self._balancer["vip_subnet_id"])
+        own = [each["id"] for each in around if each["project_id"] == self._balancer["project_id"]]
+        return own[0] if len(own) == 1 else None
+
+    def _settle_monitor(
+        self, pool: Json, wanted: Monitor | None, present: Json | None, had: Listener | None
+    ) -> None:
+        if present and (wanted["type"] != present["type"].lower() if wanted else had and had["monitor"]):
+            self._service.delete_part(self._id, "healthmonitors", present["id"])
+            present = None
+        if not wanted:
+            return
+        body = stated(
+            {name: value for name, value in wanted.items() if name not in ("type", "path")}
+            | {"url_path": wanted["path"]}
+        )
+        if present:
+            self._update(
+                "healthmonitor",
+                present,
+                {name: value for name, value in body.items() if present[name] != value},
+            )
+        else:
+            body |= {"type": wanted["type"].upper(), "pool_id": pool["id"]}
+            self._create("healthmonitor", body, {"pools": [{"id": pool["id"]}]})

@@ -1,0 +1,195 @@
+"""What Cinder and Nova would refuse of volumes, and of attaching them (VOL-1 to VOL-8, BOOT-1, BOOT-2)."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Literal
+
+from topoplan.planner.model.diagnostics import Diagnostic, error
+from topoplan.planner.model.kinds.server import SERVER, declared_boot_volume, declared_volumes
+from topoplan.planner.model.kinds.volume import VOLUME, Volume
+from topoplan.planner.model.plan import Step
+from topoplan.planner.model.resources import Resource
+from topoplan.planner.model.wording import listed
+from topoplan.providers.openstack.marks import METADATA_KEY
+from topoplan.providers.openstack.plan_context import PlanContext
+from topoplan.providers.openstack.services import cinder
+from topoplan.providers.openstack.services.cloud import Cloud
+from topoplan.providers.openstack.services.failures import unless_forbidden
+from topoplan.providers.openstack.services.http import Json
+from topoplan.providers.openstack.services.names import Names
+from topoplan.providers.openstack.wording import describe, in_use
+
+BOOT_KEY = "topoplan-boot"  # in the metadata of a volume that is a part of a server
+_CHANGEABLE: tuple[Literal["volume_type", "availability_zone"], ...] = ("volume_type", "availability_zone")
+_GIB = 2**30
+_DELETABLE = ("available", "error", "error_restoring", "error_extending", "error_managing", "deleting")
+# The apply waits for these to pass.
+_USABLE = (
+    "available",
+    "in-use",
+    "reserved",
+    "creating",
+    "downloading",
+    "extending",
+    "attaching",
+    "detaching",
+)
+
+
+def snapshots(cloud: Cloud) -> Names:
+    return Names("snapshot", [each for each in cloud.cinder.snapshots if each["status"] == "available"])
+
+
+def snapshots_of(cloud: Cloud, uuid: str) -> list[str]:
+    return [describe("snapshot", each) for each in cloud.cinder.snapshots if each["volume_id"] == uuid]
+
+
+def type_of(cloud: Cloud, written: str | None) -> Json | None:
+    return cloud.cinder.types.get(written) if written else cloud.cinder.default_type
+
+
+def least_disk(image: Json) -> int:
+    """In GiB."""
+    unpacked = -(-max(int(image.get("size") or 0), int(image.get("virtual_size") or 0)) // _GIB)
+    return max(int(image.get("min_disk") or 0), unpacked)
+
+
+def of_volume(context: PlanContext, step: Step[Volume], volume: Json | None) -> Iterator[Diagnostic]:
+    values = step.subject.values
+    if step.end and (reserved := sorted(values["metadata"].keys() & {METADATA_KEY, BOOT_KEY})):
+        message = f"the metadata key {reserved[0]} is for the mark"
+        yield error("reserved-name", message, "use another key", path=("metadata",))
+    if step.op == "create":
+        yield from of_size(context, values["project"], values["size"], values["image"], "size")
+        snapshot = values["snapshot"] and snapshots(context.cloud).get(values["snapshot"])
+        if snapshot and values["size"] < snapshot["size"]:
+            message = f"its snapshot has {snapshot['size']} GiB, and the volume {values['size']}"
+            yield error(
+                "volume-too-small", message, f"write `size: {snapshot['size']}` or more", path=("size",)
+            )
+    elif volume and step.op == "delete":
+        yield from _of_deletion(context, volume)
+    elif volume and step.end and values["size"] > volume["size"]:
+        yield from of_size(context, values["project"], values["size"], None, "size")
+        yield from _of_growth(context, volume)
+
+
+def of_size(
+    context: PlanContext, project: str, size: int, image: str | None, *path: str
+) -> Iterator[Diagnostic]:
+    """For a server's boot volume too."""
+    found = context.cloud.find_image(image) if image else None
+    if found and size < (least := least_disk(found)):
+        message = f"the image {found['name'] or image} needs {least} GiB, and the volume has {size}"
+        yield error("volume-too-small", message, f"write `size: {least}` or more", path=path)
+    with unless_forbidden():
+        usage = context.cloud.cinder.usage(context.cloud.project_id(project))
+        if 0 <= (most := usage.get("per_volume_gigabytes", {}).get("limit", -1)) < size:
+            message = f"a volume of project {project} may have {most:,} GiB, and this one has {size:,}"
+            yield error(
+                "over-quota", message, "make it smaller, or have per_volume_gigabytes raised", path=path
+            )
+
+
+def _state_problem(volume: Json, what: str) -> Diagnostic:
+    hint = "apply again once that has passed, or ask the cloud's operator"
+    return error("volume-state", f"{what} while it is {volume['status']}", hint)
+
+
+def _of_deletion(context: PlanContext, volume: Json) -> Iterator[Diagnostic]:
+    if servers := _other_users(context, volume):
+        yield in_use("it can't be deleted", listed(servers), "detach it first")
+    elif not (volume["status"] in _DELETABLE or volume["status"] in _USABLE):
+        yield _state_problem(volume, "Cinder won't delete it")
+    if found := snapshots_of(context.cloud, volume["id"]):
+        yield in_use(
+            "it can't be deleted", listed(found), "delete the snapshots first, or `forget` the volume"
+        )
+
+
+def _other_users(context: PlanContext, volume: Json) -> list[str]:
+    """The servers that have it, and that no step takes it from."""
+    ids = (each["server_id"] or each.get("host_name") for each in volume["attachments"])
+    return [
+        f"the server {uuid}"
+        for uuid in ids
+        if (context.view.id_of(uuid), context.view.id_of(volume["id"])) not in context.let_go
+    ]
+
+
+def _of_growth(context: PlanContext, volume: Json) -> Iterator[Diagnostic]:
+    if volume["status"] not in _USABLE:
+        yield _state_problem(volume, "Cinder won't grow it")
+    elif volume["attachments"] and (version := context.cloud.cinder.version) < cinder.GROWS_WHILE_ATTACHED:
+        needs = f"growing an attached volume needs {cinder.GROWS_WHILE_ATTACHED}"
+        message = f"this Cinder stops at microversion {version}, and {needs}"
+        yield error(
+            "microversion", message, "take it out of the server's `volumes` for one apply", path=("size",)
+        )
+
+
+def of_plan(context: PlanContext) -> Iterator[Diagnostic]:
+    yield from _of_replacements(context)
+    gaining = [
+        (step, key)
+        for step in context.plan.steps
+        if SERVER.owns(step.end)
+        for key in declared_volumes(step.end.values)
+        if not (step.start and key in declared_volumes(step.start.values))
+    ]
+    users = defaultdict(list)
+    for server in SERVER.among(context.plan.outlook.values()) if gaining else ():
+        for key in declared_volumes(server.values):
+            users[key].append(server)
+    for step, key in gaining:
+        if volume := context.planned(VOLUME, key):
+            is_root = key == declared_boot_volume(step.subject.values)
+            others = [context.name(each) for each in users[key] if each.id != step.subject.id]
+            for message, hint, code in _attachment_faults(context, volume, others, is_root, step.subject.id):
+                yield error(
+                    code, message, hint, address=step.address, path=("boot_volume" if is_root else "volumes",)
+                )
+
+
+def _attachment_faults(
+    context: PlanContext, volume: Resource[Volume], others: list[str], is_root: bool, server_id: str
+) -> Iterator[tuple[str, str, str]]:
+    name, lasting = context.name(volume), context.lasting(VOLUME.name, volume.id)
+    own = f"the server {context.inventory.uuids.get(server_id)}"
+    others = others or [each for each in (_other_users(context, lasting) if lasting else ()) if each != own]
+    if others and not _is_multiattach(context.cloud, volume.values, lasting):
+        hint = "give each server a volume of its own, or use a type that is multiattach"
+        yield f"{name} is not multiattach, and {listed(others)} has it too", hint, "volume-shared"
+    if lasting and lasting["status"] not in _USABLE:
+        problem = _state_problem(lasting, f"{name} can't be attached")
+        yield problem.message, problem.hint or "", problem.code
+    if lasting and is_root and lasting["bootable"] != "true" and not cinder.is_busy(lasting):
+        hint = f"if it holds a system, run `openstack volume set --bootable {lasting['id']}`"
+        yield f"Cinder has {name} as not bootable", hint, "not-bootable"
+
+
+def _is_multiattach(cloud: Cloud, values: Volume, lasting: Json | None) -> bool:
+    if lasting:
+        return bool(lasting["multiattach"])
+    specs = (type_of(cloud, values["volume_type"]) or {}).get("extra_specs")
+    return specs is None or specs.get("multiattach") == "<is> True"  # an old Cinder hides them from a member
+
+
+def _of_replacements(context: PlanContext) -> Iterator[Diagnostic]:
+    """Somebody's retyping or moving a volume must not cost its data, unless that is asked for."""
+    for change in context.plan.changes:
+        old, new = change.old, change.new
+        if not (change.action == "replace" and VOLUME.owns(old) and VOLUME.owns(new)) or context.is_asked_for(
+            change
+        ):
+            continue
+        if not VOLUME.owns(record := context.view.world.resources.get(old.id)):
+            continue
+        for name in _CHANGEABLE:
+            recorded, seen, wanted = (each.values[name] for each in (record, old, new))
+            if recorded == wanted != seen:
+                message = (
+                    f"its {name} became {seen} outside topoplan, and only a new volume could have {wanted}"
+                )
+                hint = f"write `{name}: {seen}`; or add `--replace {new.address}`, which loses its data"
+                yield error("changed-outside", message, hint, address=new.address, path=(name,))

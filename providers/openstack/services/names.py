@@ -1,0 +1,63 @@
+"""Things that a file may call by name or by id."""
+
+from collections import Counter
+
+from topoplan.planner.model.diagnostics import TopoplanError, error
+from topoplan.planner.model.wording import listed, nearest
+from topoplan.providers.openstack.services.http import Json
+
+
+class Names:
+    def __init__(self, noun: str, things: list[Json]) -> None:
+        self._noun = noun
+        self._by_id: dict[str, Json] = {}
+        self._by_name: dict[str, Json] = {}
+        self._uses: Counter[str] = Counter()
+        self._preferred: str | None = None
+        self.add(things)
+
+    @classmethod
+    def of(cls, noun: str, names: list[str]) -> "Names":
+        """For things that have no id."""
+        return cls(noun, [{"id": name, "name": name} for name in names])
+
+    def add(self, things: list[Json]) -> None:
+        for thing in (each for each in things if each["id"] not in self._by_id):
+            self._by_id[thing["id"]], name = thing, thing["name"]
+            self._uses[name] += 1
+            if self._uses[name] == 1:
+                self._by_name[name] = thing
+            elif name != self._preferred:
+                self._by_name.pop(name, None)
+
+    def knows(self, text: str) -> bool:
+        return text in self._by_id or text in self._uses
+
+    def all(self) -> list[Json]:
+        return list(self._by_id.values())
+
+    def prefer(self, uuid: str) -> None:
+        """Lets one thing keep its name, whatever else is called the same."""
+        self._preferred = name = self._by_id[uuid]["name"]
+        self._by_name[name] = self._by_id[uuid]
+
+    def get(self, text: str) -> Json | None:
+        return self._by_id.get(text) or self._by_name.get(text)
+
+    def __getitem__(self, text: str) -> Json:
+        if thing := self.get(text):
+            return thing
+        if self._uses[text]:
+            ids = listed(sorted(uuid for uuid, thing in self._by_id.items() if thing["name"] == text))
+            message = f"the cloud has more than one {self._noun} named {text!r}: {ids}"
+            raise TopoplanError(error("ambiguous-in-cloud", message, "write the id of the one you mean"))
+        names = sorted(filter(None, self._uses))
+        hint = f"it has {listed(names)}" if names else "this login sees none at all"
+        if near := nearest(text, names):
+            hint = f"did you mean {near!r}?"
+        raise TopoplanError(error("not-in-cloud", f"the cloud has no {self._noun} {text!r}", hint))
+
+    def name(self, uuid: str) -> str:
+        """The id itself, where no name would lead back to it."""
+        thing = self._by_id.get(uuid)
+        return thing["name"] if thing and thing["name"] and self.get(thing["name"]) is thing else uuid
