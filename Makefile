@@ -20,6 +20,7 @@ lint: .venv/.installed
 	$(BIN)/lint-imports
 
 test-openstack: export LAB_BACKEND := ovn
+test-openstack: export LAB_WITH := octavia
 test-openstack: LAB_TESTS := openstack and not pretend
 test-pretend: export LAB_BACKEND := pretend
 test-pretend: export LAB_PORT_BASE := 25200

@@ -26,3 +26,22 @@ def test_user_data_is_hidden(read, body, shown):
     sources = [each.source for each in read(HEAD + body).diagnostics]
     assert shown in sources
     assert "hunter2" not in str(sources)
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "{public_key: '-----BEGIN RSA PRIVATE KEY----- c2VjcmV0'}",
+        "\n    public_key: |\n      -----BEGIN OPENSSH PRIVATE KEY-----\n      c2VjcmV0\n",
+        "{public_key_file: '-----BEGIN RSA PRIVATE KEY----- c2VjcmV0'}",
+        "{private_key: c2VjcmV0}",
+        "{public_key: c2VjcmV0}",
+        "{public_key_file: id_rsa}",
+    ],
+)
+@pytest.mark.parametrize("form", ["text", "json", "markdown"])
+def test_a_private_key_is_refused_and_never_shown(newest, body, form):
+    newest.files({"id_rsa": "-----BEGIN RSA PRIVATE KEY-----\nc2VjcmV0\n"})
+    result = newest.write(f"key_pairs:\n  ops: {body}").run("plan", "--format", form)
+    assert (result.exit_code, "key_pair.ops" in result.stdout + result.stderr) == (1, True)
+    assert "c2VjcmV0" not in result.stdout + result.stderr

@@ -12,7 +12,8 @@ _PLAIN = {
     "network": ("mtu", "shared", "port_security_enabled"),
     "subnet": ("cidr", "gateway_ip", "enable_dhcp", "dns_nameservers", "ipv6_address_mode", "ipv6_ra_mode"),
     "port": ("mac_address", "port_security_enabled"),
-    "server": ("key_name",),
+    "volume": ("size",),
+    "load_balancer": ("vip_address",),
     "floating_ip": ("floating_ip_address", "fixed_ip_address"),
 }
 
@@ -47,7 +48,8 @@ def address_of(thing, stack="shop"):
 class Audit:
     def __init__(self, admin, stack):
         self._projects = {uuid: name for name, uuid in admin.project_ids.items()}
-        self._all = {kind: admin.all(kind) for kind in (*COLLECTIONS, "server")}
+        self._all = {kind: admin.all(kind) for kind in (*COLLECTIONS, "server", "volume", "load_balancer")}
+        self._admin = admin
         self._by_id = {thing["id"]: thing for things in self._all.values() for thing in things}
         self._stack = stack
         self._marked = [
@@ -65,7 +67,9 @@ class Audit:
             address: shown
             for address, shown in resources.items()
             # Neither carries a mark that follows its address.
-            if not (re.search(r"\.auto(_v.)?\[", address) or address.startswith("server_group."))
+            if not (
+                re.search(r"\.auto(_v.)?\[", address) or address.startswith(("server_group.", "key_pair."))
+            )
         }
         assert sorted(self.marked) == sorted(ours)
         for address, shown in ours.items():
@@ -79,6 +83,16 @@ class Audit:
         for port in self._all["port"]:
             if (owner := address_of(port, self._stack) or "").startswith("server."):
                 assert port["device_id"] == self.marked[owner]["id"], "a server's port is an orphan"
+        for volume in self._all["volume"]:
+            if (owner := address_of(volume, self._stack) or "").startswith("server."):
+                assert self._device_of(volume) in self._by_id, f"the boot volume of {owner} is an orphan"
+
+    def _device_of(self, thing):
+        """The id of what a port or a boot volume is a part of."""
+        device = thing.get("device_id") or next(
+            (each["server_id"] for each in thing.get("attachments", ())), ""
+        )
+        return device.removeprefix("ovnmeta-").removeprefix("lb-")
 
     def orphans(self, start):
         """What has come since `start`, and is neither a marked resource nor a part of something."""
@@ -88,7 +102,7 @@ class Audit:
             for kind, things in self._all.items()
             for thing in things
             if thing["id"] not in accounted and thing.get("name") != "default"
-            if thing.get("device_id", "").removeprefix("ovnmeta-") not in accounted
+            if self._device_of(thing) not in accounted
         ]
 
     def lost_unasked(self, later, plan):
@@ -104,8 +118,8 @@ class Audit:
             )
 
         def goes_as_part(port):
-            device = self._by_id.get(port.get("device_id", "").removeprefix("ovnmeta-"))
-            is_declared = (address_of(port, self._stack) or "").startswith("port.")
+            device = self._by_id.get(self._device_of(port))
+            is_declared = (address_of(port, self._stack) or "").startswith(("port.", "volume."))
             return device and not is_declared and is_shown(device, ("detach", "delete"))
 
         gone = (thing for uuid, thing in self._by_id.items() if uuid not in later._by_id)
@@ -116,8 +130,15 @@ class Audit:
         ]
 
     def _is_dying(self, thing):
-        """Nova was deleting it already, for an earlier plan."""
-        return thing.get("OS-EXT-STS:task_state") == "deleting"
+        """The cloud was deleting it already, for an earlier plan."""
+        whole = self._by_id.get(self._device_of(thing), {})
+        is_declared = (address_of(thing, self._stack) or "").startswith(("port.", "volume."))
+        states = {
+            each.get(name)
+            for each in (thing, {} if is_declared else whole)
+            for name in ("OS-EXT-STS:task_state", "status", "provisioning_status")
+        }
+        return bool(states & {"deleting", "PENDING_DELETE"})
 
     def _key(self, uuid):
         thing = self._by_id.get(uuid)
@@ -128,9 +149,10 @@ class Audit:
 
     def _common(self, kind, thing):
         found = {name: thing[name] for name in _PLAIN.get(kind, ())}
-        found["description"] = _LABEL.sub("", _description(thing))
-        found["tags"] = sorted(thing["tags"])
-        found["project"] = self._projects.get(thing.get("project_id") or thing.get("tenant_id"))
+        found["description"] = _LABEL.sub("", thing.get("description") or "")
+        found |= {"tags": sorted(thing["tags"])} if kind != "volume" else {}
+        owners = ("project_id", "tenant_id", "os-vol-tenant-attr:tenant_id")
+        found["project"] = self._projects.get(next(filter(None, map(thing.get, owners)), None))
         return found if kind == "floating_ip" else found | {"name": thing["name"]}
 
     def _segment_range(self, thing, shown):
@@ -190,7 +212,11 @@ class Audit:
         }
 
     def _server(self, thing, shown):
-        assert thing["status"] == "ACTIVE"
+        assert thing["status"] == ("SHUTOFF" if shown.get("power_state") == "stopped" else "ACTIVE")
+        assert shown.get("key_pair") or thing["key_name"] == shown["key_name"]
+        assert not shown.get("image_id") or not thing["image"] or thing["image"]["id"] == shown["image_id"]
+        attached = {self._key(each["id"]) for each in thing["os-extended-volumes:volumes_attached"]}
+        assert attached >= set(shown.get("volumes", ())), f"the cloud has the volumes {attached}"
         ports = self._ports_of(thing)
         found = sorted((port["mac_address"], _addresses(port["fixed_ips"])) for port in ports)
         assert found == sorted(
@@ -201,15 +227,47 @@ class Audit:
                 address_of(port, self._stack) == address_of(thing, self._stack)
                 and port["port_security_enabled"]
             ):
-                assert sorted(map(self._key, port["security_groups"])) == sorted(shown["security_groups"])
+                (own,) = (each for each in shown["interfaces"] if each["mac_address"] == port["mac_address"])
+                groups = own.get("security_groups", shown["security_groups"])
+                assert sorted(map(self._key, port["security_groups"])) == sorted(groups)
         metadata = {key: value for key, value in thing["metadata"].items() if key != "topoplan"}
         return {"flavor": thing["flavor"]["original_name"], "metadata": metadata}
 
+    def _volume(self, thing, shown):
+        assert thing["status"] == ("in-use" if thing["attachments"] else "available")
+        assert shown["volume_type"] in (None, thing["volume_type"])
+        return {"metadata": {key: value for key, value in thing["metadata"].items() if key != "topoplan"}}
+
+    def _load_balancer(self, thing, shown):
+        assert thing["provisioning_status"] == "ACTIVE"
+        found, octavia = {}, self._admin.octavia
+        for listener in (each for each in octavia("listeners") if {"id": each["id"]} in thing["listeners"]):
+            (pool,) = octavia("pools", id=listener["default_pool_id"])
+            members = sorted(
+                (each["address"], each["protocol_port"]) for each in octavia(f"pools/{pool['id']}/members")
+            )
+            socket = listener["protocol"].lower(), listener["protocol_port"]
+            found[listener["name"]] = (
+                *socket,
+                members,
+                listener["allowed_cidrs"],
+                bool(pool["healthmonitor_id"]),
+            )
+        assert len(thing["pools"]) == len(found), "a pool is an orphan"
+        assert found == {
+            name: (
+                each["protocol"],
+                each["port"],
+                sorted((address, each["member_port"]) for address in each["members"]),
+                each["allowed_cidrs"],
+                bool(each["monitor"]),
+            )
+            for name, each in shown["listeners"].items()
+        }
+        return {"subnet": self._key(thing["vip_subnet_id"])}
+
     def _floating_ip(self, thing, shown):
         port = self._by_id.get(thing["port_id"], {})
-        target = (
-            {"server": self._key(port.get("device_id"))}
-            if shown["server"]
-            else {"port": self._key(port.get("id"))}
-        )
+        device = next((name for name in ("server", "load_balancer") if shown.get(name)), None)
+        target = {device: self._key(self._device_of(port))} if device else {"port": self._key(port.get("id"))}
         return target | {"network": self._key(thing["floating_network_id"])}

@@ -2,7 +2,7 @@
 
 from copy import deepcopy
 
-from tests.openstack.stacks import SERVER, all_kinds
+from tests.openstack.stacks import SERVER, all_kinds, public_key
 
 
 def live_stack(admin):
@@ -12,8 +12,15 @@ def live_stack(admin):
     document["floating_ips"]["www"]["fixed_ip_address"] = "10.0.0.60"
     document["ports"] |= {"left": _pinned("10.0.0.50"), "right": _pinned("10.0.0.51")}
     document["servers"]["web"]["networks"] = [{"network": "app", "fixed_ip": "10.0.0.60"}, "back"]
-    document["servers"]["db"] = SERVER | {"networks": [{"port": "left"}]}
-    return document
+    document["servers"]["db"] = SERVER | {"networks": [{"port": "left"}], "volumes": ["data"]}
+    document["servers"]["db"] |= {"key_name": "ops", "server_group": "apart"}
+    document["key_pairs"] = {"ops": {"public_key": public_key(1)}}
+    document["server_groups"] = {"apart": {"policy": "anti-affinity"}}
+    document["volumes"] = {"data": {"size": 1}}
+    document["load_balancers"] = {
+        "front": {"subnet": "app", "listeners": {"web": {"port": 80, "members": ["web"]}}}
+    }
+    return document | {"version": "1.2"}
 
 
 def _pinned(address):
@@ -36,7 +43,9 @@ _REFERRING = {
     "subnets": ("subnet", "subnets"),
     "security_groups": ("security_groups", "remote_group"),
     "ports": ("port",),
-    "servers": ("server",),
+    "servers": ("server", "members"),
+    "volumes": ("volumes",),
+    "load_balancers": ("load_balancer",),
 }
 
 
@@ -72,7 +81,7 @@ class Editor:
 
     def any_address(self, document):
         self._document = document
-        section = self._random.choice(sorted(document))
+        section = self._random.choice(sorted(document.keys() - {"version"}))
         return f"{section[:-1]}.{self._one(section)}"
 
     def _edit_replace(self):
@@ -119,7 +128,9 @@ class Editor:
         del self._document[section][key]
 
     def _edit_floating_ip(self):
-        target = self._random.choice([{"port": "vip"}, {"port": "right"}, {"server": "db"}, {}])
+        target = self._random.choice(
+            [{"port": "vip"}, {"port": "right"}, {"server": "db"}, {"load_balancer": "front"}, {}]
+        )
         self._document["floating_ips"]["www"] = {"network": "public"} | target
 
     def _edit_groups(self):
@@ -140,6 +151,33 @@ class Editor:
         _toggle(self._document["subnets"], "more", {"network": "more", "subnet_pool": "inner"})
         _toggle(self._document["ports"], "more", {"network": "more", "count": 2})
 
+    def _edit_hand_over_volume(self):
+        self._document["volumes"]["data"]["size"] += self._random.randint(0, 1)
+        for key in ("web", "db"):
+            _toggle(self._document["servers"][key], "volumes", ["data"])
+
+    def _edit_boot_volume(self):
+        _toggle(self._document["servers"][self._one("servers")], "boot_volume", {"size": 1})
+
+    def _edit_rebuild(self):
+        server = self._document["servers"][self._one("servers")]
+        server |= {"on_image_change": "rebuild", "image": "cirros" if server["image"] == "other" else "other"}
+
+    def _edit_power(self):
+        server = self._document["servers"][self._one("servers")]
+        server["power_state"] = "running" if server.get("power_state") == "stopped" else "stopped"
+
+    def _edit_key_and_group(self):
+        self._document["key_pairs"]["ops"]["public_key"] = public_key(self._random.randrange(256))
+        self._document["server_groups"]["apart"]["policy"] = self._random.choice(
+            ["affinity", "anti-affinity"]
+        )
+
+    def _edit_listeners(self):
+        listeners = self._document["load_balancers"]["front"]["listeners"]
+        _toggle(listeners, "dns", {"protocol": "udp", "port": 53, "members": ["10.0.0.50"], "monitor": {}})
+        _toggle(listeners["web"], "member_port", 8080)
+
     def _edit_labels(self):
         _toggle(self._document["servers"][self._one("servers")], "metadata", {"role": "any"})
         _toggle(self._document["networks"][self._one("networks")], "tags", ["red"])
@@ -149,10 +187,9 @@ class Editor:
         section = self._random.choice(sorted(_REFERRING))
         old = self._one(section)
         new = f"{old}-2"
-        for name, bodies in self._document.items():
-            self._document[name] = {
-                k: _renamed(body, _REFERRING[section], old, new) for k, body in bodies.items()
-            }
+        for name in self._document.keys() - {"version"}:
+            bodies = self._document[name].items()
+            self._document[name] = {k: _renamed(body, _REFERRING[section], old, new) for k, body in bodies}
         self._document[section][new] = self._document[section].pop(old) | {"moved_from": old}
         fresh = {"networks": {}, "security_groups": {}, "servers": SERVER | {"networks": "none"}}
         if section in fresh and self._random.random() < 0.5:

@@ -4,7 +4,7 @@ from copy import deepcopy
 from ipaddress import ip_network
 from typing import NamedTuple
 
-from tests.openstack.stacks import SERVER
+from tests.openstack.stacks import SERVER, public_key
 
 CIDRS = [
     *["10.0.0.0/24", "10.0.1.0/24", "10.0.2.0/24", "10.1.0.0/26", "10.1.0.64/29", "10.0.3.0/29"] * 3,
@@ -24,7 +24,11 @@ _SECTIONS = {
     "security_groups": (2, 2),
     "routers": (2, 4),
     "ports": (4, 6),
-    "servers": (1, 2),
+    "key_pairs": (2, 1),
+    "server_groups": (1, 1),
+    "volumes": (2, 3),
+    "servers": (2, 3),
+    "load_balancers": (1, 2),
     "floating_ips": (2, 3),
 }
 _REFERS = {
@@ -38,6 +42,10 @@ _REFERS = {
     "remote_group": "security_groups",
     "port": "ports",
     "server": "servers",
+    "key_name": "key_pairs",
+    "server_group": "server_groups",
+    "volumes": "volumes",
+    "load_balancer": "load_balancers",
 }
 
 
@@ -83,7 +91,11 @@ def _own(document):
 
 
 def empty_stack():
-    return {"site": SITE} | {name: {} for name in _SECTIONS} | {"networks": {"public": {"existing": True}}}
+    return (
+        {"version": "1.2", "site": SITE}
+        | {name: {} for name in _SECTIONS}
+        | {"networks": {"public": {"existing": True}}}
+    )
 
 
 class Generator:
@@ -139,7 +151,8 @@ class Generator:
 
     def _maybe(self, **options):
         """Each option is a probability and a value."""
-        return {name: value for name, (chance, value) in options.items() if self._chance(chance)}
+        chosen = {name: value for name, (chance, value) in options.items() if self._chance(chance)}
+        return {name: value for name, value in chosen.items() if value is not None or name == "gateway_ip"}
 
     def _for_admin(self, probability):
         return probability if self._admin else probability / 5
@@ -289,12 +302,55 @@ class Generator:
         return (SERVER | {"networks": networks}) | self._maybe(
             security_groups=(0.3, self._some(self._keys("security_groups"), 2) or ["default"]),
             metadata=(0.15, {"role": "web"}),
+            volumes=(0.6, self._some(self._keys("volumes"), 2)),
+            boot_volume=(0.2, {"size": 1}),
+            config_drive=(0.1, True),
+            key_name=(0.4, self._one(self._keys("key_pairs"))),
+            server_group=(0.4, self._one(self._keys("server_groups"))),
+        )
+
+    def _key_pairs(self, old=None):
+        names = ["ops", "OPS", "ops@example.org", "ops/1"]
+        return {"public_key": public_key(self._one([1, 2]))} | self._maybe(name=(0.6, self._one(names)))
+
+    def _server_groups(self, old=None):
+        policy = self._one(["affinity", "anti-affinity", "soft-anti-affinity"])
+        return {"policy": policy} | self._maybe(max_server_per_host=(0.3, 2))
+
+    def _volumes(self, old=None):
+        return {"size": self._one([1, 1, 2, 3])} | self._maybe(
+            volume_type=(0.4, self._one(["fast", "multiattach", "multiattach", "slow"])),
+            availability_zone=(0.15, self._one(["nova", "nova", "moon"])),
+            image=(0.3, self._one(["cirros", "debian"])),
+            metadata=(0.15, {"tier": "gold"}),
+        )
+
+    def _load_balancers(self, old=None):
+        if not (subnet := old["subnet"] if old else self._one(self._keys("subnets"))):
+            return None
+        address = self._address_on(self._document["subnets"][subnet]["network"])
+
+        def listener():
+            body = {"protocol": self._one(["tcp", "http", "udp"]), "port": self._one([53, 80])}
+            return body | self._maybe(
+                members=(0.6, self._some(["10.0.0.200", "10.0.0.201"], 2)),
+                allowed_cidrs=(0.2, [self._one(["10.0.0.0/8", "fd00::/8"])]),
+                monitor=(
+                    0.3,
+                    {"type": self._one(["tcp", "http", "ping", "udp-connect"]), "delay": self._one([2, 5])},
+                ),
+            )
+
+        listeners = {name: listener() for name in self._some(["a", "b"], 2)}
+        return {"subnet": subnet, "listeners": listeners} | self._maybe(
+            vip_address=(0.4, address), provider=(0.15, self._one(["lab", "amphora"]))
         )
 
     def _floating_ips(self, old=None):
         network = old["network"] if old else self._external()
         targets = [{"port": key} for key in self._keys("ports")]
         targets += [{"server": key} for key in self._keys("servers")] * 2
+        targets += [{"load_balancer": key} for key in self._keys("load_balancers")]
         target = self._one(targets) if targets and self._chance(0.85) else {}
         address = self._maybe(floating_ip_address=(self._for_admin(0.25), self._address_on(network)))
         return {"network": network} | target | address

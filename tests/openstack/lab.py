@@ -20,8 +20,16 @@ PORTS = {
     "compute": _BASE + 2,
     "image": _BASE + 4,
     "volume": _BASE + 9,
+    "balancer": _BASE + 12,
 }
-_PREFIXES = {"identity": "/v3", "network": "/v2.0", "compute": "/v2.1", "image": "/v2", "volume": "/v3"}
+_PREFIXES = {
+    "identity": "/v3",
+    "network": "/v2.0",
+    "compute": "/v2.1",
+    "image": "/v2",
+    "volume": "/v3",
+    "balancer": "/v2/lbaas",
+}
 
 # Each kind's path, and its key in a body.
 COLLECTIONS = {
@@ -99,16 +107,19 @@ class Api:
     def project_id(self):
         return _log_in(self.user).json()["token"]["project"]["id"]
 
-    def call(self, method, path, body=None, service="network", data=None, **query):
+    def call(self, method, path, body=None, service="network", data=None, version="2.79", **query):
         headers = {"X-Auth-Token": _log_in(self.user).headers["X-Subject-Token"]}
-        headers |= {"OpenStack-API-Version": "compute 2.79"} if service == "compute" else {}
+        headers |= {"OpenStack-API-Version": f"compute {version}"} if service == "compute" else {}
         headers |= {"Content-Type": "application/octet-stream"} if data else {}
         url = f"http://127.0.0.1:{PORTS[service]}{_PREFIXES[service]}/{path}"
         reply = self._http.request(
             method, url, json=body, data=data, params=query, headers=headers, timeout=300
         )
         if not reply.ok:
-            ((name, detail),) = reply.json().items()
+            said = reply.json()
+            ((name, detail),) = (
+                {"Octavia": {"message": said["faultstring"]}} if "faultstring" in said else said
+            ).items()
             raise Refused(reply.status_code, detail.get("type", name), detail["message"])
         return reply.json() if reply.content else None
 
@@ -120,8 +131,46 @@ class Api:
         if kind == "server_group":
             scope = {"all_projects": 1} if self.user == "admin" else {}
             return self.call("GET", "os-server-groups", service="compute", **scope)["server_groups"]
+        if kind == "key_pair":
+            return [
+                each["keypair"] for each in self.call("GET", "os-keypairs", service="compute")["keypairs"]
+            ]
+        if kind == "volume":
+            scope = {"all_tenants": 1} if self.user == "admin" else {}
+            return self.call("GET", "volumes/detail", service="volume", **scope | filters)["volumes"]
+        if kind == "load_balancer":
+            found = self.octavia("loadbalancers", **filters) if self.has_octavia else []
+            return [each for each in found if each["provisioning_status"] != "DELETED"]
         path, key = COLLECTIONS[kind]
         return self.call("GET", path, **filters)[key + "s"]
+
+    @property
+    def has_octavia(self):
+        return any(each["type"] == "load-balancer" for each in _log_in(self.user).json()["token"]["catalog"])
+
+    def octavia(self, path, **filters):
+        return self.call("GET", path, service="balancer", **filters)[path.rpartition("/")[2]]
+
+    def change_balancer(self, method, path, body=None, **query):
+        """One of Octavia's writes, and the wait until it takes the next."""
+        reply = self.call(method, path, body, "balancer", **query)
+        wait_until(lambda: all(each["provisioning_status"] == "ACTIVE" for each in self.all("load_balancer")))
+        return reply and next(iter(reply.values()))
+
+    def settled_volume(self, uuid):
+        def read():
+            return self.call("GET", f"volumes/{uuid}", service="volume")["volume"]
+
+        wait_until(lambda: read()["status"] in ("available", "in-use", "error"))
+        return read()
+
+    def attach(self, name, volume, **fields):
+        body = {"volumeAttachment": {"volumeId": volume["id"]} | fields}
+        self.call("POST", f"servers/{self.one('server', name)['id']}/os-volume_attachments", body, "compute")
+        wait_until(lambda: self.settled_volume(volume["id"])["attachments"])
+
+    def volumes_of(self, name):
+        return {each["id"] for each in self.one("server", name)["os-extended-volumes:volumes_attached"]}
 
     def one(self, kind, name):
         (found,) = self.all(kind, name=name)
@@ -130,6 +179,12 @@ class Api:
     def create(self, kind, **fields):
         if kind == "server_group":
             return self.call("POST", "os-server-groups", {kind: fields}, "compute")[kind]
+        if kind == "key_pair":
+            return self.call("POST", "os-keypairs", {"keypair": fields}, "compute")["keypair"]
+        if kind == "volume":
+            return self.settled_volume(self.call("POST", "volumes", {kind: fields}, "volume")[kind]["id"])
+        if kind == "load_balancer":
+            return self.change_balancer("POST", "loadbalancers", {"loadbalancer": fields})
         path, key = COLLECTIONS[kind]
         return self.call("POST", path, {key: fields})[key]
 
@@ -143,6 +198,14 @@ class Api:
             wait_until(lambda: not self.all("server", id=thing["id"]))
         elif kind == "server_group":
             self.call("DELETE", f"os-server-groups/{thing['id']}", service="compute")
+        elif kind == "key_pair":
+            self.call("DELETE", f"os-keypairs/{thing['name']}", service="compute")
+        elif kind == "volume":
+            self.settled_volume(thing["id"])
+            self.call("DELETE", f"volumes/{thing['id']}", service="volume")
+            wait_until(lambda: thing["id"] not in [each["id"] for each in self.all(kind)])
+        elif kind == "load_balancer":
+            self.change_balancer("DELETE", f"loadbalancers/{thing['id']}", cascade=True)
         else:
             self.call("DELETE", f"{COLLECTIONS[kind][0]}/{thing['id']}")
 
@@ -151,9 +214,17 @@ class Api:
         network = self.create("network", name=name, **fields)
         return network, self.create("subnet", name=name, network_id=network["id"], cidr=cidr, ip_version=4)
 
+    def image_id(self, name):
+        return self.call("GET", "images", service="image", name=name)["images"][0]["id"]
+
     def start_server(self, name, networks, hints=None, **fields):
-        image = self.call("GET", "images", service="image", name="cirros")["images"][0]["id"]
-        body = {"name": name, "imageRef": image, "flavorRef": "1", "networks": networks, **fields}
+        body = {
+            "name": name,
+            "imageRef": self.image_id("cirros"),
+            "flavorRef": "1",
+            "networks": networks,
+            **fields,
+        }
         placement = {"os:scheduler_hints": hints} if hints else {}
         return self.call("POST", "servers", {"server": body} | placement, service="compute")["server"]
 
@@ -220,7 +291,7 @@ class Api:
         """The id of everything there is, but for the groups that Neutron makes by itself."""
         return {
             (kind, thing["id"])
-            for kind in (*COLLECTIONS, "server", "server_group")
+            for kind in (*COLLECTIONS, "server", "server_group", "volume", "load_balancer")
             for thing in self.all(kind, **({"fields": "id"} if kind == "segment_range" else {}))
             if (kind, thing.get("name")) != ("security_group", "default")
         }

@@ -86,11 +86,16 @@ class Proxy(ThreadingHTTPServer):
 
     def cloud_entry(self, user):
         url = f"http://127.0.0.1:{self.server_port}"
-        return lab.cloud_entry(user, f"{url}/identity/v3") | {
-            "network_endpoint_override": f"{url}/network",
-            "compute_endpoint_override": f"{url}/compute/v2.1",
-            "image_endpoint_override": f"{url}/image",
-        }
+        return (
+            lab.cloud_entry(user, f"{url}/identity/v3")
+            | {
+                "network_endpoint_override": f"{url}/network",
+                "compute_endpoint_override": f"{url}/compute/v2.1",
+                "image_endpoint_override": f"{url}/image",
+                "block_storage_endpoint_override": f"{url}/volume/v3",
+            }
+            | ({"load_balancer_endpoint_override": f"{url}/balancer"} if lab.Api(user).has_octavia else {})
+        )
 
     def on(self, method, ending, behaviour, times=None):
         """Treats such requests so, that many times or for good, and the others as before."""

@@ -1,5 +1,7 @@
 """Stacks that several tests use."""
 
+from base64 import b64encode
+
 import yaml
 
 LAN = """
@@ -9,6 +11,15 @@ ports: {vip: {network: app}}
 """
 
 SERVER = {"image": "cirros", "flavor": "m1.tiny"}
+
+
+def public_key(number):
+    """Well-formed, though nobody has its private half."""
+    return (
+        "ssh-ed25519 "
+        + b64encode(b"\0\0\0\x0bssh-ed25519\0\0\0\x20" + bytes([number]) * 32).decode()
+        + " ops"
+    )
 
 
 def lan(**sections):

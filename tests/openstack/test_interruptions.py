@@ -112,7 +112,7 @@ class Case:
 
 @pytest.mark.parametrize("first", SEEDS[::SEEDS_A_STACK])
 def test_applying_again_ends_where_the_plan_said(stack_of, admin, proxy, request, first):
-    admin.add_flavor("m1.small")
+    admin.add_flavor("m1.small"), admin.add_image("other")
     stack = stack_of("admin" if first % 2 else "alice")
     if first % 4 in (0, 3):
         stack.ledger = request.getfixturevalue("postgres_url")

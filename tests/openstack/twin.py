@@ -123,11 +123,55 @@ class Twin:
         ports = [
             self._interface({"network": item} if isinstance(item, str) else item) for item in body["networks"]
         ]
-        server = self._api.start_server("twin", [{"port": port["id"]} for port in ports])
+        group = self._api.all("server_group") if "server_group" in body else None
+        networks, hints = [{"port": port["id"]} for port in ports], group and {"group": group[0]["id"]}
+        server = self._api.start_server("twin", networks, hints)
         self._undo.callback(self._api.delete, "server", server)
         wait_until(lambda: self._api.one("server", "twin")["status"] != "BUILD")
         if self._api.one("server", "twin")["status"] == "ERROR":
             raise Refused(202, "ERROR", "the server was not built")
+        for key in body.get("volumes", ()):
+            self._api.attach("twin", self._find("volume", key))
+
+    def _key_pair(self, body):
+        self._create("key_pair", **{"name": "twin"} | body)
+
+    def _server_group(self, body):
+        most = body.get("max_server_per_host")
+        rules = {"rules": {"max_server_per_host": most}} if most else {}
+        self._create("server_group", name="twin", policy=body["policy"], **rules)
+
+    def _volume(self, body):
+        image = {"imageRef": self._api.image_id(body.pop("image"))} if "image" in body else {}
+        self._create("volume", **body, **image)
+
+    def _load_balancer(self, body):
+        listeners = body.pop("listeners")
+        subnet = self._find("subnet", body.pop("subnet"))
+        balancer = self._create("load_balancer", vip_subnet_id=subnet["id"], **body)
+
+        def add(item, **fields):
+            return self._api.change_balancer("POST", f"{item}s", {item: fields})
+
+        for each in listeners.values():
+            protocol, cidrs = each["protocol"].upper(), each.get("allowed_cidrs")
+            listener = add(
+                "listener",
+                loadbalancer_id=balancer["id"],
+                protocol=protocol,
+                protocol_port=each["port"],
+                allowed_cidrs=cidrs,
+            )
+            if monitor := each.get("monitor"):
+                pool = add("pool", listener_id=listener["id"], protocol=protocol, lb_algorithm="ROUND_ROBIN")
+                add(
+                    "healthmonitor",
+                    pool_id=pool["id"],
+                    type=monitor["type"].upper(),
+                    delay=monitor["delay"],
+                    timeout=5,
+                    max_retries=3,
+                )
 
     def _interface(self, item):
         if "port" in item:
@@ -142,9 +186,13 @@ class Twin:
         return self._port(fields | {"network": item["network"]})
 
     def _floating_ip(self, body):
-        fields = self._fields({name: value for name, value in body.items() if name != "server"})
+        fields = self._fields(
+            {name: value for name, value in body.items() if name not in ("server", "load_balancer")}
+        )
         fields["floating_network_id"] = fields.pop("network_id")
         if "server" in body:
             ports = self._api.all("port", device_id=self._find("server", body["server"])["id"])
             fields["port_id"] = ports[0]["id"] if ports else None
+        if "load_balancer" in body:
+            fields["port_id"] = self._find("load_balancer", body["load_balancer"])["vip_port_id"]
         self._create("floating_ip", **fields)

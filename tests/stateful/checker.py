@@ -19,6 +19,11 @@ _REFERENCES = {
     "server": "server",
     "security_groups": "security_group",
     "remote_group": "security_group",
+    "server_group": "server_group",
+    "volumes": "volume",
+    "boot_volume": "volume",
+    "key_pair": "key_pair",
+    "load_balancer": "load_balancer",
 }
 
 
@@ -69,7 +74,9 @@ def _group_facts(owner, groups):
 
 
 def _needs(values, *names):
-    return frozenset(f"{_REFERENCES[name]}.{values[name]}" for name in names if values[name])
+    return frozenset(
+        f"{_REFERENCES[name]}.{values[name]}" for name in names if isinstance(values.get(name), str)
+    )
 
 
 def facts_of(owner, values):
@@ -107,11 +114,22 @@ def facts_of(owner, values):
             )
             yield from _address_facts(owner, values["fixed_ips"])
             yield from _group_facts(owner, values["security_groups"])
-        case "server":
+        case "key_pair" | "server_group" | "volume":
             yield Fact(owner)
+        case "load_balancer":
+            vip = _ip({"subnet": values["subnet"], "ip_address": values["vip_address"]})
+            yield Fact(owner, None, _needs(values, "subnet"), (vip,))
+        case "server":
+            root = _needs(values, "boot_volume")
+            yield Fact(
+                owner, None, root | _needs(values, "server_group"), tuple(_one(each, 0) for each in root)
+            )
+            for volume in (f"volume.{each}" for each in values.get("volumes", ())):
+                yield Fact(owner, volume, frozenset({volume}), (_one(volume, 0),))
             yield from _group_facts(owner, values["security_groups"])
             for interface in values["interfaces"]:
                 yield from _interface_facts(owner, interface)
+                yield from _group_facts(owner, interface.get("security_groups", ()))
         case "floating_ip":
             yield from _floating_facts(owner, values)
 
@@ -129,10 +147,10 @@ def _interface_facts(owner, interface):
 def _floating_facts(owner, values):
     own = _ip({"subnet": values["subnet"], "ip_address": values["floating_ip_address"]})
     yield Fact(owner, None, _needs(values, "network", "subnet"), (own,))
-    for target in _needs(values, "server", "port"):
+    for target in _needs(values, "server", "port", "load_balancer"):
         fixed = _ip({"subnet": values["fixed_subnet"], "ip_address": values["fixed_ip_address"]})
         route = (f"router.{values['router']}", f"network.{values['network']}", fixed)
-        needs = _needs(values, "server", "port", "fixed_subnet", "router")
+        needs = _needs(values, "fixed_subnet", "router") | {target}
         yield Fact(owner, target, needs, (_one((values["network"], fixed[0]), fixed[1]),), floats_to=route)
 
 
@@ -198,6 +216,29 @@ def check_steps(before, plan, after):
             raise AssertionError(f"{step} is illegal: {fault}") from None
         facts = following
     assert facts == goal, f"the steps leave {facts - goal}, and lack {goal - facts}"
+
+
+def check_turns(plan, batch):
+    """No more than `batch` instances of a server are down at once, but for those that a warning names."""
+    warned = " ".join(each["message"] for each in plan["diagnostics"] if each["code"] == "down-together")
+    living = {each["address"] for each in plan["changes"] if each["before"] and each["after"]}
+    last = {step["address"]: number for number, step in enumerate(plan["steps"])}
+    down = set()
+    for number, step in enumerate(plan["steps"]):
+        address, is_unplugged = (
+            step["address"],
+            (step["target"] or "").startswith(("network.", "subnet.", "port.")),
+        )
+        if (
+            address.startswith("server.")
+            and address in living
+            and (step["op"] == "delete" or (step["op"] == "detach" and is_unplugged))
+        ):
+            down.add(address)
+        block = address.partition("[")[0]
+        alike = {each for each in down if each.partition("[")[0] == block}
+        assert len(alike) <= batch or all(each in warned for each in alike), f"{alike} are down at {step}"
+        down -= {address} if last[address] == number else set()
 
 
 def _play(step, facts, goal, replaced):

@@ -1,0 +1,86 @@
+# A Kubernetes-style cluster. As it stands it builds in the ledger alone. For a cloud, put your own key
+# in ops.pub, set OS_CLOUD, and add `--var provider=openstack`.
+version: "1.2"
+stack: cluster
+provider: ${var.provider}
+
+variables:
+  provider: local
+  image: debian-12*
+  control_flavor: m1.medium
+  workers: [1..3]
+  data_size: 50
+  office: [198.51.100.0/24]
+
+key_pairs:
+  ops: {public_key_file: ops.pub}
+
+networks:
+  public: {existing: "${var.provider != 'local'}", external: true}
+  nodes: {}
+
+subnets:
+  public: {enabled: "${var.provider == 'local'}", network: public, cidr: 203.0.113.0/24, enable_dhcp: false}
+  nodes: {network: nodes, cidr: 10.10.0.0/24}
+
+routers:
+  edge: {external_network: public, subnets: [nodes]}
+
+security_groups:
+  bastion:
+    rules:
+      - {protocol: tcp, port: 22, remote_ip_prefix: "${var.office}"}
+  nodes:
+    rules:
+      - {remote_group: nodes}
+      - {protocol: tcp, port: 22, remote_group: bastion}
+      - {protocol: tcp, port: 6443, remote_ip_prefix: "${subnet.nodes.cidr}", description: From the load balancer}
+
+server_groups:
+  control: {policy: anti-affinity}
+
+volumes:
+  etcd: {count: 3, size: 10}
+  data: {for_each: "${var.workers}", size: "${var.data_size}"}
+
+load_balancers:
+  api:
+    subnet: nodes
+    listeners:
+      kubernetes: {port: 6443, members: ["control[*]"], monitor: {type: tcp}}
+
+x-node: &node
+  image: {name: "${var.image}", newest: true}
+  key_name: ops
+  networks: [nodes]
+  security_groups: [nodes]
+
+servers:
+  bastion: {<<: *node, flavor: m1.medium, security_groups: [bastion]}
+  control:
+    <<: *node
+    count: 3
+    flavor: ${var.control_flavor}
+    server_group: control
+    boot_volume: {size: 20}
+    volumes: [etcd]
+    user_data: |
+      #cloud-config
+      runcmd: ["join-control --me ${this.ip} --peers ${server.control[*].ip} --api ${load_balancer.api.ip}"]
+  worker:
+    <<: *node
+    for_each: ${var.workers}
+    flavor: m1.medium
+    volumes: [data]
+    on_image_change: rebuild
+    user_data: |
+      #cloud-config
+      runcmd: ["join-worker --me ${this.ip} --api ${load_balancer.api.ip}"]
+
+floating_ips:
+  bastion: {network: public, server: bastion}
+  api: {network: public, load_balancer: api}
+
+outputs:
+  api: https://${floating_ip.api.ip}:6443
+  bastion: ${floating_ip.bastion.ip}
