@@ -93,14 +93,15 @@ class Rollout:
             instance.first, instance.last = own[key][:1], own[key][-1:]
         # A floating IP comes off its server and goes on again within that server's turn.
         for change, detached, attached in self._edits:
-            if change.old and change.new and change.old.id not in self._instances:
-                kind, replaced = KINDS[change.kind], change.action == "replace"
-                had = kind.separate_links(change.old.values) if replaced else detached
-                has = kind.separate_links(change.new.values) if replaced else attached
-                for target in {link.target for link in had} & {link.target for link in has}:
-                    if served := self._instances.get(target):
-                        served.first.append(own[change.old.id][0])
-                        served.last.append(own[change.old.id][-1])
+            old, new = change.old, change.new
+            if not new or new.id in self._instances:
+                continue
+            links_of, is_update = KINDS[new.kind].separate_links, old and change.action != "replace"
+            had = {link.target for link in (links_of(old.values) if old and not is_update else detached)}
+            for target in {link.target for link in (attached if is_update else links_of(new.values))}:
+                if served := self._instances.get(target):
+                    served.first += own[new.id][:1] if target in had else ()
+                    served.last.append(own[new.id][-1])
 
     def _groups(
         self, earlier: Mapping[int, list[Step]], readers: Collection[str], seen: set[int]

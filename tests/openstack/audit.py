@@ -251,7 +251,7 @@ class Audit:
                 *socket,
                 members,
                 listener["allowed_cidrs"],
-                bool(pool["healthmonitor_id"]),
+                bool(pool.get("healthmonitor_id")),
             )
         assert len(thing["pools"]) == len(found), "a pool is an orphan"
         assert found == {

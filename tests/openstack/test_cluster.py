@@ -91,7 +91,7 @@ def test_a_cluster_is_built_shrunk_grown_rolled_resized_and_destroyed(
     downs = watch_controls(proxy, alice)
     monkeypatch.setenv("TOPOPLAN_VAR_image", "debian-12.2*")
     plan = stack.converge()
-    assert {change["after"]["image_id"] for change in plan["changes"] if change["kind"] == "server"} == {
+    assert {change["after"]["image_id"] for change in plan["changes"] if "image_id" in change["after"]} == {
         newer
     }
     assert [name for name, uuid in sorted(alice.running().items()) if running[name] == uuid] == [

@@ -4,18 +4,14 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from typing import Any
 
-from topoplan.planner.engine.claims.capacity import capacity
-from topoplan.planner.model.diagnostics import Diagnostic, TopoplanError, error, warning
-from topoplan.planner.model.ip import ip_number
+from topoplan.planner.model.diagnostics import Diagnostic, TopoplanError, error
 from topoplan.planner.model.kinds.load_balancer import LOAD_BALANCER, LoadBalancer
-from topoplan.planner.model.kinds.subnet import SUBNET
 from topoplan.planner.model.listeners import OVN, listener_problems
 from topoplan.planner.model.plan import Step
 from topoplan.planner.model.resources import UNMANAGED, Resource, unmanaged_id
-from topoplan.planner.model.wording import counted
 from topoplan.planner.model.world import Survey, Synonyms
 from topoplan.providers.openstack.addresses import canonical_address, nameable
-from topoplan.providers.openstack.kinds.load_balancer import listeners
+from topoplan.providers.openstack.kinds.load_balancer import listeners, provider_ports
 from topoplan.providers.openstack.kinds.port import Ports
 from topoplan.providers.openstack.mapper import Mapper
 from topoplan.providers.openstack.marks import description_of, mark_on
@@ -29,9 +25,6 @@ from topoplan.providers.openstack.services.names import Names
 
 _COLLECTION = "loadbalancers"
 _SERVICE = "load balancer"
-_PROVIDERS_PORTS = ("octavia-lb-", "ovn-lb-")  # how their names begin
-# The addresses that an amphora takes besides the VIP: one, two with a standby, and one more in a failover.
-_LEAST_ROOM, _MOST_ROOM = 1, 3
 _PORT_PATIENCE = 60  # seconds for the provider to delete its ports
 
 
@@ -86,17 +79,7 @@ class LoadBalancers(Mapper[LoadBalancer]):
     def own_parts(self) -> dict[str, str]:
         """The port of each VIP, and those that a provider has added on its networks."""
         balancers = [each for each in self.objects.values() if self.is_resource(each)]
-        parts = {each["vip_port_id"]: each["id"] for each in balancers}
-        for uuid, port in self.view.inventory.objects["port"].items() if balancers else ():
-            if (
-                uuid not in parts
-                and port["name"].startswith(_PROVIDERS_PORTS)
-                and (whole := _served_by(port, balancers))
-            ):
-                parts[uuid] = whole["id"]
-        names = self.view.reach.names["port"]  # `existing` may look for one
-        ports = self.view.inventory.objects["port"]
-        return {uuid: whole for uuid, whole in parts.items() if ports.get(uuid, {}).get("name") not in names}
+        return provider_ports.owners(self.view, balancers)
 
     def parts(self, survey: Survey) -> Iterator[Resource]:
         """A provider's own ports hold addresses that no plan chose."""
@@ -177,7 +160,7 @@ class LoadBalancers(Mapper[LoadBalancer]):
         yield from listeners.clashes(thing, values) if thing else ()
         has_monitor = any(each["monitor"] for each in values["listeners"].values())
         if step.op == "create" and (provider != OVN or has_monitor):
-            yield from _of_room(context, step.end, _LEAST_ROOM if provider == OVN else _MOST_ROOM)
+            yield from provider_ports.of_room(context, step.end, provider)
 
     def _provider_of(self, values: LoadBalancer, thing: Json | None) -> str | None:
         """No API shows the default one."""
@@ -279,43 +262,11 @@ class LoadBalancers(Mapper[LoadBalancer]):
         for _ in patiently(_PORT_PATIENCE):
             if not (port := ports.find(uuid)):
                 self.view.inventory.remove("port", uuid)
-            if not (port and port["name"].startswith(_PROVIDERS_PORTS)):
+            if not (port and provider_ports.is_made_by_provider(port)):
                 return
 
     def unmark(self, thing: Json) -> None:
         balancer = self.cloud.octavia.ready(thing["id"])
         self._relabel(
             balancer, balancer["name"], description_of(balancer), sorted(balancer.get("tags") or ())
-        )
-
-
-def _served_by(port: Json, balancers: list[Json]) -> Json | None:
-    """An amphora may send from its VIP. Other ports lie on a subnet of the VIP or of the members."""
-    pairs = {each["ip_address"] for each in port.get("allowed_address_pairs") or ()}
-    subnets = {each["subnet_id"] for each in port["fixed_ips"]}
-    if port["device_owner"] == "Octavia":
-        return None  # the VIP of a load balancer that is not listed
-    near = (each for each in balancers if not subnets.isdisjoint(listeners.subnets_of(each)))
-    return next((each for each in near if not pairs or each["vip_address"] in pairs), None)
-
-
-def _of_room(context: PlanContext, balancer: Resource[LoadBalancer], most: int) -> Iterator[Diagnostic]:
-    subnet = context.planned(SUBNET, balancer.values["subnet"])
-    if not (subnet and subnet.values["cidr"]):
-        return
-    lasting = context.lasting("subnet", subnet.id) or {"id": None}
-    staying = (port for port in context.inventory.objects["port"].values() if not context.is_changed(port))
-    taken = {
-        ip["ip_address"] for port in staying for ip in port["fixed_ips"] if ip["subnet_id"] == lasting["id"]
-    }
-    taken |= {*context.planned_addresses[subnet.id], *subnet.values["dhcp_addresses"]}
-    pools = capacity(subnet)
-    new = (each for each in LOAD_BALANCER.among(context.plan.outlook.values()) if each.id in context.made)
-    count = sum(each.values["subnet"] == subnet.id for each in new)
-    if (free := pools.size - len({n for n in map(ip_number, taken) if n in pools})) < most * count:
-        room = f"{context.name(subnet)} will have {counted(free, 'free address', 'free addresses')}"
-        message = f"{room}, and for each load balancer the provider takes up to {most} more"
-        found = error if free < _LEAST_ROOM * count else warning
-        yield found(
-            "no-room-for-provider", message, "grow its allocation_pools, or free an address", path=("subnet",)
         )

@@ -40,13 +40,13 @@ def add_parts(service: Octavia, balancers: list[Json], scope: Json) -> None:
     """Gives each its `parts`, by the listener's name. Members take a call for each pool."""
     ids = {each["id"] for balancer in balancers for each in balancer["listeners"]}
     found = [each for each in service.all("listeners", **scope) if each["id"] in ids] if ids else []
-    pool_ids = {each["default_pool_id"] for each in found} - {None}
+    pool_ids = {each.get("default_pool_id") for each in found} - {None}
     pools = (
         {each["id"]: each for each in service.all("pools", **scope) if each["id"] in pool_ids}
         if pool_ids
         else {}
     )
-    is_monitored = any(each["healthmonitor_id"] for each in pools.values())
+    is_monitored = any(each.get("healthmonitor_id") for each in pools.values())
     monitors = {each["id"]: each for each in service.all("healthmonitors", **scope)} if is_monitored else {}
     with ThreadPoolExecutor(_AT_ONCE) as threads:
         members = dict(zip(pools, threads.map(service.members, pools.values()), strict=True))
@@ -54,12 +54,12 @@ def add_parts(service: Octavia, balancers: list[Json], scope: Json) -> None:
         own = [each for each in found if {"id": balancer["id"]} in each["loadbalancers"]]
         uses, balancer["parts"] = Counter(each["name"] for each in own), {}
         for each in own:
-            pool = pools.get(each["default_pool_id"])
+            pool = pools.get(each.get("default_pool_id"))
             parts = Parts(
                 each,
                 pool,
-                members.get(each["default_pool_id"], []),
-                pool and monitors.get(pool["healthmonitor_id"]),
+                members.get(each.get("default_pool_id"), []),
+                pool and monitors.get(pool.get("healthmonitor_id")),
             )
             is_named = each["name"] and uses[each["name"]] == 1
             balancer["parts"][each["name"] if is_named else "{}-{}".format(*parts.socket)] = parts
@@ -71,7 +71,7 @@ def _parts_of(balancer: Json) -> dict[str, Parts]:
 
 def subnets_of(balancer: Json) -> set[str]:
     members = (each for parts in _parts_of(balancer).values() for each in parts.members)
-    return {balancer["vip_subnet_id"], *(each["subnet_id"] for each in members if each["subnet_id"])}
+    return {balancer["vip_subnet_id"], *(each["subnet_id"] for each in members if each.get("subnet_id"))}
 
 
 def read(balancer: Json, known: Mapping[str, Listener], knows_provider: bool) -> dict[str, Listener]:
@@ -105,7 +105,7 @@ def _allowed(listener: Json) -> list[str] | None:
 def _monitor(monitor: Json) -> Monitor:
     return {
         "type": monitor["type"].lower(),
-        "path": monitor["url_path"],
+        "path": monitor.get("url_path") if monitor["type"] in ("HTTP", "HTTPS") else None,
         "delay": monitor["delay"],
         "timeout": monitor["timeout"],
         "max_retries": monitor["max_retries"],
@@ -254,7 +254,7 @@ class Writer:
             self._update(
                 "healthmonitor",
                 present,
-                {name: value for name, value in body.items() if present[name] != value},
+                {name: value for name, value in body.items() if present.get(name) != value},
             )
         else:
             body |= {"type": wanted["type"].upper(), "pool_id": pool["id"]}

@@ -1,0 +1,293 @@
+"""A server's attributes. `model/interfaces.py` has its interfaces, and `model/images.py` its image."""
+
+from typing import Annotated, NotRequired, TypedDict
+
+from topoplan.planner.model import shapes
+from topoplan.planner.model.attributes import (
+    WORD,
+    Attr,
+    Record,
+    Ref,
+    SetOf,
+    TextOr,
+    ValueType,
+    defined,
+    explained,
+    integer,
+    one_of,
+)
+from topoplan.planner.model.common import METADATA, Described
+from topoplan.planner.model.images import IMAGE, Selector
+from topoplan.planner.model.interfaces import (
+    AUTO,
+    INTERFACES,
+    Interface,
+    Networks,
+    WrittenInterface,
+)
+from topoplan.planner.model.kinds.security_group import MEMBERSHIP
+
+MAX_USER_DATA_BYTES = 65535 // 4 * 3  # Nova takes 65,535 bytes of base64
+OWN_TEXT = "text"  # among `user_data_inputs`, what was written around the values
+
+_NO_SEPARATOR = explained(
+    {"not": {"type": "string", "pattern": "[/,]"}},
+    "holds a slash or a comma, which Nova refuses in a tag",
+    "use another character",
+)
+_TAG = ValueType(defined("word") | {"maxLength": 60, "allOf": [_NO_SEPARATOR]}, shapes.TEXT)
+_USER_DATA = ValueType(
+    {"type": "string", "maxLength": MAX_USER_DATA_BYTES}, shapes.matching("sha256:[0-9a-f]{64}", "a digest")
+)
+_NETWORKS = Attr(
+    "Its interfaces: a list in order, `none`, or `auto` for the project's one network, "
+    "which is built if there is none.",
+    Networks(
+        (AUTO, "none"),
+        "mixes with nothing else, so it cannot stand in a list",
+        "write `networks: auto`, `networks: none`, or a list of networks",
+    ),
+    required=True,
+    late=True,
+    stored_in="interfaces",
+    earlier={
+        "1.0": Attr(
+            "Its interfaces, in order. Left out: the one network available to its project.",
+            Networks(
+                (),
+                "needs format version 1.1, and this stack has 1.0",
+                'write `version: "1.1"` at the top of the file; every server must then say its `networks`',
+            ),
+        )
+    },
+)
+
+
+_NEEDED_IMAGE = Attr("The name or id of the image to boot.", WORD, required=True, replaces=True)
+_NEEDED_FLAVOR = Attr("The name or id of its flavor.", required=True)
+_NOTE = Attr("", since="1.2", written=False, sparse=True, quiet=True)
+
+
+class BootVolume(TypedDict):
+    size: Annotated[int, Attr("In GiB.", integer(1), required=True)]
+    volume_type: Annotated[str | None, Attr("The name or id of its type. Left out: the cloud's default.")]
+
+
+class Rollout(TypedDict):
+    batch: Annotated[int, Attr("How many instances may be down at once.", integer(1), required=True)]
+
+
+def _show_boot_volume(volume: BootVolume) -> str:
+    return f"{volume['size']} GiB" + (f" of type {name}" if (name := volume["volume_type"]) else "")
+
+
+class Server(Described):
+    image: Annotated[
+        str | Selector | None,
+        Attr(
+            "The name or id of the image to boot, or a selector. A physical host has none.",
+            IMAGE,
+            replaces=True,
+            earlier=dict.fromkeys(("1.0", "1.1"), _NEEDED_IMAGE),
+        ),
+    ]
+    image_id: Annotated[str | None, Attr("What a selector chose.", since="1.2", written=False)]
+    flavor: Annotated[
+        str | None,
+        Attr(
+            "The name or id of its flavor. A physical host has none.",
+            earlier=dict.fromkeys(("1.0", "1.1"), _NEEDED_FLAVOR),
+        ),
+    ]
+    networks: NotRequired[Annotated[list[WrittenInterface] | str, _NETWORKS]]
+    interfaces: Annotated[
+        list[Interface], Attr("In order.", INTERFACES, default=[], written=False, allocated=True)
+    ]
+    key_name: Annotated[
+        str | None,
+        Attr(
+            "The name of the key pair to install.",
+            widened=Ref("key_pair", or_name=True),
+            replaces=True,
+        ),
+    ]
+    key_pair: Annotated[
+        str | None,
+        Attr(
+            "The declared pair that `key_name` means.", Ref("key_pair", weak=True), since="1.2", written=False
+        ),
+    ]
+    user_data: Annotated[
+        str | None,
+        Attr(
+            f"What cloud-init runs, up to {MAX_USER_DATA_BYTES:,} bytes. "
+            "Plans and the ledger show only a digest.",
+            _USER_DATA,
+            replaces=True,
+            secret=True,
+            late=True,
+        ),
+    ]
+    user_data_file: NotRequired[
+        Annotated[
+            str,
+            Attr(
+                "A file that holds the user data, relative to this file. "
+                "Changing what it holds replaces the resource.",
+                ValueType(defined("path"), shapes.TEXT),
+            ),
+        ]
+    ]
+    user_data_template: NotRequired[
+        Annotated[
+            str,
+            Attr(
+                "A Jinja2 template for the user data, relative to this file. It sees `var`, `each`, `this` "
+                "and each kind. Changing the text that it gives replaces the resource.",
+                ValueType(defined("path"), shapes.TEXT),
+                since="1.2",
+            ),
+        ]
+    ]
+    user_data_inputs: NotRequired[
+        Annotated[
+            str,
+            Attr(
+                "A line for each variable that went into it, with a digest, to tell why it changes.",
+                ValueType(defined("text"), shapes.TEXT),
+                since="1.2",
+                written=False,
+                sparse=True,
+                quiet=True,
+            ),
+        ]
+    ]
+    user_data_base64: NotRequired[
+        Annotated[str, Attr("What that file holds, if it is not text.", written=False)]
+    ]
+    user_data_digest: NotRequired[
+        Annotated[str | None, Attr("Stands in for ignored user data.", written=False)]
+    ]
+    availability_zone: Annotated[
+        str | None,
+        Attr(
+            "The zone to run in. Its own ports have the owner compute:<zone>, by default compute:nova.",
+            replaces=True,
+        ),
+    ]
+    metadata: Annotated[
+        dict[str, str],
+        Attr(
+            "Keys and values of up to 255 characters. Values are kept as text, as typed.",
+            METADATA,
+            default={},
+            private=True,
+            late=True,
+        ),
+    ]
+    security_groups: Annotated[list[str], MEMBERSHIP]
+    server_group: Annotated[
+        str | None,
+        Attr("The key of the group that places it.", Ref("server_group"), replaces=True, since="1.2"),
+    ]
+    boot_volume: Annotated[
+        str | BootVolume | None,
+        Attr(
+            "A volume made from `image` and deleted with the server, or the key of one that outlives it.",
+            TextOr(Ref("volume"), Record(BootVolume, _show_boot_volume)),
+            replaces=True,
+            since="1.2",
+        ),
+    ]
+    volumes: Annotated[
+        list[str],
+        Attr(
+            "The keys of the volumes to attach. They outlive it.",
+            SetOf(Ref("volume")),
+            default=[],
+            since="1.2",
+        ),
+    ]
+    config_drive: Annotated[
+        bool, Attr("Whether it gets its metadata on a disk too.", default=False, replaces=True, since="1.2")
+    ]
+    power_state: Annotated[
+        str | None,
+        Attr("Left out: not managed.", one_of("running", "stopped"), since="1.2", unmanaged_if_left_out=True),
+    ]
+    on_image_change: NotRequired[
+        Annotated[
+            str,
+            Attr(
+                "`rebuild` keeps its id, ports and volumes. Its own disk is lost either way.",
+                one_of("replace", "rebuild"),
+                default="replace",
+                since="1.2",
+            ),
+        ]
+    ]
+    rollout: NotRequired[
+        Annotated[
+            Rollout,
+            Attr(
+                "How its instances take turns to go down. Left out: one at a time.",
+                Record(Rollout),
+                since="1.2",
+            ),
+        ]
+    ]
+    # Counts its rebuilds, so that a step can tell one from another way to write the same image.
+    rebuilds: NotRequired[Annotated[int, _NOTE]]
+    # Whether the files state an interface's port security. If not, it stays as the server was adopted.
+    states_port_security: NotRequired[Annotated[bool, _NOTE]]
+    tags: Annotated[
+        list[str],
+        Attr(
+            "A set of up to 50 tags, of up to 60 characters, without / or commas.",
+            SetOf(_TAG, maxItems=50),
+            default=[],
+        ),
+    ]
+
+
+def zone_and_host(written: str | None) -> tuple[str, str]:
+    """An admin may write `zone:host` or `zone:host:node`. What is left out is empty."""
+    zone, _, rest = (written or "").partition(":")
+    return zone, rest.partition(":")[0]
+
+
+def image_named(values: Server) -> str | None:
+    """The name or id of the very image, if it is known."""
+    return values["image_id"] if isinstance(image := values["image"], dict) else image
+
+
+def flavor_named(values: Server) -> str:
+    """On a cloud every server has one."""
+    return values["flavor"] or ""
+
+
+def own_boot_volume(values: Server) -> BootVolume | None:
+    return volume if isinstance(volume := values["boot_volume"], dict) else None
+
+
+def declared_boot_volume(values: Server) -> str | None:
+    return volume if isinstance(volume := values["boot_volume"], str) else None
+
+
+def declared_volumes(values: Server) -> list[str]:
+    """The one that it boots from comes first."""
+    return [*filter(None, [declared_boot_volume(values)]), *values["volumes"]]
+
+
+def is_rebuilt(old: Server, new: Server) -> bool:
+    return new.get("rebuilds", 0) > old.get("rebuilds", 0)
+
+
+def is_resized(old: Server, new: Server) -> bool:
+    return bool(old["flavor"] and new["flavor"]) and old["flavor"] != new["flavor"]
+
+
+def device_owner(values: Server) -> str:
+    """Of the ports that are made for it."""
+    zone = values["availability_zone"]
+    return f"compute:{zone_and_host(zone)[0] or 'nova'}" if zone else "compute:nova"

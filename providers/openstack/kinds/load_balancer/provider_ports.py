@@ -1,0 +1,69 @@
+"""The ports that Octavia and its providers make for a load balancer (LB-2)."""
+
+from collections.abc import Iterator
+
+from topoplan.planner.engine.claims.capacity import capacity
+from topoplan.planner.model.diagnostics import Diagnostic, error, warning
+from topoplan.planner.model.ip import ip_number
+from topoplan.planner.model.kinds.load_balancer import LOAD_BALANCER, LoadBalancer
+from topoplan.planner.model.kinds.subnet import SUBNET
+from topoplan.planner.model.listeners import OVN
+from topoplan.planner.model.resources import Resource
+from topoplan.planner.model.wording import counted
+from topoplan.providers.openstack.kinds.load_balancer import listeners
+from topoplan.providers.openstack.plan_context import PlanContext
+from topoplan.providers.openstack.services.http import Json
+from topoplan.providers.openstack.view import CloudView
+
+_PROVIDERS_PORTS = ("octavia-lb-", "ovn-lb-")  # how their names begin
+# The addresses that an amphora takes besides the VIP: one, two with a standby, and one more in a failover.
+_LEAST_ROOM, _MOST_ROOM = 1, 3
+
+
+def is_made_by_provider(port: Json) -> bool:
+    return bool(port["name"].startswith(_PROVIDERS_PORTS))
+
+
+def owners(view: CloudView, balancers: list[Json]) -> dict[str, str]:
+    """By the id of each such port, that of its load balancer."""
+    found, ports = {each["vip_port_id"]: each["id"] for each in balancers}, view.inventory.objects["port"]
+    for uuid, port in ports.items() if balancers else ():
+        if uuid not in found and is_made_by_provider(port) and (whole := _served_by(port, balancers)):
+            found[uuid] = whole["id"]
+    sought = view.reach.names["port"]  # by `existing`
+    return {uuid: whole for uuid, whole in found.items() if ports.get(uuid, {}).get("name") not in sought}
+
+
+def _served_by(port: Json, balancers: list[Json]) -> Json | None:
+    """An amphora may send from its VIP. Other ports lie on a subnet of the VIP or of the members."""
+    pairs = {each["ip_address"] for each in port.get("allowed_address_pairs") or ()}
+    subnets = {each["subnet_id"] for each in port["fixed_ips"]}
+    if port["device_owner"] == "Octavia":
+        return None  # the VIP of a load balancer that is not listed
+    near = (each for each in balancers if not subnets.isdisjoint(listeners.subnets_of(each)))
+    return next((each for each in near if not pairs or each["vip_address"] in pairs), None)
+
+
+def of_room(
+    context: PlanContext, balancer: Resource[LoadBalancer], provider: str | None
+) -> Iterator[Diagnostic]:
+    most = _LEAST_ROOM if provider == OVN else _MOST_ROOM
+    subnet = context.planned(SUBNET, balancer.values["subnet"])
+    if not (subnet and subnet.values["cidr"]):
+        return
+    lasting = context.lasting("subnet", subnet.id) or {"id": None}
+    staying = (port for port in context.inventory.objects["port"].values() if not context.is_changed(port))
+    taken = {
+        ip["ip_address"] for port in staying for ip in port["fixed_ips"] if ip["subnet_id"] == lasting["id"]
+    }
+    taken |= {*context.planned_addresses[subnet.id], *subnet.values["dhcp_addresses"]}
+    pools = capacity(subnet)
+    new = (each for each in LOAD_BALANCER.among(context.plan.outlook.values()) if each.id in context.made)
+    count = sum(each.values["subnet"] == subnet.id for each in new)
+    if (free := pools.size - len({n for n in map(ip_number, taken) if n in pools})) < most * count:
+        room = f"{context.name(subnet)} will have {counted(free, 'free address', 'free addresses')}"
+        message = f"{room}, and for each load balancer the provider takes up to {most} more"
+        found = error if free < _LEAST_ROOM * count else warning
+        yield found(
+            "no-room-for-provider", message, "grow its allocation_pools, or free an address", path=("subnet",)
+        )
