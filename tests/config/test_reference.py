@@ -22,7 +22,7 @@ def _keys(heading):
 def test_every_attribute_is_listed_and_marked(kind):
     written = (each for each in kind.record.written_in(NEWEST) if each.name != "protect")
     expected = {each.name: each.declared.replaces for each in written}
-    expected |= {name: True for name in expected if name.startswith("user_data_")}  # they become `user_data`
+    expected |= {name: True for name in expected if name.startswith(("user_data_", "public_key_"))}
     common = {key: mark for key, mark in _keys("## Resources").items() if key in kind.attributes}
     assert common | _keys(f"### `{kind.section}`") == expected
 

@@ -31,6 +31,7 @@ OF_SUBSTANCE = {
     "unreadable-file",
     "too-many-resources",
     "route-host-bits",
+    "bad-public-key",
     "invalid-default-range",
     "invalid-module",
     "move-conflict",

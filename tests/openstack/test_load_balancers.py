@@ -3,7 +3,8 @@
 import pytest
 
 from tests.openstack.driving import actions, codes
-from tests.openstack.stacks import lan
+from tests.openstack.lab import addresses
+from tests.openstack.stacks import SERVER, lan
 from tests.openstack.test_importing import adopt_all
 
 pytestmark = pytest.mark.openstack
@@ -112,3 +113,23 @@ def test_a_load_balancer_is_imported_and_used_by_another_stack(stack, stack_of, 
         "outputs": {"ip": "${load_balancer.front.ip}"},
     }
     assert stack_of("alice", "blog").write(user).apply()["outputs"] == {"ip": made["vip_address"]}
+
+
+@pytest.mark.has_gateway
+def test_members_and_pairs_that_the_cloud_chooses_are_filled_in(stack, admin, alice):
+    admin.lan("campus", "10.7.0.0/24", shared=True)
+    pairs = [{"ip_address": "${floating_ip.spare.ip}"}]
+    servers = {
+        "far": SERVER | {"networks": ["campus"]},
+        "near": SERVER | {"networks": [{"network": "app", "allowed_address_pairs": pairs}]},
+    }
+    document = balanced(listeners={"web": {"port": 80, "members": ["far", "near"]}})
+    document |= {"servers": servers, "floating_ips": {"spare": {"network": "public"}}}
+    document["networks"] |= {"campus": {"existing": True}, "public": {"existing": True}}
+    unknown = {each["address"]: each["unknown"] for each in stack.write(document).plan()["changes"]}
+    assert (unknown["load_balancer.front"], unknown["server.near"]) == (["listeners"], ["networks"])
+    stack.apply()
+    members = stack.assert_settled()["load_balancer.front"]["listeners"]["web"]["members"]
+    assert members == ["10.0.0.5", *addresses(alice.port_of("far"))]
+    (pair,) = alice.port_of("near")["allowed_address_pairs"]
+    assert pair["ip_address"] == alice.all("floating_ip")[0]["floating_ip_address"]

@@ -1,6 +1,7 @@
 """What a server boots from and with: its image, its boot volume and its key (BOOT-1 to BOOT-5, RBD-1)."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from topoplan.planner.engine.access import usable
 from topoplan.planner.engine.addresses.requests import is_made_anew
@@ -55,8 +56,8 @@ def _resolve_boot_volume(draft: Draft, wanted: Wanted[Server], values: Server) -
         if is_new and not (volume.values["image"] or volume.values["snapshot"]):
             message = f"{draft.name(volume)} will be empty, so nothing can boot from it"
             hint = "give it an `image` or a `snapshot`"
-            found = error if draft.capabilities.remote else warning
-            draft.report(wanted, found("not-bootable", message, hint, path=("boot_volume",)))
+            found = error("not-bootable", message, hint, path=("boot_volume",))
+            draft.report(wanted, found if draft.capabilities.remote else replace(found, severity="warning"))
 
 
 def _resolve_key(draft: Draft, wanted: Wanted[Server], values: Server) -> None:

@@ -48,7 +48,7 @@ class LoadBalancers:
 
     def settle(self) -> None:
         for request, values in self._balancers:
-            wanted = request.wanted
+            wanted: Wanted[LoadBalancer] = request.wanted
             if wanted.id not in self._draft.refused:
                 granted = (each for each in request.fixed_ips if each["subnet"] == values["subnet"])
                 values["vip_address"] = next((each["ip_address"] for each in granted), None)

@@ -8,7 +8,7 @@ from topoplan.planner.model.claims import Claim
 from topoplan.planner.model.common import Described
 from topoplan.planner.model.disruptions import Effects, lost_addresses
 from topoplan.planner.model.fixed_ips import Binding, FixedIp, NamedAddress, address_claims, bindings
-from topoplan.planner.model.kind import Drawing, Find, Importer, Kind
+from topoplan.planner.model.kind import Drawing, Find, Importer, Kind, Wire
 from topoplan.planner.model.kinds.subnet import SUBNET, can_be_named, misplaced
 from topoplan.planner.model.listeners import LISTENERS, Listener, with_addresses
 from topoplan.planner.model.resources import Resource, Values
@@ -68,6 +68,10 @@ def _derived(shown: LoadBalancer) -> Values:
     return {"addresses": [shown["vip_address"]] if shown["vip_address"] else []}
 
 
+def _wires(balancer: Resource[LoadBalancer]) -> list[Wire]:
+    return [(balancer.values["subnet"], balancer.id)]
+
+
 def _details(values: LoadBalancer) -> list[str]:
     ports = (f"{each['protocol']} {each['port']}" for each in values["listeners"].values())
     return [*filter(None, [values["vip_address"]]), *ports]
@@ -112,6 +116,6 @@ LOAD_BALANCER = Kind(
     repeats=("addresses",),
     columns=("subnet", "vip_address", "provider"),
     bindings=_bindings,
-    drawing=Drawing("polygon", lambda balancer: [(balancer.values["subnet"], balancer.id)], _details),
+    drawing=Drawing("polygon", _wires, _details),
     imported=_imported,
 )

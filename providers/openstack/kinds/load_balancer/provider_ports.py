@@ -1,9 +1,10 @@
 """The ports that Octavia and its providers make for a load balancer (LB-2)."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from topoplan.planner.engine.claims.capacity import capacity
-from topoplan.planner.model.diagnostics import Diagnostic, error, warning
+from topoplan.planner.model.diagnostics import Diagnostic, error
 from topoplan.planner.model.ip import ip_number
 from topoplan.planner.model.kinds.load_balancer import LOAD_BALANCER, LoadBalancer
 from topoplan.planner.model.kinds.subnet import SUBNET
@@ -63,7 +64,7 @@ def of_room(
     if (free := pools.size - len({n for n in map(ip_number, taken) if n in pools})) < most * count:
         room = f"{context.name(subnet)} will have {counted(free, 'free address', 'free addresses')}"
         message = f"{room}, and for each load balancer the provider takes up to {most} more"
-        found = error if free < _LEAST_ROOM * count else warning
-        yield found(
+        found = error(
             "no-room-for-provider", message, "grow its allocation_pools, or free an address", path=("subnet",)
         )
+        yield found if free < _LEAST_ROOM * count else replace(found, severity="warning")
