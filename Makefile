@@ -30,6 +30,7 @@ test-openstack test-pretend: .venv/.installed
 
 schemas: .venv/.installed
 	$(BIN)/python -m topoplan.planner.config.schema.generating
+	$(BIN)/python -m tests.config.key_tables
 
 bench: .venv/.installed
 	$(BIN)/python -m tests.benchmarks.planning $(BENCH)

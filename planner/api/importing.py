@@ -1,72 +1,96 @@
 """`import`: a stack's file for what a cloud already has. It writes to neither the cloud nor the ledger."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from topoplan.planner.api.import_config import Adoption
+from topoplan.planner.api.imports.adoption import Adoption
+from topoplan.planner.api.imports.selection import Scope, Selection, select
+from topoplan.planner.api.imports.terraform import Takeover, named_ids
 from topoplan.planner.api.ledgers import open_ledger
 from topoplan.planner.api.plugins import find_provider
-from topoplan.planner.applying.provider import CloudProvider, Discovery
+from topoplan.planner.applying.provider import CloudProvider
 from topoplan.planner.applying.surveying import whole_world
+from topoplan.planner.config.tfstate import read_state
 from topoplan.planner.model.address import natural
 from topoplan.planner.model.desired import Desired, ProviderChoice
 from topoplan.planner.model.diagnostics import Diagnostic, TopoplanError, error, warning
-from topoplan.planner.model.kinds import KINDS
-from topoplan.planner.model.resources import Resource, Values
-from topoplan.planner.model.wording import counted, listed
+from topoplan.planner.model.versions import NEWEST
+from topoplan.planner.model.wording import listed
+from topoplan.planner.render.handover import REMOVED_FILE, removed_blocks, with_user_data_explained
+from topoplan.planner.render.stack_file import stack_file
 
 
 class Imported(NamedTuple):
-    document: Values
+    text: str
+    adopted: int
     diagnostics: list[Diagnostic]
-
-    @property
-    def adopted(self) -> int:
-        sections = (self.document.get(kind.section, {}) for kind in KINDS.values())
-        return sum("adopt" in body for section in sections for body in section.values())
+    removed: str | None = None  # Terraform's blocks that let go of what is adopted
 
 
-def import_cloud(
-    stack: str,
-    choice: ProviderChoice,
-    state: str | None = None,
-    project: str | None = None,
-    all_projects: bool = False,
+def import_cloud(stack: str, choice: ProviderChoice, state: str | None, scope: Scope) -> Imported:
+    cloud = _Cloud(stack, choice, state, scope, scope.ids)
+    return cloud.written(select(cloud.found, scope))
+
+
+def import_terraform(
+    stack: str, choice: ProviderChoice, state: str | None, project: str | None, tfstate: str
 ) -> Imported:
-    if project and all_projects:
-        raise TopoplanError(error("usage", "--project and --all-projects exclude each other", "keep one"))
-    provider = find_provider(Desired(stack=stack, provider=choice))
-    assert isinstance(provider, CloudProvider)
-    world = whole_world(open_ledger(state), stack)
-    found = provider.discover(world)
-    survey, login = found.survey, found.survey.capabilities
-    if world.stack.binding not in (None, survey.binding):
-        message = f"stack {stack} is bound to another provider, cloud or project"
-        raise TopoplanError(error("binding-differs", message, "give --stack another name"))
-    if not login.admin and (all_projects or project not in (None, login.project)):
-        message = f"only an admin may import more than project {login.project}"
-        raise TopoplanError(error("admin-only", message, "leave the option out, or use an admin's login"))
+    instances = read_state(tfstate)
+    cloud = _Cloud(stack, choice, state, Scope(project), named_ids(instances))
+    takeover = Takeover(instances, cloud.found, cloud.everything, stack)
+    imported = cloud.written(takeover.selection, NEWEST)
+    removed = removed_blocks(takeover.taken, takeover.left)
+    return imported._replace(text=with_user_data_explained(imported.text), removed=removed)
 
-    asked = _in_scope(found, project, all_projects)
-    chosen = [each for each in asked if each.id not in found.foreign]
-    if not chosen:
-        where = "the cloud" if all_projects else f"project {project or login.project}"
-        message = f"{where} has nothing that is not managed already"
-        raise TopoplanError(*_left_out(found, asked), error("nothing-to-import", message, "check --project"))
-    seen = (*survey.unmanaged, *filter(None, survey.observed.values()))
-    everything = world.resources | {each.id: each for each in seen}
-    adoption = Adoption(chosen, everything, found.own, login, stack, project or login.project)
-    where_to = {"name": choice.name, "cloud": choice.cloud, "region": choice.region}
-    header = {
-        "version": adoption.version,
-        "stack": stack,
-        "project": project,
-        "provider": {name: value for name, value in where_to.items() if value},
-    }
-    document = {name: value for name, value in header.items() if value} | adoption.sections()
-    unsaid = {adoption.address(each): found.unmanaged_settings(each) for each in chosen}
-    return Imported(document, [*_left_out(found, asked), *adoption.diagnostics, *_not_in_file(unsaid)])
+
+class _Cloud:
+    """One look at the cloud, from which a selection is written."""
+
+    def __init__(
+        self, stack: str, choice: ProviderChoice, state: str | None, scope: Scope, named: Collection[str]
+    ) -> None:
+        if scope.project and scope.all_projects:
+            raise TopoplanError(error("usage", "--project and --all-projects exclude each other", "keep one"))
+        self._stack, self._choice, self._project = stack, choice, scope.project
+        provider = find_provider(Desired(stack=stack, provider=choice))
+        assert isinstance(provider, CloudProvider)
+        world = whole_world(open_ledger(state), stack)
+        self.found = provider.discover(world, named)
+        survey, login = self.found.survey, self.found.survey.capabilities
+        if world.stack.binding not in (None, survey.binding):
+            message = f"stack {stack} is bound to another provider, cloud or project"
+            raise TopoplanError(error("binding-differs", message, "give --stack another name"))
+        if not login.admin and (scope.all_projects or scope.project not in (None, login.project)):
+            message = f"only an admin may import more than project {login.project}"
+            raise TopoplanError(error("admin-only", message, "leave the option out, or use an admin's login"))
+        seen = (*survey.unmanaged, *filter(None, survey.observed.values()))
+        self.everything = world.resources | {each.id: each for each in seen}
+
+    def written(self, selection: Selection, version: str | None = None) -> Imported:
+        found, choice = self.found, self._choice
+        login = found.survey.capabilities
+        project = self._project or login.project
+        adoption = Adoption(selection, self.everything, found.own, login, self._stack, project)
+        where_to = {"name": choice.name, "cloud": choice.cloud, "region": choice.region}
+        header = {
+            "version": version or adoption.version,
+            "stack": self._stack,
+            "project": self._project,
+            "provider": {name: value for name, value in where_to.items() if value},
+        }
+        document = {name: value for name, value in header.items() if value} | adoption.sections()
+        unsaid = {
+            adoption.address(each): [
+                name
+                for name in found.unmanaged_settings(each)
+                if name not in selection.ignored.get(each.id, ())
+            ]
+            for each in selection.adopted
+        }
+        diagnostics = [*selection.diagnostics, *adoption.diagnostics, *_not_in_file(unsaid)]
+        return Imported(stack_file(document), len(selection.adopted), diagnostics)
 
 
 def _not_in_file(unsaid: dict[str, list[str]]) -> list[Diagnostic]:
@@ -88,29 +112,18 @@ def _not_in_file(unsaid: dict[str, list[str]]) -> list[Diagnostic]:
     return found
 
 
-def _in_scope(found: Discovery, project: str | None, all_projects: bool) -> list[Resource]:
-    """A stack whose ledger is lost takes back what it had, and not its neighbours too."""
-    unmanaged = found.survey.unmanaged
-    if all_projects:
-        return unmanaged
-    if found.own and not project:
-        return [each for each in unmanaged if each.id in found.own]
-    project = project or found.survey.capabilities.project
-    return [each for each in unmanaged if each.id in found.own or each.project == project]
-
-
-def _left_out(found: Discovery, asked: list[Resource]) -> list[Diagnostic]:
-    owners = Counter(found.foreign[each.id] for each in asked if each.id in found.foreign)
-    shares = [f"{counted(number, 'object')} of {owner}" for owner, number in sorted(owners.items())]
-    hint = "to take back a stack whose ledger is lost, give its name as --stack"
-    return [warning("not-imported", f"left out {listed(shares)}", hint)] if shares else []
-
-
-def write_new(path: Path, text: str) -> None:
-    try:
-        with path.open("x", encoding="utf-8") as file:
-            file.write(text)
-    except OSError as failure:
-        message = f"cannot write {path}: {failure.strerror}"
-        hint = "give --out a file that does not exist yet, in a directory that does"
-        raise TopoplanError(error("import-unwritable", message, hint)) from None
+def write_new(texts: Mapping[Path, str]) -> None:
+    """All of the files or none, and never over one that exists."""
+    made = []
+    for path, text in texts.items():
+        try:
+            with path.open("x", encoding="utf-8") as file:
+                made.append(path)
+                file.write(text)
+        except OSError as failure:
+            for each in made:
+                each.unlink()
+            message = f"cannot write {path}: {failure.strerror}"
+            hint = "give --out a file that does not exist yet, in a directory that does"
+            hint += f" and has no {REMOVED_FILE}" * (path.name == REMOVED_FILE)
+            raise TopoplanError(error("import-unwritable", message, hint)) from None

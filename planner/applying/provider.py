@@ -1,6 +1,6 @@
 """All that topoplan asks of a provider. They are found by the entry point `topoplan.providers`."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from threading import Event
 from typing import ClassVar, NamedTuple, Protocol, runtime_checkable
@@ -79,4 +79,5 @@ class CloudProvider(Provider, Protocol):
     def find_marked(self, world: World) -> dict[str, str]:
         """By declared address, the cloud's id of the object that has its mark and that the ledger lacks."""
 
-    def discover(self, world: World) -> Discovery: ...
+    def discover(self, world: World, named: Collection[str]) -> Discovery:
+        """`named` holds the cloud's ids of objects that are resources even if a server could own them."""

@@ -131,6 +131,8 @@ class Kind(Generic[V]):
     drawing: Drawing | None = None
     # Replaces what `import` would write for some attributes. None leaves one out.
     imported: Callable[[Resource[V], Importer], Values] = lambda resource, importer: {}
+    # The id of what `import` names it after, if it has no name but an address.
+    named_after: Callable[[V], str | None] = lambda values: None
 
     record: Record = field(init=False)
 

@@ -14,9 +14,17 @@ class _Dumper(yaml.SafeDumper):
         super().increase_indent(flow, False)
 
 
+def _level_of(key: object, outer: int) -> int:
+    """A resource's `overrides` are laid out like a section."""
+    return 1 if (key, outer) == ("overrides", _BLOCK_LEVELS - 1) else outer + 1
+
+
 def _node(dumper: _Dumper, value: object, level: int) -> yaml.Node:
     if isinstance(value, dict):
-        pairs = [(dumper.represent_data(key), _node(dumper, item, level + 1)) for key, item in value.items()]
+        pairs = [
+            (dumper.represent_data(key), _node(dumper, item, _level_of(key, level)))
+            for key, item in value.items()
+        ]
         return yaml.MappingNode("tag:yaml.org,2002:map", pairs, flow_style=level >= _BLOCK_LEVELS)
     if isinstance(value, list):
         is_long = len(value) > 1 and any(isinstance(item, dict) for item in value)

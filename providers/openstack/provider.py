@@ -1,6 +1,6 @@
 """The provider `openstack`."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import cached_property
 
 from topoplan.planner.applying.provider import Discovery, Supervision
@@ -113,8 +113,8 @@ class OpenStackProvider:
         self._marker.use_ledger(world.ledger)
         return match_marks(self._desired, Refresh(self._desired, world, self._cloud, self._marker))
 
-    def discover(self, world: World) -> Discovery:
-        seen = Refresh(self._desired, world, self._cloud, self._marker, every_kind=True)
+    def discover(self, world: World, named: Collection[str]) -> Discovery:
+        seen = Refresh(self._desired, world, self._cloud, self._marker, importing=named)
         if seen.servers.stubs:
             raise cell_down(seen.servers.stubs[0]["id"])
         found = Discovery(seen.survey(), {}, {}, seen.unmanaged_settings)

@@ -1,34 +1,31 @@
-"""docs/format.md says what the code does."""
-
-import re
-from pathlib import Path
+"""The manual says what the code does."""
 
 import pytest
 
+from tests.config.key_tables import PAGE, TABLE, generated, inner_record, record_at
 from topoplan.planner.config import limits
 from topoplan.planner.model.kinds import KINDS
 from topoplan.planner.model.versions import NEWEST
 
-PAGE = (Path(__file__).parents[2] / "docs" / "format.md").read_text(encoding="utf-8")
+
+def test_the_tables_of_keys_are_up_to_date():
+    assert PAGE.read_text("utf-8") == generated(), "run `make schemas`"
 
 
-def _keys(heading):
-    """From the first table under a heading: each key, and whether it is marked as replacing."""
-    table = re.search(r"(?m)(^\|.*\n)+", PAGE.partition(f"{heading}\n")[2])[0]
-    return {key: bool(mark) for key, mark in re.findall(r"(?m)^\| \**`(\w+)`\**( †)? \|", table)}
+def _paths(path):
+    yield path
+    for each in record_at(path).written_in(NEWEST):
+        yield from _paths(f"{path}.{each.name}") if inner_record(each.written_type) else ()
 
 
-@pytest.mark.parametrize("kind", KINDS.values(), ids=KINDS)
-def test_every_attribute_is_listed_and_marked(kind):
-    written = (each for each in kind.record.written_in(NEWEST) if each.name != "protect")
-    expected = {each.name: each.declared.replaces for each in written}
-    expected |= {name: True for name in expected if name.startswith(("user_data_", "public_key_"))}
-    common = {key: mark for key, mark in _keys("## Resources").items() if key in kind.attributes}
-    assert common | _keys(f"### `{kind.section}`") == expected
+def test_every_mapping_has_a_table():
+    shown = [list(record_at(path).attributes) for path in TABLE.findall(generated()) if path != "all"]
+    paths = (path for kind in KINDS.values() for path in _paths(kind.section))
+    assert [path for path in paths if list(record_at(path).attributes) not in shown] == []
 
 
 @pytest.mark.parametrize("name", [name for name in vars(limits) if name.startswith("MAX_")])
 def test_every_limit_is_stated(name):
     limit = getattr(limits, name)
     figure = f"{limit:,}" if limit % 2**20 else f"{limit >> 20} MiB"
-    assert f" {figure} " in PAGE.partition("## Limits\n")[2]
+    assert f" {figure} " in PAGE.with_name("input.md").read_text("utf-8").partition("## Limits\n")[2]

@@ -25,8 +25,7 @@ def adopt_all(stack, *options):
     for change in stack.converge()["changes"]:
         assert change["action"] == "adopt"
         edited = {name for name, value in change["after"].items() if change["before"][name] != value}
-        # Neutron stores neither of these.
-        assert edited <= {"name" if change["address"].startswith("floating_ip") else "dhcp_addresses"}, change
+        assert edited <= {"dhcp_addresses"}, change  # which Neutron does not store
     return yaml.safe_load(path.read_text())
 
 
@@ -62,12 +61,25 @@ def test_a_member_imports_its_project(stack, admin, alice):
     assert document["networks"]["public"] == {"existing": True, "id": alice.one("network", "public")["id"]}
     assert list(document["networks"]) == ["My-app", "auto-2", "public"]
     assert list(document["ports"]) == ["twin", "twin-2"]
+    assert (list(document["floating_ips"]), list(document["subnets"])) == (["web"], ["My-app", "auto", "no"])
     assert list(document["subnets"]["auto"]) == ["adopt", "network", "cidr"]
 
     assert codes(run_import(stack, "--format", "json").json) == ["nothing-to-import"]
     assert codes(run_import(stack, "--all-projects", "--format", "json").json) == ["admin-only"]
     stack.destroy()
     assert sorted(kind for kind, _ in admin.census() - empty) == ["network", "port", "subnet"]  # those of bob
+
+
+def test_tags_and_ids_pick_objects_and_what_they_use_is_existing(stack, alice):
+    network, subnet = alice.lan("app", "10.0.0.0/24")
+    alice.lan("other", "10.1.0.0/24")
+    alice.call("PUT", f"subnets/{subnet['id']}/tags", {"tags": ["shop", "red"]})
+    port = alice.create("port", network_id=network["id"])
+    for options in (["--tag", "blog"], ["--id", port["id"], "--id", "nothing"]):
+        assert codes(run_import(stack, "--format", "json", *options).json) == ["nothing-to-import"]
+    document = adopt_all(stack, "--tag", "shop", "--tag", "blog", "--id", port["id"])
+    assert document["networks"] == {"app": {"existing": True, "id": network["id"]}}
+    assert [each["app"]["adopt"] for each in (document["subnets"], document["ports"])] == [subnet["id"], port["id"]]
 
 
 def test_an_admin_imports_the_whole_cloud(stack_of, admin, alice):

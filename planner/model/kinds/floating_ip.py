@@ -185,5 +185,6 @@ FLOATING_IP = Kind(
     bindings=_bindings,
     drawing=Drawing("oval", _wires),
     imported=_imported,
+    named_after=target_of,
     disruptions=_disruptions,
 )

@@ -175,6 +175,7 @@ PORT = Kind(
     bindings=_bindings,
     drawing=Drawing("slanted", _wires),
     imported=_imported,
+    named_after=lambda values: values["network"],
     disruptions=_disruptions,
     idle_unless_used=True,
 )

@@ -292,4 +292,5 @@ SUBNET: Kind[Subnet] = Kind(
     columns=("network", "cidr", "gateway_ip", "service_types"),
     drawing=Drawing("rounded", _wires, _details),
     imported=_imported,
+    named_after=lambda values: values["network"],
 )

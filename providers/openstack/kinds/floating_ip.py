@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from topoplan.planner.model.address import default_name
 from topoplan.planner.model.diagnostics import Diagnostic, TopoplanError, error
 from topoplan.planner.model.ip import Block
 from topoplan.planner.model.kinds.floating_ip import FLOATING_IP, FloatingIp
@@ -36,12 +37,18 @@ class FloatingIps(NeutronMapper[FloatingIp]):
         cidrs = self._cidrs_on(thing["floating_network_id"])
         subnet = next((key for key, cidr in cidrs.items() if cidr and Block.parse(cidr).holds(address)), None)
         values: FloatingIp = self.common(thing, known) | {
-            "name": known["name"] if known else address,  # Neutron has none for it
+            "name": known["name"] if known else self._first_name(thing),
             "network": view.network_of(thing["floating_network_id"]),
             "subnet": subnet,
             "floating_ip_address": address,
         }
         return self._with_association(values, thing, known or FLOATING_IP.defaults)
+
+    def _first_name(self, thing: Json) -> str:
+        """Neutron has none for it."""
+        if adopter := self.view.adopters.get(thing["id"]):
+            return str(adopter.spec.get("name") or default_name(adopter.key))
+        return str(thing["floating_ip_address"])
 
     def _cidrs_on(self, network: str) -> dict[str | None, str | None]:
         """By the subnet's id. The ledger may know those that are hidden from this login."""

@@ -56,7 +56,9 @@ class KeyPairs(Mapper[KeyPair]):
     def is_resource(self, thing: Json) -> bool:
         """`import` leaves alone the user's pairs that no server of the project has."""
         servers = self.view.inventory.objects[SERVER.name].values()
-        is_used = any(each["key_name"] == thing["name"] for each in servers)
+        is_used = thing["name"] in self.view.named or any(
+            each["key_name"] == thing["name"] for each in servers
+        )
         return not self.view.is_importing or is_used or bool(self.view.marker.on(thing))
 
     def values(self, thing: Json, known: KeyPair | None) -> KeyPair:

@@ -1,5 +1,6 @@
 """The survey: what the cloud has now, in the form of the ledger's records."""
 
+from collections.abc import Collection
 from dataclasses import replace
 
 from topoplan.planner.model.desired import Desired
@@ -32,8 +33,15 @@ class Refresh:
     """One look at the cloud. It writes nothing."""
 
     def __init__(
-        self, desired: Desired, world: World, cloud: Cloud, marker: Marker, every_kind: bool = False
+        self,
+        desired: Desired,
+        world: World,
+        cloud: Cloud,
+        marker: Marker,
+        importing: Collection[str] | None = None,
     ) -> None:
+        """`importing` is given by `import`, which reads every kind: the ids that it is asked for."""
+        every_kind = importing is not None
         self._world, self._cloud, self._stack = world, cloud, world.stack.name
         records = (*world.resources.values(), *world.pending.get(self._stack, ()))
         own = [(each.kind, each.values) for each in records if each.stack == self._stack]
@@ -44,6 +52,7 @@ class Refresh:
         building = any(record.stack == AUTOMATIC for record in world.pending.get(self._stack, ()))
         for _ in patiently(_TOPOLOGY_PATIENCE):
             self.view = view = CloudView(desired, world, cloud, marker, MAPPERS.values(), every_kind)
+            view.named.update(importing or ())
             self.inventory, self.servers = view.inventory, view.mapper(Servers)
             Listing(view, kinds).run()
             if not building or all(

@@ -64,7 +64,8 @@ class Volumes(Mapper[Volume]):
         for uuid, volume in self.objects.items():
             server, attachment = on_server.get(uuid, ({}, {}))
             is_held = server or volume["attachments"] or volume["status"] == "deleting"
-            goes_with_server = self.view.is_importing and attachment.get("delete_on_termination")
+            is_unasked = self.view.is_importing and uuid not in self.view.named
+            goes_with_server = is_unasked and attachment.get("delete_on_termination")
             if (is_boot_volume(volume) and is_held) or (goes_with_server and self.root_of(server) is volume):
                 parts[uuid] = server.get("id", "")
         return parts

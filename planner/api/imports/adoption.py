@@ -2,10 +2,13 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
+from topoplan.planner.api.imports.instances import folded
+from topoplan.planner.api.imports.keys import Keys
+from topoplan.planner.api.imports.selection import Selection, cloud_id
 from topoplan.planner.config.schema.validators import body_validator
 from topoplan.planner.model.address import default_name, natural, split_index
 from topoplan.planner.model.attributes import Attribute
@@ -19,21 +22,19 @@ from topoplan.planner.model.routing import routers_by_subnet
 from topoplan.planner.model.versions import NEWEST, VERSIONS, is_before
 from topoplan.planner.model.world import Capabilities
 
-_LONGEST_KEY = 100
-_NOT_IN_KEYS = re.compile(r"[^\w.-]+")
 # A name that the format would refuse: none, one with outer spaces, or one that looks like a template.
 _UNWRITABLE = re.compile(r"^$|^ | $|\{\{[^{}]*\}\}|\{%[^{}]*%\}|<%[^<>]*%>")
 
 
 class Adoption:
-    """Writes only what differs from the defaults. What is used but not `chosen` becomes `existing`.
+    """Writes only what differs from the defaults. What is used but not adopted becomes `existing`.
 
     It is the `Importer` that each kind is given.
     """
 
     def __init__(
         self,
-        chosen: Iterable[Resource],
+        selection: Selection,
         everything: Mapping[str, Resource],
         former_keys: Mapping[str, str],
         login: Capabilities,
@@ -41,20 +42,21 @@ class Adoption:
         project: str,
     ) -> None:
         """`everything` and `former_keys` are by id. `project` is that of the stack."""
-        self._all, self._former_keys, self._login, self._project = everything, former_keys, login, project
+        self._all, self._login, self._project = everything, login, project
         self.admin = login.admin
-        held = [each for each in everything.values() if each.stack == stack]  # its other files declare these
-        self._keys = {each.id: each.key for each in held}
-        self._reserved = {(kind.name, key) for kind in KINDS.values() for key in kind.reserved_keys}
-        self._reserved |= {(each.kind, split_index(each.key)[0]) for each in held}
+        self._naming = Keys(everything, former_keys, selection.places, stack)
+        self._keys, self._ignored = self._naming.given, selection.ignored
         self._bodies: dict[str, dict[str, Values]] = defaultdict(dict)  # by kind and key
+        self._index: str | None = None  # of the instance that is being written
         self.diagnostics: list[Diagnostic] = []
-        ordered = sorted(chosen, key=lambda each: (each.id not in former_keys, natural(each.key), each.id))
+        ordered = sorted(selection.adopted, key=lambda each: _turn(each, former_keys))
         self._chosen = {each.id for each in ordered}
         routers, subnets = ROUTER.among(everything.values()), SUBNET.among(everything.values())
         self._router_of = {subnet: on[0].id for subnet, on in routers_by_subnet(routers, subnets).items()}
         for resource in ordered:
-            self._declare(resource, {})
+            self._naming.give(resource)
+        for resource_id in selection.existing:
+            self.key(resource_id)
         for resource in ordered:
             self._bodies[resource.kind][self._keys[resource.id]] = self._adopted(resource)
 
@@ -70,9 +72,7 @@ class Adoption:
 
     def sections(self) -> Values:
         return {
-            kind.section: {key: bodies[key] for key in sorted(bodies, key=natural)}
-            for kind in KINDS.values()
-            if (bodies := self._bodies[kind.name])
+            kind.section: _section(bodies) for kind in KINDS.values() if (bodies := self._bodies[kind.name])
         }
 
     def address(self, resource: Resource) -> str:
@@ -90,29 +90,21 @@ class Adoption:
     def report(self, resource: Resource, found: Diagnostic) -> None:
         self.diagnostics.append(replace(found, address=self.address(resource)))
 
-    def _declare(self, resource: Resource, body: Values) -> None:
-        kind, taken = resource.kind, self._bodies[resource.kind]
-        wish = default_name(self._former_keys.get(resource.id, "")) or resource.name
-        key = stem = _NOT_IN_KEYS.sub("-", wish).strip("-")[:_LONGEST_KEY] or kind
-        number = 1
-        while key in taken or (kind, key) in self._reserved:
-            number += 1
-            key = f"{stem}-{number}"
-        self._keys[resource.id], taken[key] = key, body
-
     def key(self, resource_id: str | None) -> str | None:
         if resource_id is None or resource_id in BUILT_IN:
             return resource_id
         if resource_id not in self._keys:
             used = self._all[resource_id]
-            body = {"existing": True, "id": _cloud_id(used)}
+            body = {"existing": True, "id": cloud_id(used)}
             if used.stack != UNMANAGED and KINDS[used.kind].numerous:  # the ledger finds these by name
                 body["name"] = used.name
-            self._declare(used, body)
-        return self._keys[resource_id]
+            self._bodies[used.kind][self._naming.give(used)] = body
+        base, index = split_index(self._keys[resource_id])
+        return base if index == self._index else self._keys[resource_id]
 
     def _adopted(self, resource: Resource) -> Values:
-        kind, values = KINDS[resource.kind], resource.values
+        kind, values, key = KINDS[resource.kind], resource.values, self._keys[resource.id]
+        self._index = split_index(key)[1]
         attributes = [each for each in kind.record.stored if each.declared.written and each.declared.imported]
         body = {
             each.name: self._written(each, values[each.name])
@@ -121,18 +113,19 @@ class Adoption:
         }
         if resource.project == self._project:
             del body["project"]
-        if resource.name == self._keys[resource.id] or not kind.named_in_cloud:
+        ignored = [*self._ignored.get(resource.id, ())]
+        if resource.name == default_name(key) or not kind.named_in_cloud:
             del body["name"]
         elif _UNWRITABLE.search(resource.name):
             del body["name"]
-            body["ignore_changes"] = ["name"]
-        body = {
-            name: value for name, value in (body | kind.imported(resource, self)).items() if value is not None
-        }
+            ignored.append("name")
+        own = kind.imported(resource, self)
+        body |= own | {"ignore_changes": sorted({*ignored, *own.get("ignore_changes", ())}) or None}
+        body = {name: value for name, value in body.items() if value is not None}
         body |= {
             each.name: None for each in attributes if each.declared.nullable and values[each.name] is None
         }
-        body["adopt"] = _cloud_id(resource)
+        body["adopt"] = cloud_id(resource)
         return {name: body[name] for name in ("adopt", *kind.attributes, "ignore_changes") if name in body}
 
     def _written(self, attribute: Attribute, value: Any) -> object:
@@ -145,6 +138,20 @@ def _can_say(version: str, kind: Kind, body: Values) -> bool:
     return not is_before(version, kind.since) and body_validator(version, kind.section).accepts(body)
 
 
-def _cloud_id(resource: Resource) -> str:
-    assert resource.cloud, "only what a cloud has is imported or used"
-    return str(resource.cloud["id"])
+def _turn(resource: Resource, former_keys: Mapping[str, str]) -> tuple[bool, bool, str, str]:
+    """What had a key gets it first, and what may be named after another object comes after that."""
+    is_dependent = bool(KINDS[resource.kind].named_after(resource.values))
+    return resource.id not in former_keys, is_dependent, natural(resource.key), resource.id
+
+
+def _section(bodies: Mapping[str, Values]) -> Values:
+    section: Values = {}
+    instances: dict[str, dict[str, Values]] = defaultdict(dict)
+    for key, body in bodies.items():
+        base, index = split_index(key)
+        if index is None:
+            section[key] = body
+        else:
+            instances[base][index] = body
+    section |= {base: folded(each) for base, each in instances.items()}
+    return {key: section[key] for key in sorted(section, key=natural)}

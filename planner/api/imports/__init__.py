@@ -1,0 +1,1 @@
+"""What `import` is made of: choosing objects of a cloud, and writing them as a stack."""
