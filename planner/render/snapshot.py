@@ -49,7 +49,7 @@ def render_snapshot(plan: Plan, directories: Sequence[Path]) -> str:
     placeless = [
         replace(
             each,
-            message=directory.sub("", each.message),
+            message=directory.sub("", each.message if is_later else each.message.replace(*each.reworded)),
             hint=each.hint and directory.sub("", each.hint),
             file=None,
             line=None,

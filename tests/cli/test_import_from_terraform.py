@@ -9,7 +9,12 @@ from topoplan.planner.config.tfstate import read_state
 
 def state(**resource):
     instance = {"index_key": "a", "attributes": {"id": "1", "admin_pass": "hunter2"}}
-    usual = {"mode": "managed", "type": "openstack_compute_instance_v2", "name": "web", "instances": [instance]}
+    usual = {
+        "mode": "managed",
+        "type": "openstack_compute_instance_v2",
+        "name": "web",
+        "instances": [instance],
+    }
     return json.dumps({"version": 4, "resources": [usual | resource]})
 
 

@@ -79,7 +79,10 @@ def test_tags_and_ids_pick_objects_and_what_they_use_is_existing(stack, alice):
         assert codes(run_import(stack, "--format", "json", *options).json) == ["nothing-to-import"]
     document = adopt_all(stack, "--tag", "shop", "--tag", "blog", "--id", port["id"])
     assert document["networks"] == {"app": {"existing": True, "id": network["id"]}}
-    assert [each["app"]["adopt"] for each in (document["subnets"], document["ports"])] == [subnet["id"], port["id"]]
+    assert [each["app"]["adopt"] for each in (document["subnets"], document["ports"])] == [
+        subnet["id"],
+        port["id"],
+    ]
 
 
 def test_an_admin_imports_the_whole_cloud(stack_of, admin, alice):

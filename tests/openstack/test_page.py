@@ -1,4 +1,4 @@
-"""The commands of docs/openstack.md, which need a cloud."""
+"""The pages whose commands need a cloud."""
 
 import pytest
 
@@ -6,11 +6,12 @@ from tests.test_docs import BLOCK, ROOT, Shell, run_console
 
 
 @pytest.mark.openstack
-def test_the_page_runs_from_top_to_bottom(tmp_path, admin, proxy, clouds):
+@pytest.mark.parametrize(("page", "consoles"), [("openstack.md", 5), ("start-cloud.md", 6)])
+def test_the_page_runs_from_top_to_bottom(tmp_path, admin, proxy, clouds, page, consoles):
     clouds(prod=proxy.cloud_entry("alice"))
     shell = Shell(tmp_path, tmp_path / "shell")
-    blocks = BLOCK.findall((ROOT / "docs/openstack.md").read_text("utf-8"))
-    assert [language for _, language, _, _ in blocks].count("console") == 5
+    blocks = BLOCK.findall((ROOT / "docs" / page).read_text("utf-8"))
+    assert [language for _, language, _, _ in blocks].count("console") == consoles
     for _, _, title, block in blocks:
         if title:
             (tmp_path / title).parent.mkdir(exist_ok=True)

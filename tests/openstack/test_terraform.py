@@ -32,7 +32,9 @@ def volumev3(admin):
 @pytest.fixture
 def terraform(tmp_path, proxy, clouds, volumev3):
     """The directory of a configuration that has been applied."""
-    clouds(terraform=lab.cloud_entry("alice"), alice=proxy.cloud_entry("alice"), prod=proxy.cloud_entry("alice"))
+    clouds(
+        terraform=lab.cloud_entry("alice"), alice=proxy.cloud_entry("alice"), prod=proxy.cloud_entry("alice")
+    )
     directory = copytree(Path(__file__).with_name("terraform"), tmp_path / "terraform")
     plugins = Path(os.path.realpath(program("tofu"))).parents[1] / "plugins"
     run("tofu", "init", f"-plugin-dir={plugins}", cwd=directory)
@@ -90,7 +92,9 @@ def test_a_state_is_handed_over_whole_and_no_server_restarts(terraform, stack, a
     assert (web["for_each"], web["networks"], web["volumes"]) == ([0, 1], [{"port": "web"}], ["data"])
     assert [each["name"] for each in web["overrides"].values()] == ["www1", "www2"]
     assert "# Terraform keeps only a hash of user_data" in text
-    assert document["routers"]["edge"]["routes"] == [{"destination": "192.168.0.0/24", "nexthop": "10.0.0.250"}]
+    assert document["routers"]["edge"]["routes"] == [
+        {"destination": "192.168.0.0/24", "nexthop": "10.0.0.250"}
+    ]
 
     state = run("tofu", "state", "pull", cwd=terraform)
     (tmp_path / "pulled").write_text(state)
@@ -156,7 +160,11 @@ def test_a_state_of_provider_3_with_what_real_states_gather(stack, alice, bob, t
         ("networking_router_v2", "edge", router),
         ("networking_router_interface_v2", "app", link | {"id": link["port_id"], "router_id": router["id"]}),
         ("networking_router_routes_v2", "all", {"id": router["id"], "router_id": router["id"]}),
-        ("networking_rbac_policy_v2", "bob", {"id": "1", "object_id": network["id"], "action": "access_as_shared"}),
+        (
+            "networking_rbac_policy_v2",
+            "bob",
+            {"id": "1", "object_id": network["id"], "action": "access_as_shared"},
+        ),
         ("networking_port_v2", "vip", *({"index_key": n, "attributes": e} for n, e in enumerate(ports))),
         ("networking_port_secgroup_associate_v2", "vip", {"id": ports[0]["id"], "port_id": ports[0]["id"]}),
         ("networking_floatingip_v2", "vip", floating),

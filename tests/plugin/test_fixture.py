@@ -131,3 +131,15 @@ def test_a_snapshot_of_diagnostics_holds_no_path(topoplan, tmp_path, monkeypatch
         snapshots.add(repr(topoplan.plan("stack")))
     (snapshot,) = snapshots
     assert topoplan.plan("stack").diagnostics[0].code in snapshot
+
+
+@pytest.mark.parametrize(
+    ("version", "words"),
+    [
+        ("1.1", "project default has no range of its own, and there is no shared one, for vlan; 1 more wanted, by"),
+        ("1.2", "network.app needs a segment id, but there is no segment range for vlan that project default may"),
+    ],
+)
+def test_snapshots_of_the_first_formats_keep_the_first_wording(topoplan, stack, version, words):
+    (stack / "main.yaml").write_text(f'version: "{version}"\nnetworks: {{app: {{network_type: vlan}}}}')
+    assert words in repr(topoplan.plan(stack))

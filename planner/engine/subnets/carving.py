@@ -187,10 +187,12 @@ class Carver:
             longest = BITS[pool.values["ip_version"]] - largest.bit_length() + 1
             room = f"its largest free block is a /{longest}" if largest else "it is full"
             names = listed([wanted.address for wanted in waiting])
-            wish = f"{len(waiting):,} more wanted, by {names}"
+            wish = f"{names} {'needs' if len(waiting) == 1 else 'each need'} one"
+            reworded = wish, f"{len(waiting):,} more wanted, by {names}"
             message = f"{self._draft.name(pool)} has no free /{length}: {room}; {wish}"
             hint = "add a prefix to the pool, or ask for a smaller subnet with prefixlen or default_prefixlen"
-            self._draft.report(waiting[0], error("pool-full", message, hint, path=("subnet_pool",)))
+            found = error("pool-full", message, hint, path=("subnet_pool",), reworded=reworded)
+            self._draft.report(waiting[0], found)
 
     def _check_quotas(self, requests: list[BlockRequest]) -> None:
         """Quota is counted per project that owns the subnets: in addresses, or for IPv6 in /64s."""

@@ -1,0 +1,16 @@
+version: "1.2"
+stack: peers
+variables: {nodes: 3}
+networks:
+  app: {}
+subnets:
+  app: {network: app, cidr: 10.0.0.0/29}
+servers:
+  db:
+    count: ${var.nodes}
+    image: debian-12
+    flavor: m1.small
+    networks: [app]
+    user_data: |
+      #cloud-config
+      runcmd: ["join --me ${this.ip} --peers ${server.db[*].ip}"]
