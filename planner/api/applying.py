@@ -2,46 +2,28 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
-from functools import cached_property
-from pathlib import Path
+from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
 from topoplan.planner.api.defaults import LOCK_TIMEOUT, PARALLELISM
-from topoplan.planner.api.ledgers import named_state, open_ledger
 from topoplan.planner.api.planning import Refused, Run
-from topoplan.planner.applying.verifying import Review, expect, verify
+from topoplan.planner.api.projecting import hand_over
+from topoplan.planner.applying.verifying import Review, verify
 from topoplan.planner.ledger import Author, Snapshot
-from topoplan.planner.model.diagnostics import Diagnostic, TopoplanError, warning
+from topoplan.planner.model.diagnostics import TopoplanError, warning
+from topoplan.planner.model.handover import Handover
 from topoplan.planner.model.kinds import references
 from topoplan.planner.model.plan import Plan, Step
 from topoplan.planner.model.resources import AUTOMATIC, Resource
 from topoplan.planner.model.wording import listed
+from topoplan.planner.model.workspace import AnyPlan, WorkspacePlan, plans_in
 from topoplan.planner.model.world import Survey, World
+from topoplan.planner.planning.reserved import meets_reservation
 
 if TYPE_CHECKING:
     from topoplan.planner.applying.saved_plan import SavedPlan
 
 _Confirm = Callable[[World, Survey], Plan]
-
-
-def resume(saved: "SavedPlan", state: str | None, require_state: bool) -> Run:
-    """The run that a saved plan came from. Its ledger is the recorded one, unless another is named."""
-    location = named_state(state)
-    ledger = open_ledger(saved.location if location is None else location, require=require_state)
-    with ledger.read() as snapshot:  # before a write could create the wrong ledger
-        saved.require_ledger(ledger.display, snapshot.identity)
-    return Run(saved.desired, ledger, saved.options, directory=Path())
-
-
-def expect_saved(path: Path, plan: Plan) -> list[Diagnostic]:
-    """The errors of `--expect-plan`. Review and merge run in different places, so locations don't count."""
-    from topoplan.planner.applying.saved_plan import load_plan
-
-    assert plan.basis
-    saved = load_plan(path)
-    if saved.review.ledger:
-        saved.require_ledger("this one", plan.basis.ledger)
-    return expect(saved.review.plan, plan)
 
 
 @dataclass
@@ -69,6 +51,10 @@ class Applier:
                 self._verified(saved.review, world, survey)
         return self._execute(lambda world, survey: self._verified(saved.review, world, survey))
 
+    def apply_turn(self, review: Review) -> Plan:
+        """One stack's part of a run that has been verified as a whole."""
+        return self._execute(lambda world, survey: self._verified(review, world, survey))
+
     def _replan(self, world: World, survey: Survey) -> Plan:
         plan = self.run.plan_in(world, survey)
         if not plan.ok:
@@ -85,7 +71,7 @@ class Applier:
     def _execute(self, confirm: _Confirm, plan: Plan | None = None, may_replan: bool = False) -> Plan:
         try:
             if self.run.provider.remote:
-                applied = self._on_cloud(confirm)
+                applied = self._on_cloud(self._renamed_first(confirm))
                 self._see_to_topologies(applied, may_replan)
             else:
                 applied = self._on_ledger(confirm, plan)
@@ -96,12 +82,30 @@ class Applier:
     def _on_ledger(self, confirm: _Confirm, plan: Plan | None) -> Plan:
         run, author = self.run, self._author
         with run.ledger.write(run.desired.stack, self.lock_timeout) as transaction:
-            if plan is None or not _is_current(plan, transaction):
-                world = transaction.world(run.desired.stack)
+            if plan is None or not is_current(plan, transaction):
+                world = run.world_in(transaction)
                 plan = confirm(world, run.provider.survey(world, True))
             assert plan.outcome
+            if handover := run.handover_in(transaction):
+                transaction.hand_over(handover, author)
             transaction.record(plan.outcome, plan.changes, author)
         return plan
+
+    def _renamed_first(self, confirm: _Confirm) -> _Confirm:
+        """The executor knows a stack by one name, so a confirmed plan renames it first."""
+        run = self.run
+        if not run.desired.renamed_from:
+            return confirm
+        with run.ledger.read() as snapshot:
+            if not run.handover_in(snapshot):
+                return confirm
+        with run.looking() as (world, survey):
+            plan = confirm(world, survey)
+        if errors := [each for each in run.provider.review(plan) if each.severity == "error"]:
+            raise TopoplanError(*errors)
+        hand_over(run.ledger, [run.desired], run.options, world.received, self._author, self.lock_timeout)
+        run.received = world.received
+        return partial(self._verified, replace(Review.of(plan), stack_serial=None))
 
     def _on_cloud(self, confirm: _Confirm) -> Plan:
         from topoplan.planner.applying.executor import execute
@@ -124,7 +128,8 @@ class Applier:
             return
         from topoplan.planner.applying.lease import Lease
 
-        sequel = replace(self, run=replace(self.run, options=replace(self.run.options, replace=())))
+        options = replace(self.run.options, replace=())
+        sequel = replace(self, run=replace(self.run, options=options, finishing=(), received=Handover()))
         with Lease.held(self.run.ledger, AUTOMATIC, self._author, self.lock_timeout):
             plan = sequel.run.plan()
             unused = [c for c in plan.changes if c.old and c.old.stack == AUTOMATIC and c.action == "delete"]
@@ -147,7 +152,9 @@ def _leaves_a_standing_topology(plan: Plan) -> bool:
     return bool(left) and not left <= parts_used(r for r in plan.outlook.values() if r.stack == plan.stack)
 
 
-def _is_current(plan: Plan, ledger: Snapshot) -> bool:
-    """Whether nobody has written since it was made, so that the engine's verdict stands."""
-    assert plan.basis
-    return plan.basis.ledger in (None, ledger.identity) and plan.basis.ledger_serial == ledger.serial
+def is_current(plan: AnyPlan, ledger: Snapshot) -> bool:
+    """Whether nobody has written since it was made, or reserved a value of it, so that its verdict stands."""
+    basis = plan if isinstance(plan, WorkspacePlan) else plan.basis
+    assert basis
+    is_unchanged = basis.ledger in (None, ledger.identity) and basis.ledger_serial == ledger.serial
+    return is_unchanged and not meets_reservation(plans_in(plan), ledger.reservations())

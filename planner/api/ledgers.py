@@ -26,6 +26,13 @@ def open_ledger(state: str | None, paths: Sequence[Path] = (), *, require: bool 
     return ledger
 
 
+def open_workspace_ledger(state: str | None, directory: Path, *, require: bool) -> Ledger:
+    location = named_state(state)
+    return open_ledger(
+        os.path.abspath(directory / _DEFAULT) if location is None else location, require=require
+    )
+
+
 def lies_beside(ledger: Ledger, directory: Path | None) -> bool:
     """Whether it is the default ledger of a stack's directory, even if it was named."""
     return directory is not None and ledger.display == os.path.abspath(directory / _DEFAULT)
@@ -73,5 +80,5 @@ def second_copies(plan: Plan, ledger: Ledger) -> list[Diagnostic]:
         f"stack {plan.stack} is new, so this plan builds a second copy of what stack {listed(sorted(alike))} "
         "has in this directory's ledger"
     )
-    hint = "changing `stack` renames nothing; unless you want both stacks, change it back or destroy the old"
+    hint = "changing `stack` renames nothing; to rename it, add `renamed_from` with the old name"
     return [warning("second-copy", message, hint, path=("stack",))]

@@ -6,17 +6,20 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
-from topoplan.planner.api.ledgers import lies_beside, open_ledger, second_copies
+from topoplan.planner.api.checkout import stale_checkouts
+from topoplan.planner.api.ledgers import lies_beside, open_ledger, pick_stack, second_copies
 from topoplan.planner.api.plugins import find_driver, find_provider
+from topoplan.planner.api.projecting import Renewal, find_handover, project
 from topoplan.planner.api.request import Request
 from topoplan.planner.applying.provider import CloudProvider, Provider
-from topoplan.planner.applying.surveying import Surveyor, whole_world
+from topoplan.planner.applying.surveying import SharedClouds, SharesClouds, Surveyor, whole_world
 from topoplan.planner.config import read_stack, stack_directory
-from topoplan.planner.ledger import Ledger
-from topoplan.planner.model.desired import Desired
+from topoplan.planner.ledger import Ledger, Snapshot
+from topoplan.planner.model.desired import Desired, ProviderChoice
 from topoplan.planner.model.diagnostics import Diagnostic, TopoplanError, error, has_errors
+from topoplan.planner.model.handover import Handover
 from topoplan.planner.model.plan import Options, Plan, Reviewed
-from topoplan.planner.model.world import Survey, World
+from topoplan.planner.model.world import StackRecord, Survey, World
 from topoplan.planner.planning.planner import make_plan
 from topoplan.planner.planning.reporting import for_display
 
@@ -37,39 +40,86 @@ class Run:
     refresh: bool = True
     directory: Path | None = None  # of the files, if they have one
     warnings: list[Diagnostic] = field(default_factory=list)  # from reading them
+    renewal: Renewal | None = None
+    clouds: SharedClouds | None = None
+    # For one turn of a workspace's apply: see `make_plan`. What it `received` is in the ledger already.
+    may_wait: bool = False
+    finishing: tuple[str, ...] = ()
+    received: Handover | None = None
+    # Of the latest `plan`: what it saw, and what was found besides the engine's own diagnostics.
+    _survey: Survey | None = field(default=None, init=False)
+    _commits: dict[str, str] = field(default_factory=dict, init=False)
+    _remarks: list[Diagnostic] = field(default_factory=list, init=False)
 
     @classmethod
     def read(cls, request: Request) -> "Run":
         """Raises `Refused` with every error of form."""
+        if request.stack is not None:
+            return cls._without_files(request, request.stack)
         desired, found = read_stack(request.paths, request.variables, request.var_files, request.environment)
         try:
             if not has_errors(found):
                 ledger = open_ledger(request.state, request.paths, require=request.require_state)
-                _require_name(desired, ledger)
+                require_name(desired, ledger)
                 directory = stack_directory(request.paths)
                 if request.adopt_marked:
-                    desired = _adopting_marked(desired, ledger, request)
+                    desired = adopting_marked(desired, ledger, request)
                 return cls(desired, ledger, request.options, request.refresh, directory, found)
         except TopoplanError as failure:
             found += failure.diagnostics
         raise Refused(desired, found)
 
+    @classmethod
+    def _without_files(cls, request: Request, stack: str) -> "Run":
+        """The ledger knows the provider and the region. The login comes from the environment."""
+        try:
+            ledger = open_ledger(request.state, require=True)
+            with ledger.read() as snapshot:
+                record = snapshot.stacks().get(pick_stack(snapshot, stack)) or StackRecord(stack)
+        except TopoplanError as failure:
+            raise Refused(Desired(stack), failure.diagnostics) from None
+        binding = record.binding or {}
+        provider = ProviderChoice(binding.get("provider", "local"), region=binding.get("region"))
+        desired = Desired(stack, stack_is_named=True, version=record.version, provider=provider)
+        return cls(desired, ledger, request.options, request.refresh)
+
     @cached_property
     def provider(self) -> Provider:
-        return find_provider(self.desired)
+        provider = find_provider(self.desired)
+        if self.clouds and isinstance(provider, SharesClouds):
+            provider.share(self.clouds)
+        return provider
 
     @cached_property
     def surveyor(self) -> Surveyor:
-        return Surveyor(self.ledger, self.provider, self.desired.stack)
+        return Surveyor(self.ledger, self.provider, self.desired.stack, self._whole_world)
+
+    def handover_in(self, snapshot: Snapshot) -> Handover:
+        """What has yet to change hands. For a stack alone that can only be its name."""
+        return find_handover(snapshot, [self.desired], self.options) if self.received is None else Handover()
+
+    def world_in(self, snapshot: Snapshot) -> World:
+        reserved = self.renewal.view(snapshot, [self.desired]) if self.renewal else None
+        if handover := self.handover_in(snapshot):
+            return project(snapshot, handover, reserved).world(self.desired)
+        return snapshot.world(self.desired.stack, reserved)
+
+    def _whole_world(self) -> World:
+        if self.desired.renamed_from:
+            with self.ledger.read() as snapshot:
+                if handover := self.handover_in(snapshot):
+                    return project(snapshot, handover).everything(self.desired)
+        return whole_world(self.ledger, self.desired.stack)
 
     @contextmanager
     def looking(self) -> Iterator[tuple[World, Survey]]:
         """One snapshot of the ledger. A cloud is asked first, so that no snapshot waits on it."""
-        stack, provider = self.desired.stack, self.provider
+        provider = self.provider
         seen = self.surveyor.look(self.refresh) if provider.remote else None
         with self.ledger.read() as snapshot:
-            world = snapshot.world(stack)
-            yield world, seen or provider.survey(world, self.refresh)
+            world, self._commits = self.world_in(snapshot), snapshot.last_commits()
+            self._survey = seen or provider.survey(world, self.refresh)
+            yield world, self._survey
 
     def plan(self, explain: str | None = None) -> Plan:
         """It never raises: whatever stands in the way is among the plan's diagnostics."""
@@ -77,11 +127,20 @@ class Run:
             with self.looking() as (world, survey):
                 plan = self.plan_in(world, survey, explain=explain)
             if plan.outcome:
-                plan.diagnostics += self.provider.review(plan)
+                self._remarks = self.provider.review(plan)
                 if lies_beside(self.ledger, self.directory):
-                    plan.diagnostics += second_copies(plan, self.ledger)
+                    self._remarks += second_copies(plan, self.ledger)
+                self._remarks += stale_checkouts(self.ledger, self._commits, [plan], self.directory).values()
+                plan.diagnostics += self._remarks
         except TopoplanError as failure:
             plan = Plan(self.desired.stack, list(failure.diagnostics))
+        return self.finished(plan)
+
+    def plan_again(self, snapshot: Snapshot) -> Plan:
+        """After `plan`, under the ledger's lock, and so with no call to a cloud."""
+        assert self._survey
+        plan = self.plan_in(self.world_in(snapshot), self._survey)
+        plan.diagnostics += self._remarks
         return self.finished(plan)
 
     def plan_in(
@@ -92,19 +151,16 @@ class Run:
         explain: str | None = None,
     ) -> Plan:
         return make_plan(
-            self.desired, world, survey, self.options, find_driver, reviewed=reviewed, explain=explain
+            self.desired,
+            world if self.received is None else replace(world, received=self.received),
+            survey,
+            self.options,
+            find_driver,
+            reviewed=reviewed,
+            explain=explain,
+            may_wait=self.may_wait,
+            finishing=self.finishing,
         )
-
-    def saved(self, plan: Plan, path: Path | None) -> Plan:
-        """Only an accepted plan is saved. A failure to save it is among its diagnostics."""
-        if path and plan.ok:
-            from topoplan.planner.applying.saved_plan import save_plan
-
-            try:
-                save_plan(plan, self.ledger.display, path)
-            except TopoplanError as failure:
-                plan.diagnostics += failure.diagnostics
-        return plan
 
     def finished(self, plan: Plan) -> Plan:
         """With its diagnostics made ready for people."""
@@ -112,13 +168,13 @@ class Run:
         return plan
 
 
-def _require_name(desired: Desired, ledger: Ledger) -> None:
+def require_name(desired: Desired, ledger: Ledger) -> None:
     if ledger.is_server and not desired.stack_is_named:
         message = "on a database server a stack must have a name, or it would take the place of another"
         raise TopoplanError(error("stack-unnamed", message, "add `stack: NAME` to one of its files"))
 
 
-def _adopting_marked(desired: Desired, ledger: Ledger, request: Request) -> Desired:
+def adopting_marked(desired: Desired, ledger: Ledger, request: Request) -> Desired:
     """As if each block had the `adopt` of the object that bears its mark."""
     provider = find_provider(desired)
     if not isinstance(provider, CloudProvider) or not request.refresh or request.options.destroy:
@@ -134,10 +190,9 @@ def _adopting_marked(desired: Desired, ledger: Ledger, request: Request) -> Desi
     return replace(desired, declarations=declarations)
 
 
-def plan_request(request: Request, save_as: Path | None = None) -> Plan:
+def plan_request(request: Request) -> Plan:
     """It never raises."""
     try:
-        run = Run.read(request)
+        return Run.read(request).plan()
     except Refused as refusal:
         return Plan(refusal.stack, list(refusal.diagnostics))
-    return run.saved(run.plan(), save_as)

@@ -11,11 +11,16 @@ from topoplan.planner.api.inventory import read_outputs, show_stack
 from topoplan.planner.api.ledgers import open_ledger
 from topoplan.planner.api.planning import Run, plan_request
 from topoplan.planner.api.request import Request
+from topoplan.planner.api.runs import plan_workspace
 from topoplan.planner.api.validating import validate_request
+from topoplan.planner.api.workspace import WorkspaceRun
+from topoplan.planner.api.workspace_applying import WorkspaceApplier
+from topoplan.planner.api.workspace_validating import validate_workspace
 from topoplan.planner.model.diagnostics import Diagnostic, TopoplanError
 from topoplan.planner.model.disruptions import EFFECTS
 from topoplan.planner.model.plan import Change, Options, Plan, Step
 from topoplan.planner.model.resources import Values
+from topoplan.planner.model.workspace import WorkspacePlan
 
 __all__ = [
     "Change",
@@ -23,11 +28,15 @@ __all__ = [
     "Plan",
     "Step",
     "TopoplanError",
+    "WorkspacePlan",
     "apply",
+    "apply_all",
     "outputs",
     "plan",
+    "plan_all",
     "show",
     "validate",
+    "validate_all",
 ]
 
 Location = str | PathLike[str]
@@ -85,6 +94,46 @@ def validate(
     """All that can be found wrong without a ledger or a cloud."""
     with collector_paused():
         return validate_request(_request(paths, variables, var_files, None, Options(), False, False))
+
+
+def plan_all(
+    directory: Location = ".",
+    *,
+    state: Location | None = None,
+    destroy: bool = False,
+    allow_mass_delete: bool = False,
+    refresh: bool = True,
+    require_state: bool = False,
+    forbid: Sequence[str] = (),
+) -> WorkspacePlan:
+    """As `plan`, for every stack of the `workspace.yaml` in a directory."""
+    options = options_for(destroy, allow_mass_delete=allow_mass_delete, forbid=forbid)
+    with collector_paused():
+        return plan_workspace(_request([directory], None, (), state, options, refresh, require_state))
+
+
+def apply_all(
+    directory: Location = ".",
+    *,
+    state: Location | None = None,
+    destroy: bool = False,
+    allow_mass_delete: bool = False,
+    require_state: bool = False,
+    lock_timeout: float = LOCK_TIMEOUT,
+    parallelism: int = PARALLELISM,
+    forbid: Sequence[str] = (),
+) -> WorkspacePlan:
+    """As `apply`, for a workspace. If one stack is refused, none is applied."""
+    options = options_for(destroy, allow_mass_delete=allow_mass_delete, forbid=forbid)
+    with collector_paused():
+        run = WorkspaceRun.read(_request([directory], None, (), state, options, True, require_state))
+        return WorkspaceApplier(run, lock_timeout, parallelism).apply(run.plan(), may_replan=True)
+
+
+def validate_all(directory: Location = ".") -> list[Diagnostic]:
+    """As `validate`, for a workspace, whose stacks it checks against each other too."""
+    with collector_paused():
+        return validate_workspace(Request((Path(directory),))).diagnostics
 
 
 def show(stack: str | None = None, *, state: Location | None = None) -> dict[str, Values]:

@@ -19,3 +19,5 @@ class Request:
     require_state: bool = False
     adopt_marked: bool = False
     environment: Mapping[str, str] = field(default_factory=lambda: os.environ)  # for variables
+    all_stacks: bool = False  # the path is a workspace's
+    stack: str | None = None  # one of the ledger, to be destroyed with no files

@@ -13,15 +13,19 @@ from topoplan.planner.api.ledgers import open_ledger
 from topoplan.planner.api.planning import plan_request
 from topoplan.planner.api.public import Location, options_for
 from topoplan.planner.api.request import Request
+from topoplan.planner.api.runs import plan_workspace
 from topoplan.planner.api.state import export_text, import_export
 from topoplan.planner.ledger import Author, Ledger
 from topoplan.planner.model.diagnostics import TopoplanError
+from topoplan.planner.model.handover import Handover
 from topoplan.planner.model.plan import Plan
 from topoplan.planner.model.resources import Values
-from topoplan.planner.render.snapshot import render_snapshot, render_state
+from topoplan.planner.model.workspace import WorkspacePlan
+from topoplan.planner.render.snapshot import render_messages, render_snapshot, render_state
 
 # Warnings about what a cloud would do. A test has no cloud, and its snapshots must outlast new ones.
 _NO_CLOUD = ("cloud-unseen", "not-checked", "not-storable")
+_OF_THE_CHECKOUT = "checkout-behind"
 _AUTHOR = Author("pytest", "localhost")
 
 
@@ -65,6 +69,26 @@ class ReadablePlan(Plan):
     def state(self, *addresses: str) -> Snapshot:
         """What the stack holds once the plan is applied; or only these kinds, modules or resources."""
         return Snapshot(render_state(self, addresses))
+
+
+class WorkspaceChoices(TypedDict, total=False):
+    """As in `topoplan.planner.plan_all`."""
+
+    destroy: bool
+    allow_mass_delete: bool
+    forbid: Sequence[str]
+
+
+class ReadableWorkspacePlan(WorkspacePlan):
+    """Its `stacks` are `ReadablePlan`s, and its `repr` is theirs in turn."""
+
+    __dataclass_fields__ = _Absent()
+
+    directories: Sequence[Path] = ()
+
+    def __repr__(self) -> str:
+        own = render_messages(self.diagnostics, self.directories)
+        return "\n".join(filter(None, [*map(repr, self.stacks.values()), own]))
 
 
 @dataclass
@@ -116,12 +140,45 @@ class Sandbox:
             environment={},  # a snapshot must not depend on the shell
         )
         with collector_paused():
-            plan = plan_request(request)
-        kept = [each for each in plan.diagnostics if each.severity == "error" or each.code not in _NO_CLOUD]
-        readable = ReadablePlan(**vars(replace(plan, diagnostics=kept)))
-        named = [*found, *found_files, *([Path(state)] if state and "://" not in str(state) else [])]
-        readable.directories = [self._directory, self._root, *named, *(each.parent for each in named)]
+            return _readable(plan_request(request), self._directories([*found, *found_files], state))
+
+    def plan_all(
+        self, directory: Location = ".", *, state: Location | None = None, **choices: Unpack[WorkspaceChoices]
+    ) -> ReadableWorkspacePlan:
+        """As `plan`, for every stack of a workspace."""
+        scratch, named = self._choose(state), Path(directory)
+        found = named if named.is_file() else self._find(named / "workspace.yaml")
+        request = Request(
+            (found if found.exists() else named,),
+            scratch.location,
+            options=options_for(**choices),
+            refresh=False,
+            require_state=scratch.origin is not None,
+            environment={},
+        )
+        with collector_paused():
+            plan = plan_workspace(request)
+        directories = self._directories([found], state)
+        stacks: dict[str, Plan] = {name: _readable(each, directories) for name, each in plan.stacks.items()}
+        readable = ReadableWorkspacePlan(**vars(replace(plan, stacks=stacks)))
+        readable.directories = directories
         return readable
+
+    def apply_all(
+        self, directory: Location = ".", *, state: Location | None = None, **choices: Unpack[WorkspaceChoices]
+    ) -> ReadableWorkspacePlan:
+        """As `apply`, for every stack of a workspace."""
+        __tracebackhide__ = True
+        plan = self.plan_all(directory, state=state, **choices)
+        if not plan.ok:
+            raise TopoplanError(*plan.all_diagnostics())
+        with self._current.writable().write_as("a workspace", 0) as transaction:
+            transaction.record_workspace(plan, _AUTHOR)
+        return plan
+
+    def _directories(self, named: list[Path], state: Location | None) -> list[Path]:
+        named = [*named, *([Path(state)] if state and "://" not in str(state) else [])]
+        return [self._directory, self._root, *named, *(each.parent for each in named)]
 
     def apply(
         self, *paths: Location, state: Location | None = None, **choices: Unpack[Choices]
@@ -132,6 +189,8 @@ class Sandbox:
         if not (plan.ok and plan.outcome):
             raise TopoplanError(*plan.diagnostics)
         with self._current.writable().write(plan.stack, 0) as transaction:
+            if plan.renamed_from:
+                transaction.hand_over(Handover({plan.stack: plan.renamed_from}), _AUTHOR)
             transaction.record(plan.outcome, plan.changes, _AUTHOR)
         return plan
 
@@ -156,3 +215,11 @@ class Sandbox:
     def _find(self, location: Location) -> Path:
         path = Path(location)
         return self._root / path if not os.path.exists(path) and os.path.exists(self._root / path) else path
+
+
+def _readable(plan: Plan, directories: Sequence[Path]) -> ReadablePlan:
+    left_out = (*_NO_CLOUD, _OF_THE_CHECKOUT)
+    kept = [each for each in plan.diagnostics if each.severity == "error" or each.code not in left_out]
+    readable = ReadablePlan(**vars(replace(plan, diagnostics=kept)))
+    readable.directories = directories
+    return readable

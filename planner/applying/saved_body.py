@@ -34,6 +34,24 @@ _ADDRESS = matching(f"(?s)({'|'.join(KINDS)})\\..+", "an address")
 _TEXTS = mapping_of(TEXT)
 _VIEW = record(keys=_TEXTS, routers=_TEXTS)
 _AMOUNT = matching("[0-9]{1,39}", "a number")  # as text, since IPv6 counts outgrow JSON's integers
+_CHANGE = record(
+    action=one_of(*ACTIONS),
+    moved_from=optional(_ADDRESS),
+    old=optional(parse_resource),
+    new=optional(parse_resource),
+    unknown=list_of(TEXT),
+    because=optional(TEXT),
+)
+WARNINGS = list_of(
+    record(
+        code=TEXT,
+        message=TEXT,
+        hint=optional(TEXT),
+        address=optional(TEXT),
+        file=optional(TEXT),
+        line=optional(integer()),
+    )
+)
 _FIRST_BODY = record(
     ledger=record(identity=optional(NAME), location=TEXT),
     stack_serial=integer(),
@@ -42,35 +60,21 @@ _FIRST_BODY = record(
     relied_on=mapping_of(record(name=TEXT, values=NOTES)),
     name=NAME,
     project=TEXT,
-    changes=list_of(
-        record(
-            action=one_of(*ACTIONS),
-            moved_from=optional(_ADDRESS),
-            old=optional(parse_resource),
-            new=optional(parse_resource),
-            unknown=list_of(TEXT),
-            because=optional(TEXT),
-        )
-    ),
+    changes=list_of(with_extras(_CHANGE, {"moved_from_stack": NAME})),
     views=record(before=_VIEW, after=_VIEW),
     steps=list_of(record(op=one_of(*get_args(Op)), address=_ADDRESS, target=optional(TEXT))),
     site_change=optional(record(before=optional(parse_site), after=optional(parse_site))),
     drift=list_of(record(address=_ADDRESS, before=NOTES, after=NOTES)),
     headroom=list_of(record(address=_ADDRESS, unit=one_of("addresses", "ids"), amounts=list_of(_AMOUNT))),
-    warnings=list_of(
-        record(
-            code=TEXT,
-            message=TEXT,
-            hint=optional(TEXT),
-            address=optional(TEXT),
-            file=optional(TEXT),
-            line=optional(integer()),
-        )
-    ),
+    warnings=WARNINGS,
 )
 _BODY = with_extras(
     _FIRST_BODY,
-    {"outputs": record(before=NOTES, after=NOTES, unknown=list_of(TEXT)), "used_while_cut": list_of(TEXT)},
+    {
+        "outputs": record(before=NOTES, after=NOTES, unknown=list_of(TEXT)),
+        "used_while_cut": list_of(TEXT),
+        "renamed_from": NAME,
+    },
 )
 
 
@@ -80,6 +84,7 @@ def body_of(plan: Plan, location: str) -> Values:
     outputs = {"before": plan.outputs_before, "after": plan.outputs, "unknown": plan.unknown_outputs}
     later: Values = {"outputs": outputs} if plan.outputs or plan.outputs_before else {}
     later |= {"used_while_cut": plan.used_while_cut} if plan.used_while_cut else {}
+    later |= {"renamed_from": plan.renamed_from} if plan.renamed_from else {}
     return later | {
         "ledger": {"identity": basis.ledger, "location": location},
         "stack_serial": basis.stack_serial,
@@ -103,12 +108,17 @@ def body_of(plan: Plan, location: str) -> Values:
             {"address": address, "unit": unit, "amounts": list(map(str, amounts))}
             for address, unit, *amounts in plan.headroom
         ],
-        "warnings": [{k: v for k, v in each.as_json().items() if k != "severity"} for each in plan.warnings],
+        "warnings": warning_fields(plan.warnings),
     }
 
 
+def warning_fields(warnings: list[Diagnostic]) -> list[Values]:
+    return [{k: v for k, v in each.as_json().items() if k != "severity"} for each in warnings]
+
+
 def _change_fields(change: Change) -> Values:
-    return {
+    later = {"moved_from_stack": change.moved_from_stack} if change.moved_from_stack else {}
+    return later | {
         "action": change.action,
         "moved_from": change.moved_from,
         "old": change.old and resource_json(change.old),
@@ -132,6 +142,7 @@ def parse_body(document: Any) -> tuple[Review, str, Options]:
         project=body["project"],
         headroom=[_headroom(**each) for each in body["headroom"]],
         views=views,
+        renamed_from=body.get("renamed_from"),
     )
     if sites := body["site_change"]:
         plan.site_change = (sites["before"], sites["after"])

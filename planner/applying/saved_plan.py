@@ -5,35 +5,47 @@ illegal, or other than it shows, is that apply puts it through the engine again.
 """
 
 import stat
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from hashlib import sha256
 from pathlib import Path
-from typing import Any
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import orjson
 
-from topoplan.planner.applying.saved_body import body_of, parse_body
+from topoplan.planner.applying.saved_body import WARNINGS, body_of, parse_body, warning_fields
 from topoplan.planner.applying.verifying import Review
 from topoplan.planner.config.desired_json import desired_from_json
 from topoplan.planner.ledger.exports.resource_shape import UnknownKind
 from topoplan.planner.ledger.files import EXPORT, SQLITE, begins_with, replace_file
 from topoplan.planner.model.desired import Desired
-from topoplan.planner.model.diagnostics import TopoplanError, error
+from topoplan.planner.model.diagnostics import Diagnostic, TopoplanError, error
 from topoplan.planner.model.kinds import least_version
 from topoplan.planner.model.plan import Options, Plan
-from topoplan.planner.model.shapes import Misshapen
+from topoplan.planner.model.shapes import LINE, Misshapen, list_of, record
 from topoplan.planner.model.versions import is_before_1_2
+from topoplan.planner.model.workspace import AnyPlan, WorkspacePlan
 
 FORMAT = "topoplan-plan"
 FORMAT_VERSIONS = ("1.0", "1.1")  # the second tells an older release that the plan is beyond it
 _LARGEST = 4 << 30
 
 
+_WORKSPACE = record(workspace=LINE, warnings=WARNINGS, stacks=list_of(lambda checked_apart: checked_apart))
+
+
+class WorkspaceReview(NamedTuple):
+    plan: WorkspacePlan
+    ledger: str | None
+    stacks: dict[str, Review]
+
+
+R = TypeVar("R", Review, WorkspaceReview)
+
+
 @dataclass
-class SavedPlan:
-    review: Review
+class _Saved(Generic[R]):
+    review: R
     location: str  # of the ledger, less any password
-    desired: Desired
     options: Options
 
     def require_ledger(self, location: str, identity: str | None) -> None:
@@ -46,16 +58,26 @@ class SavedPlan:
         raise TopoplanError(error("plan-foreign", message, hint))
 
 
+@dataclass
+class SavedPlan(_Saved[Review]):
+    desired: Desired
+
+
+@dataclass
+class SavedWorkspace(_Saved[WorkspaceReview]):
+    listed: list[Desired]
+
+
 def checksum(body: Any) -> str:
     """Of the content, so that the file may be indented or have its line ends changed."""
     return "sha256:" + sha256(orjson.dumps(body, option=orjson.OPT_SORT_KEYS)).hexdigest()
 
 
-def save_plan(plan: Plan, location: str, path: Path) -> None:
-    body = body_of(plan, location)
+def save_plan(plan: AnyPlan, location: str, path: Path) -> None:
+    body = body_of(plan, location) if isinstance(plan, Plan) else _workspace_body(plan, location)
     head = {
         "format": FORMAT,
-        "format_version": FORMAT_VERSIONS[_needs_later_release(plan)],
+        "format_version": FORMAT_VERSIONS[isinstance(plan, WorkspacePlan) or _needs_later_release(plan)],
         "checksum": checksum(body),
     }
     try:
@@ -64,6 +86,32 @@ def save_plan(plan: Plan, location: str, path: Path) -> None:
         replace_file(path, [orjson.dumps(head | {"body": body}), b"\n"], private=True)
     except (OSError, ValueError) as failure:
         raise _unwritable(path, _cause(failure)) from None
+
+
+def _workspace_body(plan: WorkspacePlan, location: str) -> dict[str, Any]:
+    stacks = [body_of(each, location) for each in plan.stacks.values()]
+    return {"workspace": plan.name, "warnings": warning_fields(plan.diagnostics), "stacks": stacks}
+
+
+def _parse(body: Any) -> SavedPlan:
+    return SavedPlan(*parse_body(body), desired_from_json(body["stack"]))
+
+
+def _parse_workspace(document: Any) -> SavedWorkspace:
+    body = _WORKSPACE(document)
+    stacks = list(map(_parse, body["stacks"]))
+    reviews = {each.desired.stack: each.review for each in stacks}
+    if not stacks or len(reviews) != len(stacks):
+        raise Misshapen("it should have each of its stacks once")
+    plans = {name: each.plan for name, each in reviews.items()}
+    plan = WorkspacePlan(
+        plans, [Diagnostic("warning", **each) for each in body["warnings"]], body["workspace"]
+    )
+    listed = [replace(each.desired, workspace=plan.name) for each in stacks]
+    first = stacks[0]
+    return SavedWorkspace(
+        WorkspaceReview(plan, first.review.ledger, reviews), first.location, first.options, listed
+    )
 
 
 def _needs_later_release(plan: Plan) -> bool:
@@ -95,7 +143,7 @@ def _unwritable(path: Path, cause: str) -> TopoplanError:
     )
 
 
-def load_plan(path: Path) -> SavedPlan:
+def load_plan(path: Path) -> SavedPlan | SavedWorkspace:
     document = _read(path)
     if not isinstance(document, dict) or document.get("format") != FORMAT:
         raise _invalid(path, "it is not a file that `plan --out` wrote")
@@ -106,14 +154,13 @@ def load_plan(path: Path) -> SavedPlan:
     try:
         if document.get("checksum") != checksum(body):
             raise _invalid(path, "it has been edited, and no longer fits its checksum")
-        review, location, options = parse_body(body)
+        return _parse_workspace(body) if isinstance(body, dict) and "workspace" in body else _parse(body)
     except UnknownKind as unknown:
         raise _too_new(
             f"{path} has a resource of the kind {unknown.kind}, which is new to this topoplan"
         ) from None
     except (Misshapen, orjson.JSONEncodeError) as fault:
         raise _invalid(path, f"it has been edited: {fault}") from None
-    return SavedPlan(review, location, desired_from_json(body["stack"]), options)
 
 
 def _too_new(message: str) -> TopoplanError:

@@ -23,8 +23,10 @@ class Review:
 
     plan: Plan  # of which only what is shown counts
     ledger: str | None  # identity; None if the ledger was yet to be made
-    stack_serial: int
+    stack_serial: int | None  # None once this very run has written to the stack
     relied_on: dict[str, tuple[str, Values]]
+    # Earlier stacks of the run have been applied, so a cloud may have chosen what the plan left open.
+    may_be_chosen: bool = False
 
     @classmethod
     def of(cls, plan: Plan) -> "Review":
@@ -35,41 +37,46 @@ class Review:
     def planned(self) -> list[Resource]:
         return [change.new for change in self.plan.changes if change.new]
 
+    @property
+    def values(self) -> Reviewed:
+        return {(each.kind, each.id): each.values for each in self.planned}
+
 
 def verify(review: Review, world: World, survey: Survey, plan_with: Callable[[Reviewed], Plan]) -> Plan:
     """Puts the reviewed values through the engine again. It returns the same plan, or raises."""
-    _refuse_for(_moved_on(review, world))
-    _refuse_for(_lost_values(review, world, survey))
-    plan = plan_with({(each.kind, each.id): each.values for each in review.planned})
-    if not plan.ok:
-        raise TopoplanError(_stale("the engine now refuses it"), *plan.errors)
-    _refuse_for(_lost_footing(review, plan))
-    _refuse_for(departures(review.plan, plan))
+    require_unchanged(review, world, survey)
+    plan = plan_with(review.values)
+    require_same(review, plan)
     return plan
 
 
-def expect(reviewed: Plan, plan: Plan) -> list[Diagnostic]:
-    """For `--expect-plan`: an error for each way in which a new plan is not the reviewed one."""
-    hint = "nothing was changed; have the new plan reviewed"
-    causes = islice(departures(reviewed, plan), _MOST_CAUSES)
-    return [error("plan-differs", f"this is not the reviewed plan: {cause}", hint) for cause in causes]
+def require_unchanged(review: Review, world: World, survey: Survey) -> None:
+    _refuse_for(_moved_on(review, world))
+    _refuse_for(_lost_values(review, world, survey))
 
 
-def _stale(cause: str) -> Diagnostic:
+def require_same(review: Review, plan: Plan) -> None:
+    if not plan.ok:
+        raise TopoplanError(stale("the engine now refuses it"), *plan.errors)
+    _refuse_for(_lost_footing(review, plan))
+    _refuse_for(departures(review.plan, plan, review.may_be_chosen))
+
+
+def stale(cause: str) -> Diagnostic:
     return error(
         "plan-stale", f"the plan is stale: {cause}", "nothing was changed; plan again, and review that"
     )
 
 
 def _refuse_for(causes: Iterator[str]) -> None:
-    if found := [_stale(cause) for cause in islice(causes, _MOST_CAUSES)]:
+    if found := [stale(cause) for cause in islice(causes, _MOST_CAUSES)]:
         raise TopoplanError(*found)
 
 
 def _moved_on(review: Review, world: World) -> Iterator[str]:
     if review.ledger not in (None, world.ledger):
         yield "the ledger has been replaced by another"
-    elif world.stack.serial != review.stack_serial:
+    elif review.stack_serial not in (None, world.stack.serial):
         serials = f"its serial was {review.stack_serial} and is {world.stack.serial}"
         yield f"stack {world.stack.name} has changed since the plan was made ({serials})"
 
@@ -91,7 +98,7 @@ def _lost_values(review: Review, world: World, survey: Survey) -> Iterator[str]:
         record = world.resources.get(resource.id)
         held = set(claims_of(record)) if record else ()
         for claim in claims_of(resource):
-            if claim not in held and (rival := book.outsider(claim)):
+            if claim not in held and (rival := book.outsider(claim) or book.reserver(claim, resource)):
                 value = f"{describe_claim(claim)}, meant for {resource.address},"
                 yield f"{value} is now held by {rival.describe(stack)}"
 
@@ -105,33 +112,43 @@ def _lost_footing(review: Review, plan: Plan) -> Iterator[str]:
             yield f"{name}, which it relies on, has changed its {listed(names)}"
 
 
-def departures(reviewed: Plan, plan: Plan) -> Iterator[str]:
+def departures(reviewed: Plan, plan: Plan, may_be_chosen: bool = False) -> Iterator[str]:
     if reviewed.stack != plan.stack:
         yield f"it was for stack {reviewed.stack}, not {plan.stack}"
         return
+    if reviewed.renamed_from != plan.renamed_from:
+        yield f"stack {plan.stack} is now renamed from {plan.renamed_from or 'nothing'}"
     now = {(change.address, change.new is None): change for change in plan.changes}
     for then in reviewed.changes:
         change = now.pop((then.address, then.new is None), None)
         if change is None:
             yield f"there is no longer anything to {then.action} for {then.address}"
-        elif change.action != then.action:
-            yield f"{then.address} was to {then.action}, and is now to {change.action}"
         else:
-            yield from _value_departures(then, change)
+            yield from change_departures(then, change, may_be_chosen)
     for change in now.values():
         yield f"it would now also {change.action} {change.address}"
-    sites = reviewed.site_change or (None, None), plan.site_change or (None, None)
-    if not all(map(is_same_site, *sites)):
+    if not has_same_site_change(reviewed, plan):
         yield "the change to the site differs"
-    for name in _differing(dict.fromkeys(plan.outputs) | reviewed.outputs, plan.outputs):
-        yield f"the output {name} would now be {_brief(plan.outputs.get(name))}"
+    # One that neither plan changes may have been changed by an apply in between.
+    changed = {*reviewed.changed_outputs, *plan.changed_outputs}
+    for name in sorted(changed.difference(reviewed.unknown_outputs if may_be_chosen else ())):
+        if reviewed.outputs.get(name) != plan.outputs.get(name):
+            yield f"the output {name} would now be {_brief(plan.outputs.get(name))}"
 
 
-def _value_departures(then: Change, now: Change) -> Iterator[str]:
-    if then.moved_from != now.moved_from:
+def has_same_site_change(one: Plan, other: Plan) -> bool:
+    return all(map(is_same_site, one.site_change or (None, None), other.site_change or (None, None)))
+
+
+def change_departures(then: Change, now: Change, may_be_chosen: bool = False) -> Iterator[str]:
+    if now.action != then.action:
+        yield f"{then.address} was to {then.action}, and is now to {now.action}"
+        return
+    left_open = then.unknown if may_be_chosen else ()
+    if (then.moved_from, then.moved_from_stack) != (now.moved_from, now.moved_from_stack):
         yield f"{now.address} is now moved from {now.moved_from or 'nothing'}"
     for was, has, verb in zip(then.sides(), now.sides(), ("now has", "would now get"), strict=True):
-        if was and has and (names := _differing(was, has)):
+        if was and has and (names := [each for each in _differing(was, has) if each not in left_open]):
             name = "addresses" if "addresses" in names else names[0]
             yield f"{now.address} {verb} {name} {_brief(has.get(name))}, not {_brief(was[name])}"
             return

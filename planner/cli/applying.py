@@ -10,14 +10,21 @@ from typer import BadParameter, Exit, Option
 from topoplan.planner.api.defaults import LOCK_TIMEOUT, PARALLELISM
 from topoplan.planner.cli import options as shared
 from topoplan.planner.cli.options import PlanFormat
-from topoplan.planner.cli.output import print_plan, print_text, report
+from topoplan.planner.cli.output import (
+    diagnostics_of,
+    print_plan,
+    print_text,
+    report,
+    report_migration,
+    text_pieces,
+)
 from topoplan.planner.cli.progress import Progress
 from topoplan.planner.model.diagnostics import TopoplanError, error
 
 if TYPE_CHECKING:
     from topoplan.planner.api.request import Request
     from topoplan.planner.ledger import Ledger
-    from topoplan.planner.model.plan import Plan
+    from topoplan.planner.model.workspace import AnyPlan
 
 AutoApprove = Annotated[
     bool, Option("--auto-approve", help="Don't ask; plan again if another apply comes first.")
@@ -26,6 +33,14 @@ ExpectPlan = Annotated[
     Path | None,
     Option(metavar="FILE", help="Refuse any difference from this saved plan.", show_default=False),
 ]
+Reviewed = Annotated[
+    list[Path] | None,
+    Option(
+        metavar="PATH",
+        help="Refuse a change that no saved plan here shows: a file, or a directory's *.plan. Repeatable.",
+        show_default=False,
+    ),
+]
 Parallelism = Annotated[
     int, Option(min=1, max=256, metavar="N", help="The most calls to a cloud at one time.")
 ]
@@ -33,12 +48,14 @@ Parallelism = Annotated[
 
 def apply(
     paths: shared.Paths = None,
+    all_stacks: shared.All = False,
     saved: Annotated[
         Path | None,
         Option("--plan", metavar="FILE", help="Apply this saved plan, without asking.", show_default=False),
     ] = None,
     auto_approve: AutoApprove = False,
     expect_plan: ExpectPlan = None,
+    reviewed: Reviewed = None,
     out: shared.Out = None,
     detailed_exitcode: shared.DetailedExitcode = False,
     output_format: shared.PlanFormatOption = PlanFormat.text,
@@ -61,7 +78,7 @@ def apply(
     Example: topoplan apply --plan app.plan
     """
     if saved and any(
-        (paths, expect_plan, out, destroy, targets, replace, adopt_marked, variables, var_files)
+        (paths, expect_plan, reviewed, out, destroy, targets, replace, adopt_marked, variables, var_files)
     ):
         raise BadParameter(
             "a saved plan is applied as it is, with no paths, variables or targets", param_hint="--plan"
@@ -79,14 +96,19 @@ def apply(
         allow_mass_delete=allow_mass_delete,
         adopt_marked=adopt_marked,
         forbid=forbid,
+        all_stacks=all_stacks,
     )
     _Apply(request, output_format, out, detailed_exitcode, lock_timeout, parallelism).run(
-        saved, auto_approve, expect_plan
+        saved, auto_approve, expect_plan, reviewed or []
     )
 
 
 def destroy(
     paths: shared.Paths = None,
+    all_stacks: shared.All = False,
+    stack: Annotated[
+        str | None, Option(metavar="NAME", help="A stack of the ledger, with no files.", show_default=False)
+    ] = None,
     auto_approve: AutoApprove = False,
     expect_plan: ExpectPlan = None,
     out: shared.Out = None,
@@ -115,9 +137,11 @@ def destroy(
         no_refresh=no_refresh,
         destroy=True,
         targets=targets,
+        all_stacks=all_stacks,
+        stack=stack,
     )
     _Apply(request, output_format, out, detailed_exitcode, lock_timeout, parallelism).run(
-        None, auto_approve, expect_plan
+        None, auto_approve, expect_plan, []
     )
 
 
@@ -131,15 +155,19 @@ class _Apply:
     detailed_exitcode: bool
     lock_timeout: float
     parallelism: int
-    plan: "Plan | None" = None  # as far as one has been made
+    plan: "AnyPlan | None" = None  # as far as one has been made
     ledger: "Ledger | None" = None
     shown: bool = False
 
-    def run(self, saved: Path | None, auto_approve: bool, expect_plan: Path | None) -> None:
+    def run(
+        self, saved: Path | None, auto_approve: bool, expect_plan: Path | None, reviewed: list[Path]
+    ) -> None:
         from topoplan.planner.applying.stop_report import Interrupted
 
         try:
-            applied = self._from_saved(saved) if saved else self._from_files(auto_approve, expect_plan)
+            applied = (
+                self._from_saved(saved) if saved else self._from_files(auto_approve, expect_plan, reviewed)
+            )
         except TopoplanError as failure:
             self._fail(failure)
             raise Exit(1) from None
@@ -147,40 +175,36 @@ class _Apply:
             self._fail(TopoplanError(*interruption.diagnostics))
             raise
         finally:
-            if self.ledger and self.ledger.was_migrated:
-                print(
-                    "The ledger was migrated, and older releases of topoplan now refuse it.", file=sys.stderr
-                )
+            report_migration(self.ledger)
         self._succeed(applied)
         if self.detailed_exitcode and applied.has_changes:
             raise Exit(2)
 
-    def _from_saved(self, path: Path) -> "Plan":
-        from topoplan.planner.api.applying import Applier, resume
-        from topoplan.planner.api.planning import Refused
+    def _from_saved(self, path: Path) -> "AnyPlan":
+        from topoplan.planner.api.runs import Settings, apply_saved, ledger_of, require_allowed
         from topoplan.planner.applying.saved_plan import load_plan
-        from topoplan.planner.planning.disruptions import forbidden
 
         with Progress("Applying") as progress:
             saved = load_plan(path)
             self.plan = saved.review.plan
-            if refusals := list(forbidden(self.plan, self.request.options.forbid)):
-                raise Refused(saved.desired, refusals)
-            run = resume(saved, self.request.state, self.request.require_state)
-            self.ledger = run.ledger
-            return Applier(run, self.lock_timeout, self.parallelism, progress.step).apply_saved(saved)
+            require_allowed(saved, self.request.options.forbid)
+            self.ledger = ledger_of(saved, self.request.state, self.request.require_state)
+            return apply_saved(
+                saved, self.ledger, Settings(self.lock_timeout, self.parallelism, progress.step)
+            )
 
-    def _from_files(self, auto_approve: bool, expect_plan: Path | None) -> "Plan":
-        from topoplan.planner.api.applying import Applier, expect_saved
-        from topoplan.planner.api.planning import Run
+    def _from_files(self, auto_approve: bool, expect_plan: Path | None, reviewed: list[Path]) -> "AnyPlan":
+        from topoplan.planner.api.runs import Settings, apply_plan, expect_among, expect_saved, read_run, save
 
         with Progress("Planning"):
-            run = Run.read(self.request)
+            run = read_run(self.request)
             self.ledger = run.ledger
             self.plan = plan = run.plan()
             if expect_plan and plan.ok:
                 plan.diagnostics += expect_saved(expect_plan, plan)
-            run.saved(plan, self.out)
+            if reviewed and plan.ok:
+                plan.diagnostics += expect_among(reviewed, plan)
+            save(plan, run.ledger, self.out)
         if not plan.ok:
             raise TopoplanError()
         if self.output_format == "text":
@@ -189,39 +213,41 @@ class _Apply:
         if not auto_approve:
             self._ask(plan)
         with Progress("Applying") as progress:
-            applier = Applier(run, self.lock_timeout, self.parallelism, progress.step)
-            return applier.apply(plan, may_replan=auto_approve and not expect_plan)
+            settings = Settings(self.lock_timeout, self.parallelism, progress.step)
+            return apply_plan(run, plan, auto_approve and not (expect_plan or reviewed), settings)
 
-    def _ask(self, plan: "Plan") -> None:
-        from topoplan.planner.render.text import plan_pieces
-
+    def _ask(self, plan: "AnyPlan") -> None:
         if not (sys.stdin and sys.stdin.isatty()):
             hint = "add --auto-approve, or save a plan with `plan --out FILE` and use `apply --plan FILE`"
             raise TopoplanError(error("not-approved", "there is no terminal to ask on", hint))
         if not plan.has_changes:
             return
         if not (self.shown and sys.stdout.isatty()):
-            sys.stderr.writelines(plan_pieces(plan, colour=False))
+            sys.stderr.writelines(text_pieces(plan, colour=False))
         print("\nApply this plan? Only `yes` does: ", end="", file=sys.stderr, flush=True)
         if sys.stdin.readline().strip().lower() != "yes":
             raise TopoplanError(error("not-approved", "the answer was not `yes`, so nothing was changed"))
 
     def _fail(self, failure: TopoplanError) -> None:
-        from topoplan.planner.model.plan import Plan
+        from topoplan.planner.api.runs import refused
+        from topoplan.planner.model.workspace import plans_in
 
-        plan = self.plan or Plan(getattr(failure, "stack", ""))
-        news = [each for each in failure.diagnostics if each not in plan.diagnostics]
-        if self.output_format == "text" and (self.shown or not plan.basis):
-            report(news if self.shown else plan.diagnostics + news)
+        plan = self.plan or refused(self.request, failure)
+        known = diagnostics_of(plan)
+        news = [each for each in failure.diagnostics if each not in known]
+        if self.output_format == "text" and (self.shown or not any(each.basis for each in plans_in(plan))):
+            report(news if self.shown else known + news)
         else:
             plan.diagnostics += news
             print_plan(plan, self.output_format, applied=False)
 
-    def _succeed(self, applied: "Plan") -> None:
-        from topoplan.planner.applying.verifying import departures
+    def _succeed(self, applied: "AnyPlan") -> None:
+        from topoplan.planner.applying.expecting import differences
+        from topoplan.planner.model.plan import Plan
         from topoplan.planner.render.text import applied_summary
+        from topoplan.planner.render.workspace import applied_workspace
 
-        if self.shown and self.plan and applied is not self.plan and any(departures(self.plan, applied)):
+        if self.shown and self.plan and applied is not self.plan and any(differences(self.plan, applied)):
             print_text(
                 "\nThe ledger or the cloud changed meanwhile, so this was planned again and applied:\n\n"
             )
@@ -229,4 +255,4 @@ class _Apply:
         if not self.shown:
             print_plan(applied, self.output_format, applied=True)
         if self.output_format == "text" and applied.has_changes:
-            print_text(applied_summary(applied))
+            print_text(applied_summary(applied) if isinstance(applied, Plan) else applied_workspace(applied))

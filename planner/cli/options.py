@@ -1,5 +1,6 @@
 """The arguments and options that several commands share."""
 
+from collections.abc import Mapping
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -37,6 +38,9 @@ Paths = Annotated[
         help="The stack's files or directories. Default: this directory.",
         show_default=False,
     ),
+]
+All = Annotated[
+    bool, Option("--all", help="Every stack of the workspace.yaml in that directory, as one plan.")
 ]
 State = Annotated[
     str | None,
@@ -114,10 +118,22 @@ def request(
     allow_mass_delete: bool = False,
     adopt_marked: bool = False,
     forbid: list[Effect] | None = None,
+    all_stacks: bool = False,
+    stack: str | None = None,
 ) -> "Request":
     from topoplan.planner.api.request import Request
     from topoplan.planner.model.plan import Options
 
+    of_files = {"--var": variables, "--var-file": var_files}
+    if all_stacks:
+        _refuse_with(
+            "--all", "is for one stack", {"--target": targets, "--replace": replace, "--stack": stack}
+        )
+        _refuse_with("--all", "would count for every stack; workspace.yaml has `var_files`", of_files)
+        if len(paths or ()) > 1:
+            raise BadParameter("it takes one directory, the one with workspace.yaml", param_hint="--all")
+    if stack is not None:
+        _refuse_with("--stack", "is for files, and it reads none", {"a path": paths} | of_files)
     options = Options(
         destroy,
         tuple(map(normal, targets or ())),
@@ -135,7 +151,14 @@ def request(
         not no_refresh,
         require_state,
         adopt_marked,
+        all_stacks=all_stacks,
+        stack=stack and normal(stack),
     )
+
+
+def _refuse_with(option: str, reason: str, others: Mapping[str, object]) -> None:
+    if name := next((name for name, given in others.items() if given), None):
+        raise BadParameter(f"it can't go with {name}, which {reason}", param_hint=option)
 
 
 def normal(name: str) -> str:

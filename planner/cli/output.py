@@ -12,7 +12,8 @@ from typer import Exit
 from topoplan.planner.model.diagnostics import Diagnostic, TopoplanError
 
 if TYPE_CHECKING:
-    from topoplan.planner.model.plan import Plan
+    from topoplan.planner.ledger import Ledger
+    from topoplan.planner.model.workspace import AnyPlan
 
 _PIECES_A_WRITE = 500
 
@@ -86,30 +87,57 @@ def reporting(output_format: str = "text") -> Iterator[None]:
         raise Exit(1) from None
 
 
-def _keep_until_exit(plan: "Plan") -> None:
+def _keep_until_exit(plan: "AnyPlan") -> None:
     """Freeing a large plan takes 3% of a run. In a cycle it waits for the collector, which is off."""
     cycle: list[object] = [plan]
     cycle.append(cycle)
 
 
-def print_plan(plan: "Plan", output_format: str, **more: Any) -> None:
-    """`more` adds keys to the JSON."""
-    _keep_until_exit(plan)
-    if output_format == "json":
-        from topoplan.planner.render.json import plan_document
+def diagnostics_of(plan: "AnyPlan") -> list[Diagnostic]:
+    from topoplan.planner.model.plan import Plan
 
-        print_json(plan_document(plan) | more)
-        annotate(plan.diagnostics)
-    elif output_format == "markdown":
-        from topoplan.planner.render.markdown import render_markdown
+    return plan.diagnostics if isinstance(plan, Plan) else plan.all_diagnostics()
 
-        print_text(render_markdown(plan))
-        report(plan.diagnostics)
+
+def text_pieces(plan: "AnyPlan", colour: bool) -> Iterator[str]:
+    from topoplan.planner.model.plan import Plan
+    from topoplan.planner.render.safe import printable
+    from topoplan.planner.render.text import plan_pieces, reserved_summary
+
+    if isinstance(plan, Plan):
+        yield from plan_pieces(plan, colour)
     else:
-        from topoplan.planner.render.text import plan_pieces
+        from topoplan.planner.render.workspace import workspace_pieces
 
+        yield from workspace_pieces(plan, colour)
+    if reserved := plan.reservation:
+        yield reserved_summary(reserved, printable(reserved.name)) + "\n"
+
+
+def print_plan(plan: "AnyPlan", output_format: str, **more: Any) -> None:
+    """`more` adds keys to the JSON."""
+    from topoplan.planner.model.plan import Plan
+
+    _keep_until_exit(plan)
+    diagnostics = diagnostics_of(plan)
+    if output_format == "json":
+        from topoplan.planner.render.json import plan_document, workspace_document
+
+        print_json((plan_document(plan) if isinstance(plan, Plan) else workspace_document(plan)) | more)
+        annotate(diagnostics)
+    elif output_format == "markdown":
+        from topoplan.planner.render.markdown import render_markdown, render_workspace_markdown
+
+        print_text(render_markdown(plan) if isinstance(plan, Plan) else render_workspace_markdown(plan))
+        report(diagnostics)
+    else:
         if plan.ok or plan.has_changes:
-            print_text(plan_pieces(plan, uses_colour(sys.stdout)))
-        if plan.diagnostics and plan.has_changes:
+            print_text(text_pieces(plan, uses_colour(sys.stdout)))
+        if diagnostics and plan.has_changes:
             sys.stderr.write("\n")
-        report(plan.diagnostics)
+        report(diagnostics)
+
+
+def report_migration(ledger: "Ledger | None") -> None:
+    if ledger and ledger.was_migrated:
+        print("The ledger was migrated, and older releases of topoplan now refuse it.", file=sys.stderr)

@@ -5,6 +5,7 @@ from typing import Annotated
 
 from typer import Argument, BadParameter, Exit, Option
 
+from topoplan.planner.api.defaults import LOCK_TIMEOUT
 from topoplan.planner.cli import options as shared
 from topoplan.planner.cli.options import DataFormat, PlanFormat
 from topoplan.planner.cli.output import (
@@ -13,14 +14,18 @@ from topoplan.planner.cli.output import (
     print_plan,
     print_text,
     print_verdict,
+    report_migration,
     reporting,
     uses_colour,
 )
 from topoplan.planner.cli.progress import Progress
+from topoplan.planner.cli.reservations import DEFAULT_DURATION, Reserve, ReserveFor, seconds_in
+from topoplan.planner.model.diagnostics import TopoplanError
 
 
 def validate(
     paths: shared.Paths = None,
+    all_stacks: shared.All = False,
     variables: shared.Vars = None,
     var_files: shared.VarFiles = None,
     output_format: shared.Format = DataFormat.text,
@@ -29,21 +34,32 @@ def validate(
 
     Example: topoplan validate stacks/app --var-file stacks/app/prod.vars.yaml
     """
-    from topoplan.planner.api.validating import validate_request
+    from topoplan.planner.api.validating import validate_stack
+    from topoplan.planner.api.workspace_validating import validate_workspace
     from topoplan.planner.model.diagnostics import has_errors
+    from topoplan.planner.model.wording import listed
+    from topoplan.planner.render.safe import printable
 
+    request = shared.request(paths, None, variables, var_files, all_stacks=all_stacks)
     with Progress("Validating"):
-        found = validate_request(shared.request(paths, None, variables, var_files))
-    print_verdict(found, output_format)
+        found, unchecked = (validate_workspace if all_stacks else validate_stack)(request)
+    print_verdict(found, output_format, **({"unchecked": unchecked} if unchecked else {}))
     if has_errors(found):
         raise Exit(1)
     if output_format == "text":
-        print_text("The stack is valid.\n")
+        print_text(f"The {'workspace' if all_stacks else 'stack'} is valid.\n")
+    if output_format == "text" and unchecked:
+        others = "`plan`" if all_stacks else "`validate --all` or `plan`"
+        note = f"Not checked: {listed(unchecked, 10)}, and whatever depends on that. It takes {others}."
+        print_text(printable(note) + "\n")
 
 
 def plan(
     paths: shared.Paths = None,
+    all_stacks: shared.All = False,
     out: shared.Out = None,
+    reserve: Reserve = None,
+    reserve_for: ReserveFor = None,
     output_format: shared.PlanFormatOption = PlanFormat.text,
     detailed_exitcode: shared.DetailedExitcode = False,
     destroy: shared.Destroy = False,
@@ -57,13 +73,17 @@ def plan(
     var_files: shared.VarFiles = None,
     state: shared.State = None,
     require_state: shared.RequireState = False,
+    lock_timeout: shared.LockTimeout = LOCK_TIMEOUT,
 ) -> None:
     """Show what apply would do, with every address, CIDR and segment id.
 
     Example: topoplan plan stacks/app --out app.plan
     """
-    from topoplan.planner.api.planning import plan_request
+    from topoplan.planner.api.runs import read_run, refused, save
 
+    if reserve_for is not None and not reserve:
+        raise BadParameter("it needs --reserve NAME", param_hint="--reserve-for")
+    seconds = seconds_in(DEFAULT_DURATION if reserve_for is None else reserve_for)
     request = shared.request(
         paths,
         state,
@@ -77,9 +97,22 @@ def plan(
         allow_mass_delete=allow_mass_delete,
         adopt_marked=adopt_marked,
         forbid=forbid,
+        all_stacks=all_stacks,
     )
     with Progress("Planning"):
-        made = plan_request(request, save_as=out)
+        try:
+            run = read_run(request)
+        except TopoplanError as failure:
+            made = refused(request, failure)
+        else:
+            if reserve:
+                from topoplan.planner.api.reserving import plan_and_reserve
+
+                made = plan_and_reserve(run, reserve, seconds, lock_timeout)
+            else:
+                made = run.plan()
+            save(made, run.ledger, out)
+            report_migration(run.ledger)
     print_plan(made, output_format)
     if not made.ok or (detailed_exitcode and made.has_changes):
         raise Exit(2 if made.ok else 1)

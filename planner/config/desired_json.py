@@ -60,6 +60,8 @@ def desired_to_json(desired: Desired) -> dict[str, Any]:
     }
     if not is_before_1_2(desired.version):
         document["moves"] = [{"from": each.source, "to": each.target} for each in desired.moves]
+        document["moves"] += [{"from": e.source, "to": e.target, "stack": e.stack} for e in desired.moves_in]
+        document |= {"renamed_from": desired.renamed_from} if desired.renamed_from else {}
         document[_LATE] = LateWriter().write(desired)
     if desired.site:
         site = document["site"] = desired.site.as_json()

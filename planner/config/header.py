@@ -26,7 +26,7 @@ class Header:
         self._locator = locator
         self._agreed: dict[str, tuple[Any, Document]] = {}
         self._forget: set[str] = set()
-        self._moves: dict[str, Move] = {}  # by source
+        self._moves: dict[tuple[str, str], Move] = {}  # by the stack, if one is named, and the source
         self.is_version_known = True  # without it, nothing can be said of the resources
         for document in documents:
             self._read_version(document)
@@ -44,7 +44,10 @@ class Header:
         desired.provider = self.get("provider") or desired.provider
         desired.site = self.get("site")
         desired.forget = tuple(sorted(self._forget, key=natural))
-        desired.moves = tuple(self._moves[source] for source in sorted(self._moves))
+        desired.renamed_from = self.get("renamed_from")
+        moves = [self._moves[source] for source in sorted(self._moves)]
+        desired.moves = tuple(e._replace(stack=None) for e in moves if e.stack in (None, desired.stack))
+        desired.moves_in = tuple(each for each in moves if each.stack not in (None, desired.stack))
 
     def _read_version(self, document: Document) -> None:
         version = document.body.get("version")
@@ -59,7 +62,7 @@ class Header:
         written = {key: value for key, value in document.body.items() if is_header(key, version)}
         typed = header_validator(version).read(written, (), document)
         sound = {key: value for key, value in typed.items() if document.is_sound((key,))}
-        for key in ("stack", "project", "name_prefix"):
+        for key in ("stack", "project", "name_prefix", "renamed_from"):
             if key in sound:
                 self._agree(key, sound[key], document)
         if "provider" in sound:
@@ -72,18 +75,19 @@ class Header:
             self._forget.update(sound["forget"])
             self._note("forget", document)
         for position, move in enumerate(sound.get("moves", ())):
-            self._read_move(move["from"], move["to"], ("moves", position), document)
+            self._read_move(move, ("moves", position), document)
 
-    def _read_move(self, source: str, target: str, trail: Trail, document: Document) -> None:
+    def _read_move(self, move: dict[str, str], trail: Trail, document: Document) -> None:
+        source, target, stack = move["from"], move["to"], move.get("stack")
         if split_address(source)[0] != split_address(target)[0]:
             message = f"{quoted(source)} can't move to {quoted(target)}, which is of another kind"
             document.complain(error("move-conflict", message, "correct one of them", path=trail))
-        elif (earlier := self._moves.get(source)) and earlier.target != target:
+        elif (earlier := self._moves.get((stack or "", source))) and earlier.target != target:
             message = f"{quoted(source)} is moved to {quoted(earlier.target)} too"
             document.complain(error("move-conflict", message, "keep one of the two moves", path=trail))
         else:
             place = partial(document.origin.place, trail=trail) if document.origin else None
-            self._moves[source] = Move(source, target, place)
+            self._moves[stack or "", source] = Move(source, target, place, stack)
 
     def _agree(self, key: str, value: Any, document: Document) -> bool:
         earlier, first = self._agreed.setdefault(key, (value, document))

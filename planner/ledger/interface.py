@@ -1,10 +1,11 @@
 """What can be asked of an open ledger, and done to it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Protocol
 
 from topoplan.planner.ledger.author import Author
 from topoplan.planner.model.plan import Change, Outcome
+from topoplan.planner.model.reservations import NO_RESERVATIONS, Reservations
 from topoplan.planner.model.resources import Resource
 from topoplan.planner.model.world import StackRecord, World
 
@@ -15,13 +16,24 @@ class Snapshot(Protocol):
     identity: str | None  # None if the ledger does not exist yet
     serial: int  # rises with every write that a plan could notice
 
-    def world(self, stack: str) -> World:
-        """Its `other_stacks` works only while the snapshot is open."""
+    def world(self, stack: str, reserved: Reservations | None = None) -> World:
+        """Its `other_stacks` works only while the snapshot is open. `reserved` stands in for the ledger's."""
 
     def stacks(self) -> dict[str, StackRecord]: ...
 
     def resources(self, stack: str | None = None, kind: str | None = None) -> list[Resource]:
         """In the order of their ids."""
+
+    def pending(self) -> dict[str, list[Resource]]: ...
+
+    def reservations(self, unexpired: bool = False) -> Reservations:
+        """An expired one holds until a write finds it, so only what is about to write leaves them out."""
+
+    def last_commits(self) -> dict[str, str]:
+        """By stack, the git commit that was last applied to it."""
+
+    def changed_since(self, stack: str, is_known: Callable[[str], bool]) -> set[str]:
+        """The addresses that the stack's applies have changed after the last one whose commit is known."""
 
 
 class Transaction(Snapshot, Protocol):
@@ -56,7 +68,7 @@ class Blank:
     identity: str | None = None
     serial = 0
 
-    def world(self, stack: str) -> World:
+    def world(self, stack: str, reserved: Reservations | None = None) -> World:
         return World(StackRecord(stack))
 
     def stacks(self) -> dict[str, StackRecord]:
@@ -64,3 +76,15 @@ class Blank:
 
     def resources(self, stack: str | None = None, kind: str | None = None) -> list[Resource]:
         return []
+
+    def pending(self) -> dict[str, list[Resource]]:
+        return {}
+
+    def reservations(self, unexpired: bool = False) -> Reservations:
+        return NO_RESERVATIONS
+
+    def last_commits(self) -> dict[str, str]:
+        return {}
+
+    def changed_since(self, stack: str, is_known: Callable[[str], bool]) -> set[str]:
+        return set()

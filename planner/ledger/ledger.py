@@ -60,7 +60,7 @@ class Ledger:
     @contextmanager
     def write_as(self, task: str, lock_timeout: float) -> Iterator["StoredTransaction"]:
         """As `write`, for work that is no stack's. Whoever waits for the lock is told of `task`."""
-        from topoplan.planner.ledger import schema
+        from topoplan.planner.ledger import reservations, schema
         from topoplan.planner.ledger.transaction import StoredTransaction
 
         if self.is_export:
@@ -71,6 +71,7 @@ class Ledger:
         holder = f"{task} ({Author.current()}, pid {os.getpid()})"
         with self._blaming_damage(), self._backend.writing(holder, lock_timeout) as database:
             migrates = schema.prepare(database)
+            reservations.drop_expired(database)
             yield StoredTransaction(database)
         self.was_migrated |= migrates
 

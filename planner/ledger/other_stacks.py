@@ -1,34 +1,56 @@
 """Answers about other stacks' resources of the numerous kinds, without loading them."""
 
 import struct
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 
 from sqlalchemy import ColumnElement, select
 
+from topoplan.planner.engine.intervals import Intervals
 from topoplan.planner.ledger.backends.database import Database
 from topoplan.planner.ledger.records import NUMEROUS, read_resources, select_resources
 from topoplan.planner.ledger.tables import NUMBER_BYTES, claims, resources, uses
+from topoplan.planner.model.reservations import Reservations
 from topoplan.planner.model.resources import Resource
+
+# Asking about one value is a query. After this many, a whole space is cheaper.
+_QUESTIONS_PER_SPACE = 64
 
 
 class StoredOtherStacks:
-    def __init__(self, database: Database, stack: str) -> None:
+    """All their claims are single values."""
+
+    def __init__(self, database: Database, stack: str, reservations: Callable[[], Reservations]) -> None:
         self._database = database
         self._stack = stack
+        self._reservations = reservations
+        self._taken: dict[str, Intervals] = {}
+        self._questions: Counter[str] = Counter()
 
-    def taken(self, space: str) -> Iterable[int]:
+    def taken(self, space: str) -> Intervals:
         if space not in self._spaces:
-            return ()
-        return _numbers(
-            self._database.joined(claims.c.low, claims.c.space == space, claims.c.crowd != self._stack)
-        )
+            return Intervals()
+        if space not in self._taken:
+            held = self._database.joined(claims.c.low, claims.c.space == space, claims.c.crowd != self._stack)
+            self._taken[space] = Intervals.of(_numbers(held))
+        return self._taken[space]
 
-    def holder(self, space: str, value: int) -> Resource | None:
-        if space not in self._spaces:
+    def holder(self, space: str, first: int, last: int | None = None) -> Resource | None:
+        if space not in self._spaces or last not in (None, first):
             return None
-        holders = select(claims.c.holder).filter_by(space=space, low=value.to_bytes(NUMBER_BYTES))
+        if space not in self._taken and self._questions[space] < _QUESTIONS_PER_SPACE:
+            self._questions[space] += 1
+        elif first not in self.taken(space):
+            return None
+        holders = select(claims.c.holder).filter_by(space=space, low=first.to_bytes(NUMBER_BYTES))
         return next(iter(self._members(resources.c.id.in_(holders))), None)
+
+    def released(self, space: str) -> Iterable[tuple[int, int]]:
+        return ()
+
+    def reservations(self) -> Reservations:
+        return self._reservations()
 
     def users(self, target: str, limit: int | None = None) -> Sequence[Resource]:
         if target not in self._targets:

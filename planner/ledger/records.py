@@ -17,6 +17,9 @@ from topoplan.planner.model.world import StackRecord
 
 NUMEROUS = frozenset(name for name, kind in KINDS.items() if kind.numerous)
 FEW = tuple(name for name in KINDS if name not in NUMEROUS)
+# A stack's columns that hold JSON.
+_FIRST_DOCUMENTS = ("binding", "site", "aliases", "memory")
+_LATER_DOCUMENTS = ("outputs", "workspace", "former_names")
 
 
 def select_resources(*conditions: ColumnElement[bool]) -> Select[*Row]:
@@ -49,16 +52,13 @@ def resource_rows(resources: Iterable[Resource]) -> Iterable[Row]:
 
 
 def stack_fields(database: Database, name: str | None = None) -> Iterator[Values]:
-    """By name, and unchecked. A ledger that has yet to be migrated lacks the last column."""
+    """By name, and unchecked. A ledger that has yet to be migrated lacks the later columns."""
     query: Select[*Row] = select(text("*")).select_from(tables.stacks).order_by(tables.stacks.c.name)
     for stack, serial, version, *documents in database.rows(
         query if name is None else query.where(tables.stacks.c.name == name)
     ):
-        decoded = dict(
-            zip(("binding", "site", "aliases", "memory", "outputs"), map(from_json, documents), strict=False)
-        )
-        if not decoded.get("outputs"):
-            decoded.pop("outputs", None)
+        fields = zip((*_FIRST_DOCUMENTS, *_LATER_DOCUMENTS), map(from_json, documents), strict=False)
+        decoded = {name: value for name, value in fields if name in _FIRST_DOCUMENTS or value is not None}
         yield {"name": stack, "serial": serial, "version": version} | decoded
 
 
@@ -71,7 +71,8 @@ def read_stacks(database: Database, name: str | None = None) -> list[StackRecord
 
 def stack_row(stack: StackRecord) -> Row:
     site = stack.site and stack.site.as_json()
-    documents = (stack.binding, site, stack.aliases, stack.memory, stack.outputs or None)
+    later = (stack.outputs or None, stack.workspace, stack.former_names or None)
+    documents = (stack.binding, site, stack.aliases, stack.memory, *later)
     return stack.name, stack.serial, stack.version, *map(to_json, documents)
 
 

@@ -1,15 +1,22 @@
 """Reading a ledger that exists."""
 
+from collections.abc import Callable
+from functools import cache, cached_property
+from itertools import takewhile
+
 from sqlalchemy import func, select
 
-from topoplan.planner.ledger import failures, tables
+from topoplan.planner.ledger import failures, reservations, schema, tables
 from topoplan.planner.ledger.backends.database import Database, from_json
 from topoplan.planner.ledger.other_stacks import StoredOtherStacks
 from topoplan.planner.ledger.records import FEW, read_resources, read_stacks, select_resources
 from topoplan.planner.model.kinds import upgraded
+from topoplan.planner.model.reservations import NO_RESERVATIONS, Reservations
 from topoplan.planner.model.resources import Resource
 from topoplan.planner.model.site import Site
-from topoplan.planner.model.world import StackRecord, World
+from topoplan.planner.model.world import StackRecord, World, new_names
+
+_FURTHEST_BACK = 20  # applies; each costs a call to git
 
 
 class StoredSnapshot:
@@ -23,7 +30,7 @@ class StoredSnapshot:
             raise failures.corrupt(database.display, f"it has {len(rows)} identities instead of one")
         self.identity, self.serial = rows[0]
 
-    def world(self, stack: str) -> World:
+    def world(self, stack: str, reserved: Reservations | None = None) -> World:
         columns = tables.resources.c
         own = select_resources(columns.stack == stack)
         others = select_resources(columns.stack != stack, columns.kind.in_(FEW))
@@ -35,10 +42,43 @@ class StoredSnapshot:
             site=site,
             site_stack=site_stack,
             resources={each.id: each for each in read_resources(self.database, own, others)},
-            other_stacks=StoredOtherStacks(self.database, stack),
+            other_stacks=StoredOtherStacks(
+                self.database, stack, cache(self.reservations) if reserved is None else lambda: reserved
+            ),
             pending=self.pending(),
             once_had=lambda address: self._once_had(stack, address),
+            ids_elsewhere=self._ids_elsewhere(stack),
+            new_names=self._new_names(),
         )
+
+    def reservations(self, unexpired: bool = False) -> Reservations:
+        if not self._is_current:
+            return NO_RESERVATIONS
+        conditions = [tables.reservations.c.expires > self.database.now] if unexpired else []
+        return Reservations(reservations.read(self.database, *conditions))
+
+    def has_workspaces_or_renames(self) -> bool:
+        columns = tables.stacks.c
+        found = select(columns.name).where(columns.workspace.is_not(None) | columns.former_names.is_not(None))
+        return self._is_current and self.database.scalar(found.limit(1)) is not None
+
+    def last_commits(self) -> dict[str, str]:
+        applies = tables.applies.c
+        latest = (
+            select(func.max(applies.number)).where(applies.git_commit.is_not(None)).group_by(applies.stack)
+        )
+        query = select(applies.stack, applies.git_commit).where(applies.number.in_(latest))
+        return dict(self.database.rows(query))
+
+    def changed_since(self, stack: str, is_known: Callable[[str], bool]) -> set[str]:
+        applies, changes = tables.applies.c, tables.changes.c
+        query = select(applies.number, applies.git_commit).where(applies.stack == stack)
+        newest_first = self.database.rows(query.order_by(applies.number.desc()).limit(_FURTHEST_BACK))
+        committed = [(number, commit) for number, commit in newest_first if commit]
+        unknown = [number for number, _ in takewhile(lambda row: not is_known(row[1]), committed)]
+        return {
+            row[0] for row in self.database.rows(select(changes.address).where(changes.apply.in_(unknown)))
+        }
 
     def stack(self, name: str) -> StackRecord | None:
         return next(iter(read_stacks(self.database, name)), None)
@@ -58,6 +98,22 @@ class StoredSnapshot:
         """Of stacks, resources and applies."""
         counted = (tables.stacks, tables.resources, tables.applies)
         return [self.database.scalar(select(func.count()).select_from(table)) for table in counted]
+
+    @cached_property
+    def _is_current(self) -> bool:
+        return schema.is_current(self.database)
+
+    def _ids_elsewhere(self, stack: str) -> set[str]:
+        columns = tables.resources.c
+        # "0" is the character after "/".
+        made_here = (columns.id >= f"{stack}/", columns.id < f"{stack}0")
+        return {
+            row[0] for row in self.database.rows(select(columns.id).where(*made_here, columns.stack != stack))
+        }
+
+    def _new_names(self) -> dict[str, str]:
+        renamed = select(tables.stacks.c.name).where(tables.stacks.c.former_names.is_not(None)).limit(1)
+        return new_names(self.stacks().values()) if self._is_current and self.database.scalar(renamed) else {}
 
     def _once_had(self, stack: str, address: str) -> bool:
         from topoplan.planner.ledger.history import find_applies

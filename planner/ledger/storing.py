@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from sqlalchemy import delete, select
 
-from topoplan.planner.ledger import failures
+from topoplan.planner.ledger import failures, reservations
 from topoplan.planner.ledger.backends.database import Database, Row
 from topoplan.planner.ledger.records import NUMEROUS, read_resources, resource_rows, select_resources
 from topoplan.planner.ledger.tables import NUMBER_BYTES, claims, released, resources, uses
@@ -36,12 +36,21 @@ def store_resources(
         database.run(delete(resources).where(database.among(resources.c.id, old)))
     database.load(resources, resource_rows(new.values()))
     _store_claims(database, old, new)
+    if new:
+        reservations.use_up(database, stack.name, new.values(), old)
     if any(target in old and target not in new for target in stack.aliases):
         # What the stack forgot and still uses is now foreign, also to resources that did not change.
         new |= {r.id: r for r in read_resources(database, select_resources(resources.c.stack == stack.name))}
     if old:
         database.run(delete(uses).where(database.among(uses.c.holder, old.keys() | new)))
     database.load(uses, use_rows(database, new))
+
+
+def index_uses(database: Database, stack: str) -> None:
+    """For when what the stack's resources refer to has changed hands, though they have not changed."""
+    own = {each.id: each for each in read_resources(database, select_resources(resources.c.stack == stack))}
+    database.run(delete(uses).where(database.among(uses.c.holder, own)))
+    database.load(uses, use_rows(database, own))
 
 
 def stored_claims(resource: Resource) -> list[StoredClaim]:

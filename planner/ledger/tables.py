@@ -50,6 +50,8 @@ stacks = Table(
     Column("aliases", Json, nullable=False),
     Column("memory", Json),
     Column("outputs", Json),
+    Column("workspace", Json),
+    Column("former_names", Json),
 )
 
 resources = Table(
@@ -96,6 +98,22 @@ pending = Table(
     metadata,
     Column("stack", Name, primary_key=True),
     Column("resources", Json, nullable=False),
+)
+
+# A row for each value. It is the only table that `plan --reserve` writes, so a role may be given just this.
+reservations = Table(
+    "topoplan_reservations",
+    metadata,
+    Column("stack", Name, primary_key=True),
+    Column("address", Name, primary_key=True),
+    Column("name", Name, primary_key=True),
+    Column("position", Integer, primary_key=True),
+    Column("space", Name, nullable=False),
+    Column("low", Number, nullable=False),
+    Column("high", Number, nullable=False),
+    Column("username", Text, nullable=False),
+    Column("since", Time, nullable=False),
+    Column("expires", Time, nullable=False),
 )
 
 leases = Table(

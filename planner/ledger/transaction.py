@@ -1,22 +1,28 @@
 """Writing to a ledger, under its lock."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import chain
 
-from sqlalchemy import delete, func, select, update
+from sqlalchemy import ColumnElement, delete, func, select, update
 
-from topoplan.planner.ledger import leases, tables
+from topoplan.planner.ledger import leases, reservations, tables
 from topoplan.planner.ledger.author import Author
 from topoplan.planner.ledger.backends.database import Row, to_json
 from topoplan.planner.ledger.history import OUTPUTS_ADDRESS, SITE_ADDRESS
 from topoplan.planner.ledger.records import pending_row, stack_row
+from topoplan.planner.ledger.reservations import Wishes
 from topoplan.planner.ledger.snapshot import StoredSnapshot
-from topoplan.planner.ledger.storing import store_resources
+from topoplan.planner.ledger.storing import index_uses, store_resources
+from topoplan.planner.model.handover import Handover, Transfer, renamed
 from topoplan.planner.model.plan import Change, Outcome
 from topoplan.planner.model.resources import Resource, Values
 from topoplan.planner.model.site import Site
+from topoplan.planner.model.workspace import WorkspacePlan
 from topoplan.planner.model.world import StackRecord
+
+STACK_ADDRESS = "stack"  # under which history keeps a renaming
 
 
 class StoredTransaction(StoredSnapshot):
@@ -31,6 +37,13 @@ class StoredTransaction(StoredSnapshot):
         if changed:
             self._add_apply(stack, chain(others, map(_change_row, changes)), author)
 
+    def record_workspace(self, plan: WorkspacePlan, author: Author) -> None:
+        self.hand_over(plan.handover, author)
+        for turn in plan.turns:
+            assert turn.plan.outcome, "only an accepted plan is applied"
+            if not turn.is_idle:
+                self.record(turn.plan.outcome, turn.plan.changes, author)
+
     def store(self, stack: StackRecord, put: Sequence[Resource], drop: Sequence[str]) -> None:
         self._write(replace(stack, serial=self._serial_of(stack.name) + 1), put, drop)
 
@@ -43,6 +56,50 @@ class StoredTransaction(StoredSnapshot):
         what = (number, stack.name, self._serial_of(stack.name), database.now)
         database.load(tables.applies, [(*what, author.user, author.host, author.commit, stack.version)])
         database.load(tables.changes, ((number, position, *row) for position, row in enumerate(changes)))
+
+    def hand_over(self, handover: Handover, author: Author) -> None:
+        """The history of a stack that receives a resource is left to its own plan, which shows the move."""
+        for name in sorted(handover.stacks):  # raises while one of them is being applied to a cloud
+            self.release_lease(name, self.take_lease(name, author, 1))
+        for new, old in handover.renames.items():
+            self._rename(old, new, author)
+        givers = defaultdict(list)
+        for each in handover.transfers:
+            givers[each.resource.stack].append(each)
+        for name in {each.stack for each in handover.transfers}:
+            self.store(self.stack(name) or StackRecord(name), [], [])
+        for name, given in givers.items():
+            stack = self.stack(name)
+            assert stack
+            self.store(stack, [each.moved for each in given], [])
+            index_uses(self.database, name)
+            self._add_apply(stack, map(_departure_row, given), author)
+
+    def _rename(self, old: str, new: str, author: Author) -> None:
+        """Its history goes with it. Ids stay as they are, and so does whatever refers to them."""
+        database, record = self.database, self.stack(old)
+        assert record
+        record = replace(renamed(record, new), serial=max(record.serial, self._serial_of(new)) + 1)
+        database.run(delete(tables.stacks).filter_by(name=old))
+        self._write(record, [], [])
+        database.run(delete(tables.reservations).filter_by(stack=old).where(_is_also_for(new)))
+        for table in (tables.resources, tables.applies, tables.released, tables.reservations):
+            database.run(update(table).filter_by(stack=old).values(stack=new))
+        for table in (tables.claims, tables.uses):
+            database.run(update(table).filter_by(crowd=old).values(crowd=new))
+        row = (STACK_ADDRESS, "update", None, None, *_difference({"name": old}, {"name": new}))
+        self._add_apply(record, [row], author)
+
+    def reserve(
+        self, name: str, stacks: Sequence[str], wishes: Wishes, author: Author, seconds: float
+    ) -> str:
+        """Replaces what the name has reserved in these stacks, and returns until when it holds."""
+        expires = self.database.time(ahead=seconds)
+        reservations.renew(self.database, name, stacks, wishes, author.user, expires)
+        return expires
+
+    def release(self, name: str) -> None:
+        reservations.release(self.database, name)
 
     def set_pending(self, stack: str, resources: Sequence[Resource]) -> None:
         self.database.run(delete(tables.pending).filter_by(stack=stack))
@@ -74,8 +131,24 @@ class StoredTransaction(StoredSnapshot):
 
 
 def _change_row(change: Change) -> Row:
-    what = (change.address, change.action, change.moved_from, change.because)
-    return what + _difference(*change.sides())
+    arrival = change.moved_from_stack and f"moved from stack {change.moved_from_stack}"
+    moved_from = None if arrival else change.moved_from  # history would follow it within this stack
+    because = "; ".join(
+        filter(None, (arrival and f"{arrival}, where it was {change.moved_from}", change.because))
+    )
+    return change.address, change.action, moved_from, because or None, *_difference(*change.sides())
+
+
+def _departure_row(transfer: Transfer) -> Row:
+    because = f"moved to stack {transfer.stack}, as {transfer.moved.address}"
+    return transfer.resource.address, "forget", None, because, None, None
+
+
+def _is_also_for(stack: str) -> ColumnElement[bool]:
+    """Whether a reservation's name has the same address in that stack."""
+    one, other = tables.reservations, tables.reservations.alias()
+    same = (other.c.name == one.c.name, other.c.address == one.c.address)
+    return select(other).where(other.c.stack == stack, *same).exists()
 
 
 def _site_rows(old: Site | None, new: Site | None) -> list[Row]:

@@ -13,6 +13,7 @@ from topoplan.planner.model.kinds import KINDS, without_links
 from topoplan.planner.model.late import Filler
 from topoplan.planner.model.links import Link
 from topoplan.planner.model.presenting import Presenter
+from topoplan.planner.model.reservations import Reservation, Reserved
 from topoplan.planner.model.resources import Resource, V, Values
 from topoplan.planner.model.site import Site
 from topoplan.planner.model.world import StackRecord
@@ -34,7 +35,8 @@ class Views(NamedTuple):
 class Change:
     """What happens to one resource.
 
-    Public: `address`, `kind`, `action`, `moved_from`, `before`, `after`, `unknown` and `because`.
+    Public: `address`, `kind`, `action`, `moved_from`, `moved_from_stack`, `before`, `after`, `unknown` and
+    `because`.
     """
 
     address: str
@@ -45,6 +47,7 @@ class Change:
     moved_from: str | None = None
     unknown: tuple[str, ...] = ()
     because: str | None = None
+    moved_from_stack: str | None = None
 
     @property
     def kind(self) -> str:
@@ -194,7 +197,7 @@ class Basis:
 @dataclass(repr=False)
 class Plan:
     """Public: `stack`, `ok`, `summary`, `changes`, `steps`, `disruptions`, `drift`, `diagnostics`, `errors`,
-    `warnings`, `has_changes`, `resources`, `outputs` and `unknown_outputs`."""
+    `warnings`, `has_changes`, `resources`, `outputs`, `unknown_outputs` and `renamed_from`."""
 
     stack: str
     diagnostics: list[Diagnostic] = field(default_factory=list)
@@ -218,6 +221,12 @@ class Plan:
     reasons: dict[str, list[str]] = field(default_factory=dict)  # from `explain`, by address
     refused: set[str] = field(default_factory=set)  # those of them that the engine refused
     offer: Values | None = None  # from `check`: the project, and the network and addresses that it would get
+    renamed_from: str | None = None
+    waiting: tuple[str, ...] = ()  # the addresses of deletions that wait for another stack to let go
+    # For a provider's review: the steps that the same run takes on the same cloud before this plan's.
+    earlier_steps: list[Step] = field(default_factory=list)
+    contested: list[Reservation] = field(default_factory=list)  # what it names and another stack holds
+    reservation: Reserved | None = None
 
     @property
     def ok(self) -> bool:
@@ -233,7 +242,7 @@ class Plan:
 
     @property
     def has_changes(self) -> bool:
-        return bool(self.changes or self.site_change or self.changed_outputs)
+        return bool(self.changes or self.site_change or self.changed_outputs or self.renamed_from)
 
     @property
     def changed_outputs(self) -> list[str]:

@@ -1,10 +1,12 @@
 """What exists before a plan: one snapshot of the ledger, and what a provider saw."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Container, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
 
 from topoplan.planner.model.diagnostics import Diagnostic
+from topoplan.planner.model.handover import Handover
+from topoplan.planner.model.reservations import NO_RESERVATIONS, Reservations
 from topoplan.planner.model.resources import Resource, Values
 from topoplan.planner.model.site import Site
 
@@ -22,18 +24,32 @@ class StackRecord:
     aliases: dict[str, str] = field(default_factory=dict)
     memory: Values | None = None  # what the provider saw last, for planning without the cloud
     outputs: Values = field(default_factory=dict)
+    workspace: str | None = None  # the name of the one that last applied it, which may be empty
+    former_names: list[str] = field(default_factory=list)
+
+
+def new_names(stacks: Collection[StackRecord]) -> dict[str, str]:
+    """For `World.new_names`."""
+    living = {each.name for each in stacks}
+    return {old: each.name for each in stacks for old in each.former_names if old not in living}
 
 
 class OtherStacks(Protocol):
-    """Other stacks' resources of the `numerous` kinds: too many to load, so they are asked about.
+    """What the world does not load, and so is asked about: above all, other stacks' `numerous` kinds.
 
     Every answer comes from the same snapshot as the rest of the world.
     """
 
-    def taken(self, space: str) -> Iterable[int]:
-        """The values that they hold in a space, in any order. All their claims are single values."""
+    def taken(self, space: str) -> Iterable[tuple[int, int]]:
+        """The spans of values that they hold in a space."""
 
-    def holder(self, space: str, value: int) -> Resource | None: ...
+    def holder(self, space: str, first: int, last: int | None = None) -> Resource | None:
+        """One that holds the value, or a part of the span."""
+
+    def released(self, space: str) -> Iterable[tuple[int, int]]:
+        """What the stacks before this one free in the same run."""
+
+    def reservations(self) -> Reservations: ...
 
     def users(self, target: str, limit: int | None = None) -> Sequence[Resource]:
         """Those that refer to the id `target`, by id. It costs no query when there are none."""
@@ -46,11 +62,17 @@ class OtherStacks(Protocol):
 class NoOtherStacks:
     """For an empty ledger."""
 
-    def taken(self, space: str) -> Iterable[int]:
+    def taken(self, space: str) -> Iterable[tuple[int, int]]:
         return ()
 
-    def holder(self, space: str, value: int) -> Resource | None:
+    def holder(self, space: str, first: int, last: int | None = None) -> Resource | None:
         return None
+
+    def released(self, space: str) -> Iterable[tuple[int, int]]:
+        return ()
+
+    def reservations(self) -> Reservations:
+        return NO_RESERVATIONS
 
     def users(self, target: str, limit: int | None = None) -> Sequence[Resource]:
         return ()
@@ -78,6 +100,12 @@ class World:
     # Others must leave these claims alone, and the stack itself prefers them when it plans again.
     pending: dict[str, list[Resource]] = field(default_factory=dict)
     once_had: Callable[[str], bool] = lambda address: False  # whether the stack's history names it
+    # The ids that were made under this stack's name, of resources that another stack has now.
+    ids_elsewhere: Container[str] = frozenset()
+    # By each name that no stack has any more, the name of the stack that had it.
+    new_names: dict[str, str] = field(default_factory=dict)
+    closing: Collection[str] = ()  # the ids of what the run deletes last; nothing new is drawn from them
+    received: Handover = field(default_factory=Handover)  # it is done already, and the plan shows it
 
     def reserved(self) -> list[Resource]:
         """What other stacks' unfinished applies mean to build."""

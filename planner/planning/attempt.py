@@ -1,15 +1,18 @@
 """One attempt at planning: match declarations to records, let the engine work everything out, and compare."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from topoplan.planner.engine.claims.book import Book
+from topoplan.planner.engine.claims.capacity import SUPPLIERS, capacity, space_of
 from topoplan.planner.engine.draft import Draft, Wanted
+from topoplan.planner.engine.intervals import Intervals
 from topoplan.planner.engine.ipam import IpamDriver
 from topoplan.planner.engine.resolve import resolve
 from topoplan.planner.model.desired import Desired
 from topoplan.planner.model.diagnostics import Diagnostic, error, has_errors
 from topoplan.planner.model.kinds import mentions, references
+from topoplan.planner.model.kinds.segment_range import SEGMENT_RANGE
 from topoplan.planner.model.kinds.subnet import SUBNET
 from topoplan.planner.model.plan import Views
 from topoplan.planner.model.presenting import Presenter
@@ -126,6 +129,7 @@ class Attempt:
         declared = () if pass_options.scope is None else inputs.desired.declarations
         untargeted = [each for each in declared if each.address not in (pass_options.scope or ())]
         pending = [each for each in prior.world.pending.get(prior.stack, ()) if each.id in self.untargeted]
+        closing = filter(None, map(standing.get, (*prior.world.closing, *pass_options.waiting)))
         return Draft(
             stack=prior.stack,
             project=inputs.project,
@@ -144,7 +148,7 @@ class Attempt:
             rebuilt=forced | pass_options.forced,
             seen_dhcp=prior.survey.dhcp,
             synonyms=prior.survey.synonyms,
-            promised=promised(untargeted, matches.ids, pending),
+            promised=_with_closing(promised(untargeted, matches.ids, pending), closing),
             refused=set(matches.refused),
         )
 
@@ -185,6 +189,15 @@ class Attempt:
             hint = "adopt it as it is, with what the cloud has or `ignore_changes`, and then make the change"
             address = self.draft.resources.get(each, self.draft.former[each]).address
             yield error("adopt-differs", message, hint, address=address, path=("adopt",))
+
+
+def _with_closing(promised: dict[str, Intervals], closing: Iterable[Resource]) -> dict[str, Intervals]:
+    """A subnet, pool or range that only waits to be deleted has nothing more to give."""
+    for each in closing:
+        if any(kind.owns(each) for kind in SUPPLIERS):
+            place = space_of(each) if SEGMENT_RANGE.owns(each) else each.id
+            promised[place] = promised.get(place, Intervals()) | capacity(each)
+    return promised
 
 
 def _with_seen_dhcp(standing: dict[str, Resource], seen: dict[str, list[str]]) -> dict[str, Resource]:

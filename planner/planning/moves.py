@@ -38,7 +38,7 @@ def with_moves(desired: Desired, prior: PriorState) -> Desired:
     movers: dict[str, Resource] = {}  # by the address that each moves to
     for record in (each for each in prior.records.values() if each.stack == prior.stack):
         address, followed = record.address, []
-        while (step := _follow(address, moves)) and step[1] not in followed:
+        while (step := follow(address, moves)) and step[1] not in followed:
             address = step[0]
             followed.append(step[1])
             if mover := declared.get(address) or declared.get(twin(address) or ""):
@@ -96,7 +96,7 @@ def _module_twins(key: str, namespace: Namespace) -> Iterator[str]:
         namespace = namespace.outer
 
 
-def _follow(address: str, moves: Mapping[str, Move]) -> tuple[str, Move] | None:
+def follow(address: str, moves: Mapping[str, Move]) -> tuple[str, Move] | None:
     """Where the most exact move takes an address. A bare key takes its instances, and a module all it has."""
     (kind, key), (block, index) = split_address(address), split_index(address)
     if move := moves.get(address) or (None if index else moves.get(f"{address}[1]")):

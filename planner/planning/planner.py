@@ -9,7 +9,7 @@ from topoplan.planner.model.desired import Declaration, Desired
 from topoplan.planner.model.diagnostics import Diagnostic, TopoplanError, error, has_errors, warning
 from topoplan.planner.model.kinds import BUILT_IN, RANK
 from topoplan.planner.model.plan import Basis, Drift, Options, Outcome, Plan, Reviewed
-from topoplan.planner.model.resources import Resource, Values
+from topoplan.planner.model.resources import UNMANAGED, Resource, Values
 from topoplan.planner.model.site import Site, is_same_site
 from topoplan.planner.model.versions import is_before_1_2
 from topoplan.planner.model.world import StackRecord, Survey, World
@@ -18,6 +18,7 @@ from topoplan.planner.planning.attempt import Attempt, PlanInputs
 from topoplan.planner.planning.awaiting import Filler, waits_for_values
 from topoplan.planner.planning.cloud_text import text_problems
 from topoplan.planner.planning.disruptions import find_disruptions, forbidden, protected, used_while_cut
+from topoplan.planner.planning.handover import handover_problems, show_handover
 from topoplan.planner.planning.headroom import measure, outside_shrunk_defaults
 from topoplan.planner.planning.matching import PassOptions
 from topoplan.planner.planning.moves import with_counted_modules, with_moves
@@ -26,6 +27,7 @@ from topoplan.planner.planning.outputs import work_out_outputs
 from topoplan.planner.planning.preconditions import relied_on
 from topoplan.planner.planning.prior_state import PriorState
 from topoplan.planner.planning.rehearse import Rehearsal
+from topoplan.planner.planning.reserved import contested, with_reservations_named
 from topoplan.planner.planning.rollout import Rollout
 from topoplan.planner.planning.stages import Stages
 from topoplan.planner.planning.subnet_warnings import subnet_warnings
@@ -41,14 +43,22 @@ def make_plan(
     *,
     reviewed: Reviewed | None = None,
     explain: str | None = None,
+    may_wait: bool = False,
+    finishing: tuple[str, ...] = (),
 ) -> Plan:
     """The diagnostics are neither located nor merged yet.
 
     `reviewed` holds the values of an earlier plan. They are kept wherever they are still
     valid, as held values are, so planning with them verifies that plan and allocates nothing.
+
+    In a workspace, a deletion `may_wait` for another stack to let go. The plan then leaves it out, and
+    lists it as `waiting`. A later plan is `finishing` those, and does nothing else.
     """
+    if finishing:
+        options = replace(options, destroy=True, targets=finishing)
     plan = Plan(desired.stack, list(survey.diagnostics))
     plan.diagnostics += [*_binding_problems(world.stack, survey), *_site_problems(desired, world)]
+    plan.diagnostics += handover_problems(world, survey)
     if not plan.ok:
         return plan
     declared_site = _declared_site(desired, world, options)
@@ -57,13 +67,18 @@ def make_plan(
     try:
         desired = with_moves(desired, prior) if desired.moves and not options.destroy else desired
         desired = desired if options.destroy else with_counted_modules(desired, prior)
-        pass_options, forced = _read_options(desired, prior, options, reviewed or {})
+        if finishing:
+            pass_options, forced = PassOptions(destroy=True, scope=set(finishing)), frozenset[str]()
+        else:
+            pass_options, forced = _read_options(desired, prior, options, reviewed or {})
         inputs = PlanInputs(desired, prior, site, find_driver((site or Site()).ipam), forced, explain)
         plan.project = inputs.project
-        attempt = _converge(inputs, pass_options)
+        attempt = Attempt(inputs, pass_options) if finishing else _converge(inputs, pass_options, may_wait)
+        plan.waiting = tuple(sorted(prior.records[each].address for each in pass_options.waiting))
         plan.reasons = {each.address: each.notes or [] for each in attempt.explained}
         plan.refused = {each.address for each in attempt.explained if each.id in attempt.draft.refused}
-        plan.diagnostics += attempt.diagnostics()
+        plan.diagnostics += with_reservations_named(attempt.diagnostics(), attempt.draft.book)
+        plan.contested = contested(attempt.draft.book)
         _finish(plan, attempt, options, declared_site)
     except TopoplanError as failure:
         plan.diagnostics += failure.diagnostics
@@ -115,8 +130,8 @@ def _read_options(
     return pass_options, frozenset(forced)
 
 
-def _converge(inputs: PlanInputs, pass_options: PassOptions) -> Attempt:
-    """One attempt nearly always does. Another follows if it shows that more must be replaced or targeted."""
+def _converge(inputs: PlanInputs, pass_options: PassOptions, may_wait: bool) -> Attempt:
+    """One attempt nearly always does. Another follows if more must be replaced, targeted or left to wait."""
     needs = (
         Needs(inputs.desired, inputs.project)
         if pass_options.scope is not None and not pass_options.destroy
@@ -138,10 +153,27 @@ def _converge(inputs: PlanInputs, pass_options: PassOptions) -> Attempt:
             dragged -= pass_options.scope
             pass_options.scope |= dragged
             grew = grew or bool(dragged)
+        if may_wait and (waiting := _used_elsewhere(attempt, pass_options.waiting) - pass_options.waiting):
+            pass_options.waiting |= waiting
+            grew = True
         if not grew and inputs.prior.unfinished:
             grew = pass_options.second_choices.reconsider(attempt.draft, attempt.wanted)
         if not grew:
             return attempt
+
+
+def _used_elsewhere(attempt: Attempt, waiting: set[str]) -> set[str]:
+    """The ids of the stack's deletions that another stack is in the way of, or one that is `waiting`."""
+    prior = attempt.inputs.prior
+    blocked = {
+        conflict.problem.address
+        for conflict in attempt.conflicts
+        if any(each.stack not in (prior.stack, UNMANAGED) or each.id in waiting for each in conflict.victims)
+    }
+    leaving = (
+        (each for each in attempt.matches.leaving.values() if each.id in prior.records) if blocked else ()
+    )
+    return {each.id for each in leaving if each.stack == prior.stack and each.address in blocked}
 
 
 def _replaced_while_ignoring(attempt: Attempt, pass_options: PassOptions) -> dict[str, str]:
@@ -165,7 +197,7 @@ def _finish(plan: Plan, attempt: Attempt, options: Options, site: Site | None) -
         plan.outputs, plan.unknown_outputs = work_out_outputs(outputs, plan.outputs, reader, plan.diagnostics)
     feasible = not has_errors(plan.diagnostics)
     plan.diagnostics += safeguards.protection(changes, attempt.inputs.desired, options)
-    plan.diagnostics += safeguards.brake(changes, size, options)
+    plan.diagnostics += safeguards.brake(changes, len(plan.waiting), size, options)
     plan.diagnostics += safeguards.renames(changes, attempt.inputs.desired)
     plan.diagnostics += text_problems(changes, draft.capabilities.remote)
     plan.drift = _drift(prior, attempt)
@@ -190,6 +222,7 @@ def _finish(plan: Plan, attempt: Attempt, options: Options, site: Site | None) -
         plan.diagnostics += forbidden(plan, options.forbid)
         plan.diagnostics += () if is_before_1_2(attempt.inputs.desired.version) else protected(plan)
         plan.basis.relied_on = relied_on(draft, attempt.standing, changes, rehearsal.referred_to)
+    show_handover(plan, world.received, attempt)
     if not is_same_site(world.stack.site, site):
         plan.site_change = (world.stack.site, site)
         plan.diagnostics += outside_shrunk_defaults(draft, world.stack.site)
@@ -249,6 +282,8 @@ def _outcome(attempt: Attempt, site: Site | None, outputs: Values) -> Outcome:
         memory=prior.survey.memory,
         outputs=outputs,
     )
+    if (workspace := attempt.inputs.desired.workspace) is not None:
+        stack = replace(stack, workspace=workspace)
     put = [
         new for each in attempt.wanted if not _is_recorded(new := resources[each.id], recorded.get(each.id))
     ]

@@ -36,9 +36,11 @@ def _was_declared(resource: Resource) -> bool:
     return resource.stack != AUTOMATIC and not resource.is_leftover
 
 
-def brake(changes: list[Change], size: int, options: Options) -> Iterator[Diagnostic]:
-    """`size` is the number of resources that the stack has."""
-    lost = sum(1 for c in changes if c.action in ("delete", "replace") and c.old and _was_declared(c.old))
+def brake(changes: list[Change], waiting: int, size: int, options: Options) -> Iterator[Diagnostic]:
+    """`waiting` counts the deletions that are left for a later turn, and `size` the stack's resources."""
+    lost = waiting + sum(
+        1 for c in changes if c.action in ("delete", "replace") and c.old and _was_declared(c.old)
+    )
     if (
         size >= _SMALLEST_BRAKED_STACK
         and 2 * lost > size

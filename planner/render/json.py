@@ -10,6 +10,7 @@ import orjson
 
 from topoplan.planner.model.plan import Change, Plan
 from topoplan.planner.model.resources import Values
+from topoplan.planner.model.workspace import AnyPlan, WorkspacePlan
 
 FORMAT_VERSION = "1.0"
 
@@ -29,12 +30,31 @@ def plan_document(plan: Plan) -> Values:
         "steps": ({"op": step.op, "address": step.address, "target": step.target} for step in plan.steps),
         "disruptions": (each._asdict() for each in plan.disruptions),
         "drift": [each._asdict() for each in plan.drift],
+        "renamed_from": plan.renamed_from,
         "site": dict(zip(("before", "after"), sites, strict=True)) if sites else None,
         "outputs": plan.outputs,
         "unknown_outputs": plan.unknown_outputs,
         "diagnostics": [each.as_json() for each in plan.diagnostics],
     }
-    return document | ({"offer": plan.offer} if plan.offer else {})
+    return document | ({"offer": plan.offer} if plan.offer else {}) | _reservation(plan)
+
+
+def workspace_document(plan: WorkspacePlan) -> Values:
+    def whole(document: Values) -> Values:
+        lists = {name: list(value) for name, value in document.items() if isinstance(value, Iterator)}
+        return {"format_version": FORMAT_VERSION} | document | lists
+
+    document = {
+        "ok": plan.ok,
+        "summary": plan.summary,
+        "diagnostics": [each.as_json() for each in plan.diagnostics],
+        "stacks": (whole(plan_document(each)) for each in plan.stacks.values()),
+    }
+    return document | _reservation(plan)
+
+
+def _reservation(plan: AnyPlan) -> Values:
+    return {"reservation": plan.reservation._asdict()} if plan.reservation else {}
 
 
 def _change(change: Change) -> Values:
@@ -43,6 +63,7 @@ def _change(change: Change) -> Values:
         "address": change.address,
         "action": change.action,
         "moved_from": change.moved_from,
+        "moved_from_stack": change.moved_from_stack,
         "before": before,
         "after": after,
         "unknown": change.unknown,

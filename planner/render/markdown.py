@@ -1,7 +1,7 @@
 """A plan as a comment on a pull request: what a reviewer must not miss comes first."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from topoplan.planner.engine.claims.capacity import space_of
 from topoplan.planner.model.claims import Claim, describe_claim
@@ -13,38 +13,69 @@ from topoplan.planner.model.kinds.subnet import SUBNET
 from topoplan.planner.model.plan import Change, Headroom, Plan
 from topoplan.planner.model.resources import SITE, Resource
 from topoplan.planner.model.wording import counted, listed
+from topoplan.planner.model.workspace import AnyPlan, WorkspacePlan
 from topoplan.planner.render.amounts import in_best_unit, percentage
 from topoplan.planner.render.markdown_blocks import Block, code, fenced, fit, table
-from topoplan.planner.render.text import counted_changes, output_rows, render_plan
+from topoplan.planner.render.text import counted_changes, output_rows, render_plan, reserved_summary
+from topoplan.planner.render.workspace import workspace_summary
 
 # GitHub takes 65,536 characters. The rest is for a mark or a line that a pipeline adds.
 LIMIT = 65_000
 
 
 def render_markdown(plan: Plan) -> str:
-    blocks = [
-        table("🚨 Disruptions", ("Effect", "Resource", "What happens"), _disruptions(plan)),
-        _diagnostics("Errors", plan.errors),
-        table("⚠️ Deleted or replaced", ("Resource", "Action", "Gives up", "Why"), _losses(plan)),
-        _diagnostics("Warnings", plan.warnings),
-        table("Changed outside topoplan", ("Resource", "What"), _drift(plan)),
-        table("Outputs", ("Name", "Value"), ((code(name), code(said)) for name, said in output_rows(plan))),
-        table("Allocated", ("Resource", "Gets", "From"), _allocations(plan)),
-        table(
-            "Headroom", ("Of", "Used before", "Used after", "Free", "Size", "Full"), map(_room, plan.headroom)
-        ),
-        _details(plan),
-    ]
     subject = f"Plan for {code(plan.stack)}" if plan.stack else "Plan"
-    return fit(f"### {subject}: {_summary(plan)}", blocks, LIMIT) + "\n"
+    return _comment(f"### {subject}: {_summary(plan)}", plan, [plan])
+
+
+def render_workspace_markdown(plan: WorkspacePlan) -> str:
+    """One comment. Stacks with nothing to show are only counted."""
+    shown = [each for each in plan.stacks.values() if each.has_changes or each.drift or not each.ok]
+    subject = f"Plan for {code(plan.name)}" if plan.name else "Plan for the workspace"
+    said = workspace_summary(plan) + (_disturbs(shown) if plan.ok else "")
+    return _comment(f"### {subject}: {said}", plan, shown)
+
+
+def _comment(title: str, whole: AnyPlan, plans: list[Plan]) -> str:
+    is_workspace = isinstance(whole, WorkspacePlan)
+
+    def section(
+        title: str, columns: tuple[str, ...], rows: Callable[[Plan], Iterable[Sequence[str]]]
+    ) -> Block:
+        if not is_workspace:
+            return table(title, columns, rows(plans[0]))
+        return table(title, ("Stack", *columns), ((code(e.stack), *row) for e in plans for row in rows(e)))
+
+    blocks = [
+        section("🚨 Disruptions", ("Effect", "Resource", "What happens"), _disruptions),
+        _diagnostics("Errors", whole.errors),
+        section("⚠️ Deleted or replaced", ("Resource", "Action", "Gives up", "Why"), _losses),
+        _diagnostics("Warnings", whole.warnings),
+        section("Stacks", ("Plan",), lambda each: [(_summary(each),)] * is_workspace),
+        section("Changed outside topoplan", ("Resource", "What"), _drift),
+        section("Outputs", ("Name", "Value"), lambda each: ([*map(code, row)] for row in output_rows(each))),
+        section("Allocated", ("Resource", "Gets", "From"), _allocations),
+        section(
+            "Headroom",
+            ("Of", "Used before", "Used after", "Free", "Size", "Full"),
+            lambda each: map(_room, each.headroom),
+        ),
+        _details(plans),
+    ]
+    if reserved := whole.reservation:
+        title += f"\n\n{reserved_summary(reserved, code(reserved.name))}"
+    return fit(title, blocks, LIMIT) + "\n"
 
 
 def _summary(plan: Plan) -> str:
     if not plan.ok:
         return f"refused, with {counted(len(plan.errors), 'error')}"
-    effects = Counter(each.effect for each in plan.disruptions)
-    disturbs = ", ".join(f"{number:,} {effect}" for effect, number in effects.items())
-    return (counted_changes(plan) or "no changes") + (f" ({disturbs})" if effects else "")
+    return (counted_changes(plan) or "no changes") + _disturbs([plan])
+
+
+def _disturbs(plans: list[Plan]) -> str:
+    effects = Counter(each.effect for plan in plans for each in plan.disruptions)
+    return f" ({', '.join(f'{number:,} {effect}' for effect, number in effects.items())})" if effects else ""
 
 
 def _diagnostics(title: str, diagnostics: list[Diagnostic]) -> Block:
@@ -126,6 +157,7 @@ def _room(room: Headroom) -> tuple[str, ...]:
     return code(room.address), *parts, f"{whole} {unit}", f"**{full}** ⚠️" if room.is_nearly_full else full
 
 
-def _details(plan: Plan) -> Block:
-    lines = render_plan(plan, with_disruptions=False).splitlines() if plan.has_changes or plan.drift else []
+def _details(plans: list[Plan]) -> Block:
+    texts = (render_plan(each, with_disruptions=False) for each in plans if each.has_changes or each.drift)
+    lines = "\n".join(texts).splitlines()
     return fenced("<details><summary>Details</summary>", "diff", lines, "</details>")

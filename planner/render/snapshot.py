@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from topoplan.planner.model.address import natural
-from topoplan.planner.model.diagnostics import TopoplanError
+from topoplan.planner.model.diagnostics import Diagnostic, TopoplanError
 from topoplan.planner.model.kinds import RANK
 from topoplan.planner.model.plan import Plan
 from topoplan.planner.model.resources import Resource, Values
@@ -41,11 +41,16 @@ _HELD = (
 
 
 def render_snapshot(plan: Plan, directories: Sequence[Path]) -> str:
+    is_later = plan.basis and not is_before_1_2(plan.basis.desired.version)
+    shown = [each for each in plan.diagnostics if is_later or each.code not in _LATER_WARNINGS]
+    return _trimmed(render_plan(plan, with_disruptions=bool(is_later)) + render_messages(shown, directories))
+
+
+def render_messages(diagnostics: Sequence[Diagnostic], directories: Sequence[Path]) -> str:
     """Where a message names a file in one of `directories`, the directory is left out."""
     spellings = {spell(each) for each in directories for spell in (str, os.path.abspath, os.path.relpath)}
     longest_first = "|".join(map(re.escape, sorted(spellings - {"/"}, key=len, reverse=True)))
     directory = re.compile(rf"(?<![\w./-])(?:{longest_first})/")
-    is_later = plan.basis and not is_before_1_2(plan.basis.desired.version)
     placeless = [
         replace(
             each,
@@ -54,12 +59,14 @@ def render_snapshot(plan: Plan, directories: Sequence[Path]) -> str:
             file=None,
             line=None,
         )
-        for each in plan.diagnostics
-        if is_later or each.code not in _LATER_WARNINGS
+        for each in diagnostics
     ]
-    # syrupy would indent a blank line, and an editor that trims it would then break the snapshot.
-    lines = (render_plan(plan, with_disruptions=bool(is_later)) + render_diagnostics(placeless)).splitlines()
-    return "\n".join(filter(None, map(str.rstrip, lines)))
+    return _trimmed(render_diagnostics(placeless))
+
+
+def _trimmed(text: str) -> str:
+    """syrupy would indent a blank line, and an editor that trims it would then break the snapshot."""
+    return "\n".join(filter(None, map(str.rstrip, text.splitlines())))
 
 
 def render_state(plan: Plan, addresses: Sequence[str]) -> str:

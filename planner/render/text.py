@@ -6,6 +6,7 @@ from itertools import groupby
 
 from topoplan.planner.model.address import split_address
 from topoplan.planner.model.plan import Change, Drift, Plan
+from topoplan.planner.model.reservations import Reserved
 from topoplan.planner.model.resources import Values
 from topoplan.planner.model.site import LATER_SETTINGS, Site
 from topoplan.planner.model.wording import UNKNOWN, counted, listed
@@ -40,6 +41,9 @@ def plan_pieces(plan: Plan, colour: bool, with_disruptions: bool = True) -> Iter
             f", project {plan.project}" if plan.project != "default" else ""
         )
         yield paint(printable(title), "bold") + "\n\n"
+    if plan.renamed_from:
+        yield paint(printable(f"> stack {plan.stack}"), "bold cyan")
+        yield printable(f"  (renamed from {plan.renamed_from}; it keeps all that it holds)") + "\n\n"
     if plan.drift:
         yield paint("Changed outside topoplan:", "bold") + "\n"
         yield from (_drift(each, paint) for each in plan.drift)
@@ -64,7 +68,9 @@ def plan_pieces(plan: Plan, colour: bool, with_disruptions: bool = True) -> Iter
 def counted_changes(plan: Plan) -> str:
     """`2 to create, 1 to delete`; empty if there is nothing to do."""
     parts = [f"{number:,} to {action}" for action, number in plan.summary.items() if number]
-    parts += ["the site changes"] * bool(plan.site_change)
+    parts += ["the site changes"] * bool(plan.site_change) + ["the stack is renamed"] * bool(
+        plan.renamed_from
+    )
     return ", ".join(parts) or "only outputs change" * bool(plan.changed_outputs)
 
 
@@ -81,11 +87,24 @@ def _summary(plan: Plan) -> str:
 
 
 def applied_summary(plan: Plan) -> str:
+    return f"Applied: {applied_changes(plan)}.\n" + render_outputs(plan.outputs)
+
+
+def applied_changes(plan: Plan) -> str:
     parts = [
         f"{number:,} {_DONE.get(action, action + 'd')}" for action, number in plan.summary.items() if number
     ]
-    parts += ["the site changed"] * bool(plan.site_change)
-    return f"Applied: {', '.join(parts) or 'outputs changed'}.\n" + render_outputs(plan.outputs)
+    parts += ["the site changed"] * bool(plan.site_change) + ["the stack was renamed"] * bool(
+        plan.renamed_from
+    )
+    return ", ".join(parts) or "outputs changed"
+
+
+def reserved_summary(reserved: Reserved, name: str) -> str:
+    """`name` is the reservation's, made safe for where it will stand."""
+    if not reserved.values:
+        return f"The plan has no new value, so {name} reserves nothing here."
+    return f"Reserved {counted(reserved.values, 'value')} as {name}, until {reserved.expires[:16]}Z."
 
 
 def render_outputs(outputs: Values) -> str:
@@ -114,7 +133,8 @@ def _output_row(name: str, plan: Plan) -> tuple[str, str]:
 def _change(change: Change, project: str, paint: Paint) -> str:
     mark, colour = _MARKS[change.action]
     before, after = change.sides()
-    remarks = [f"moved from {change.moved_from}"] if change.moved_from else []
+    origin = f" of stack {change.moved_from_stack}" if change.moved_from_stack else ""
+    remarks = [f"moved from {change.moved_from}{origin}"] if change.moved_from else []
     if change.action in ("replace", "adopt", "forget"):
         remarks.append(
             {"replace": "replaced", "adopt": "adopted", "forget": "forgotten, not deleted"}[change.action]

@@ -1,9 +1,11 @@
 """The provider `openstack`."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import cached_property
 
 from topoplan.planner.applying.provider import Discovery, Supervision
+from topoplan.planner.applying.surveying import SharedClouds
 from topoplan.planner.model.address import split_address
 from topoplan.planner.model.desired import Desired
 from topoplan.planner.model.diagnostics import Diagnostic, error, warning
@@ -33,10 +35,27 @@ class OpenStackProvider:
         self._seen: Refresh | None = None  # until the cloud has been seen
         self._builder: steps.Builder | None = None
         self._has_waited = False
+        self._shared = SharedClouds()
+
+    def share(self, clouds: SharedClouds) -> None:
+        self._shared = clouds
 
     @cached_property
     def _cloud(self) -> Cloud:
-        return Cloud(self._desired.provider)
+        choice, logins = self._desired.provider, self._shared.logins
+        if repr(choice) not in logins:
+            logins[repr(choice)] = Cloud(choice)
+        cloud: Cloud = logins[repr(choice)]
+        return cloud
+
+    @contextmanager
+    def _reading_once(self, is_waiting: bool = False) -> Iterator[None]:
+        """What waits for an interrupted apply's calls to end must see the cloud change."""
+        self._cloud.login.replies = None if is_waiting else self._shared.replies
+        try:
+            yield
+        finally:
+            self._cloud.login.replies = None
 
     @cached_property
     def _marker(self) -> Marker:
@@ -49,10 +68,13 @@ class OpenStackProvider:
         if world.stack.binding not in (None, binding):
             return Survey(binding)  # the planner refuses it; nothing here is the stack's
         self._marker.use_ledger(world.ledger)
-        seen = Refresh(self._desired, world, self._cloud, self._marker)
+        self._marker.former_names = [old for old, new in world.new_names.items() if new == world.stack.name]
+        with self._reading_once(world.stack.name in world.pending):
+            seen = Refresh(self._desired, world, self._cloud, self._marker)
         if self._wait_for(seen.servers.under_way.busy_servers()):
             seen = Refresh(self._desired, world, self._cloud, self._marker)
-        survey = seen.survey()
+        with self._reading_once(self._has_waited):
+            survey = seen.survey()
         survey.memory = memory.remember(survey, world, seen)
         self._seen = seen
         return survey
@@ -72,7 +94,8 @@ class OpenStackProvider:
 
     def review(self, plan: Plan) -> list[Diagnostic]:
         if self._seen:
-            return list(map(self._desired.locate, Review(self._seen, plan).run()))
+            with self._reading_once():
+                return list(map(self._desired.locate, Review(self._seen, plan).run()))
         message = "quotas, images, flavors and what else only the cloud knows were not checked"
         return [warning("not-checked", message, "plan without --no-refresh")] if plan.steps else []
 

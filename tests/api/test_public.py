@@ -29,6 +29,7 @@ def test_the_promised_names_and_arguments(snapshot):
         "Plan",
         "Step",
         "TopoplanError",
+        "WorkspacePlan",
     ]
 
 
@@ -95,3 +96,23 @@ def test_an_installed_ipam_driver(stack, tmp_path, driver, said):
         command, env=os.environ | {"PYTHONPATH": str(tmp_path)}, capture_output=True, text=True
     )
     assert said in done.stdout + done.stderr
+
+
+def test_a_workspace_is_validated_planned_and_applied(tmp_path):
+    for name, body in (
+        ("base", "networks: {wan: {}}"),
+        ("shop", "networks: {wan: {existing: true}, lan: {}}"),
+    ):
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "main.yaml").write_text(f"stack: {name}\n{body}")
+    (tmp_path / "workspace.yaml").write_text("stacks: [shop, base]")
+    assert [each.code for each in planner.validate_all(tmp_path)] == ["existing-not-found"]
+    assert not planner.plan_all(tmp_path).ok
+    with pytest.raises(planner.TopoplanError, match="in stack shop"):
+        planner.apply_all(tmp_path)
+
+    (tmp_path / "workspace.yaml").write_text("stacks: [base, shop]")
+    plan = planner.apply_all(tmp_path)
+    assert (list(plan.stacks), plan.summary["create"], plan.errors) == (["base", "shop"], 2, [])
+    assert list(planner.show("shop", state=tmp_path / ".topoplan/state.db")) == ["network.lan"]
+    assert not planner.plan_all(tmp_path).has_changes

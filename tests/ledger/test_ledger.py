@@ -84,7 +84,7 @@ def test_everything_about_a_stack_comes_back_as_it_was_stored(state):
 def test_the_crowd_is_other_stacks_numerous_resources(state):
     with populated(state).read() as snapshot:
         crowd = snapshot.world("infra").other_stacks
-        assert list(crowd.taken(ADDRESSES)) == [ip_number("10.0.0.4")]
+        assert list(crowd.taken(ADDRESSES)) == [(ip_number("10.0.0.4"),) * 2]
         assert list(crowd.taken(mac_space(BACKBONE.id))) == [0xFA163E000004]
         assert crowd.holder(ADDRESSES, ip_number("10.0.0.4")) == WEB
         assert crowd.holder(ADDRESSES, ip_number("10.0.0.3")) is None
@@ -101,7 +101,9 @@ def test_the_crowd_knows_ipv6_addresses_and_limits_users_by_id(state):
     apply(ledger, "lab", servers)
     with ledger.read() as snapshot:
         crowd = snapshot.world("infra").other_stacks
-        assert sorted(crowd.taken(address_space(v6.id))) == [ip_number(f"2001:db8::1:{n}") for n in range(3)]
+        assert list(crowd.taken(address_space(v6.id))) == [
+            (ip_number("2001:db8::1:0"), ip_number("2001:db8::1:2"))
+        ]
         assert [user.key for user in crowd.users(v6.id, limit=2)] == ["B", "a"]
 
 

@@ -54,7 +54,7 @@ def test_a_snapshot_holds_no_writer_up_and_stays_as_it_began(state):
         with Ledger(state).write("shop", 0) as transaction:
             transaction.store(StackRecord("shop"), [], [WEB.id])
         assert snapshot.resources(kind="server") == [DNS, WEB]
-        assert list(crowd.taken(address_space(BACKBONE_V4.id))) == [ip_number("10.0.0.4")]
+        assert list(crowd.taken(address_space(BACKBONE_V4.id))) == [(ip_number("10.0.0.4"),) * 2]
 
 
 def test_first_runs_that_start_at_once_make_one_ledger(state):

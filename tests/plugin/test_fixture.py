@@ -131,3 +131,20 @@ def test_a_snapshot_of_diagnostics_holds_no_path(topoplan, tmp_path, monkeypatch
         snapshots.add(repr(topoplan.plan("stack")))
     (snapshot,) = snapshots
     assert topoplan.plan("stack").diagnostics[0].code in snapshot
+
+
+def test_a_workspace_is_planned_and_applied_on_the_scratch_ledger(topoplan, tmp_path):
+    for name, body in (
+        ("platform", "networks: {wan: {}}"),
+        ("shop", "networks: {wan: {existing: true}, lan: {}}"),
+    ):
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "main.yaml").write_text(f"stack: {name}\n{body}")
+    (tmp_path / "workspace.yaml").write_text("stacks: [platform, shop]")
+    plan = topoplan.apply_all(tmp_path)
+    assert repr(plan) == f"{plan.stacks['platform']!r}\n{plan.stacks['shop']!r}"
+    assert plan.stacks["shop"].state() == "State of stack shop\nnetwork.lan network_type=local"
+    assert list(topoplan.show("shop")) == ["network.lan"]
+    (tmp_path / "workspace.yaml").write_text("stacks: [platform]")
+    assert "no longer lists stack shop" in repr(topoplan.plan_all(tmp_path))
+    assert not list(tmp_path.rglob(".topoplan"))

@@ -7,6 +7,7 @@ from typing import Any
 from topoplan.planner.ledger.exports.resource_shape import parse_resource
 from topoplan.planner.ledger.invariants import violations
 from topoplan.planner.model.plan import ACTIONS
+from topoplan.planner.model.reservations import Reservation
 from topoplan.planner.model.resources import Resource, Values
 from topoplan.planner.model.shapes import (
     LINE,
@@ -28,7 +29,7 @@ from topoplan.planner.model.site_shape import parse_site
 from topoplan.planner.model.world import StackRecord
 
 FORMAT = "topoplan-export"
-# The second has the same sections. It tells an older release that they may hold what it does not know.
+# The second tells an older release that the export may hold what it does not know.
 FORMAT_VERSIONS = ("1.0", "1.1")
 
 VERSION = matching(r"[0-9]{1,4}\.[0-9]{1,4}", "a version")
@@ -52,10 +53,31 @@ def _any_output(value: Any) -> Any:
     return NOTES({"value": value})["value"]
 
 
+def _reservation(fields: Any) -> Reservation:
+    name, stack, address, space, low, high, *rest = _RESERVATION(fields).values()
+    if int(low, 16) > int(high, 16):
+        raise Misshapen("ends before it starts")
+    return Reservation(name, stack, address, (space, int(low, 16), int(high, 16)), *rest)
+
+
+_LATER_STACK = with_extras(
+    _STACK, {"outputs": mapping_of(_any_output), "workspace": LINE, "former_names": list_of(NAME)}
+)
+_RESERVATION = record(
+    name=NAME,
+    stack=NAME,
+    address=NAME,
+    space=matching(r"(ip|mac|[a-z]+[46]|segment) [^\0]*", "the name of a space"),
+    low=_NUMBER,
+    high=_NUMBER,
+    user=LINE,
+    since=_TIME,
+    expires=_TIME,
+)
 _HEADER = record(format=TEXT, format_version=TEXT, identity=NAME, serial=integer(), only_stack=optional(NAME))
 # The shape of one item of each list.
 _SECTIONS: dict[str, Shape] = {
-    "stacks": lambda fields: StackRecord(**with_extras(_STACK, {"outputs": mapping_of(_any_output)})(fields)),
+    "stacks": lambda fields: StackRecord(**_LATER_STACK(fields)),
     "resources": parse_resource,
     "pending": record(stack=NAME, resources=list_of(parse_resource)),
     "applies": record(
@@ -87,6 +109,7 @@ _SECTIONS: dict[str, Shape] = {
         since=_TIME,
         until=optional(_TIME),
     ),
+    "reservations": _reservation,
 }
 
 
@@ -103,6 +126,7 @@ class Contents:
     applies: list[Values]
     changes: list[Values]
     holdings: list[Values]
+    reservations: list[Reservation]
 
 
 class Unsound(Exception):
@@ -117,6 +141,7 @@ def parse_contents(document: Values) -> Contents:
     except Misshapen as misshapen:
         raise Unsound([f"the document: {misshapen}"]) from None
     problems: list[str] = []
+    document = {"reservations": []} | document  # only an export that has any lists them
     sections = {name: _section(name, document.get(name), problems) for name in _SECTIONS}
     contents = Contents(header["identity"], header["serial"], header["only_stack"], **sections)
     if problems := problems or list(_violations(contents)):

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from sqlalchemy import select, update
 
-from topoplan.planner.ledger import schema, tables
+from topoplan.planner.ledger import reservations, schema, tables
 from topoplan.planner.ledger.backends.database import Database, Row, to_json
 from topoplan.planner.ledger.exports.contents import Contents
 from topoplan.planner.ledger.records import pending_row, resource_rows, stack_row
@@ -30,10 +30,11 @@ def fill(database: Database, contents: Contents) -> None:
     database.load(tables.applies, (tuple(each.values()) for each in contents.applies))
     database.load(tables.changes, _change_rows(contents))
     database.load(tables.released, (row for row in _holding_rows(contents) if row[-1]))
+    database.load(tables.reservations, reservations.rows_of(contents.reservations))
 
 
 def _require_empty(database: Database) -> None:
-    for table in (tables.stacks, tables.pending, tables.applies):
+    for table in (tables.stacks, tables.pending, tables.applies, tables.reservations):
         if database.scalar(select(select(table).exists())):
             message = f"the ledger {database.display} is not empty"
             hint = "import into a new file or an empty database, and point --state at it once that has worked"

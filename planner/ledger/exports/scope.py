@@ -13,6 +13,7 @@ def resources_for(stack: str, everything: Sequence[Resource]) -> list[Resource]:
     reach = _within_reach(stack, everything)
     reach.update(*(targets[resource.id] for resource in everything if resource.stack == stack))
     todo = [r.id for r in everything if not KINDS[r.kind].numerous or r.id in reach or targets[r.id] & reach]
+    todo += [r.id for r in everything if r.id.startswith(f"{stack}/")]  # a new resource can't have these ids
     # An automatic topology that seemed to have no user would be planned away.
     automatic = {resource.id for resource in everything if resource.stack == AUTOMATIC}
     users = (r.id for r in everything if r.stack != AUTOMATIC) if automatic else ()

@@ -16,6 +16,7 @@ from topoplan.planner.ledger.history import all_applies, all_changes, all_holdin
 from topoplan.planner.ledger.records import stack_fields
 from topoplan.planner.ledger.snapshot import StoredSnapshot
 from topoplan.planner.model.kinds import KINDS
+from topoplan.planner.model.reservations import Reservation
 from topoplan.planner.model.resources import Resource, Values
 from topoplan.planner.model.site import LATER_SETTINGS
 from topoplan.planner.model.versions import is_before_1_2
@@ -89,7 +90,17 @@ def _header(snapshot: StoredSnapshot, only_stack: str | None) -> Values:
         not is_before_1_2(version) or any(f'"{name}":' in (site or "") for name in LATER_SETTINGS)
         for version, site in stacks
     )
-    return {"format": FORMAT, "format_version": FORMAT_VERSIONS[is_later]} | origin
+    is_later = is_later or snapshot.has_workspaces_or_renames()
+    head: Values = {"format": FORMAT} | origin
+    if reserved := snapshot.reservations().items:
+        head["reservations"] = map(_reservation, reserved)
+    return head | {"format_version": FORMAT_VERSIONS[is_later or bool(reserved)]}
+
+
+def _reservation(reservation: Reservation) -> Values:
+    fields = reservation._asdict()
+    space, first, last = fields.pop("claim")
+    return fields | {"space": space, "low": f"{first:x}", "high": f"{last:x}"}
 
 
 def _stored_pending(snapshot: StoredSnapshot) -> Iterator[Values]:

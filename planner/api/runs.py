@@ -1,0 +1,140 @@
+"""From a request or a saved plan to a run, whether of one stack or of a workspace."""
+
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from topoplan.planner.api.ledgers import named_state, open_ledger
+from topoplan.planner.api.planning import Refused, Run
+from topoplan.planner.api.request import Request
+from topoplan.planner.ledger import Ledger
+from topoplan.planner.model.diagnostics import Diagnostic, TopoplanError
+from topoplan.planner.model.plan import Plan, Step
+from topoplan.planner.model.workspace import AnyPlan, WorkspacePlan, naming_stacks
+from topoplan.planner.planning.disruptions import forbidden
+
+if TYPE_CHECKING:
+    from topoplan.planner.api.workspace import WorkspaceRun
+    from topoplan.planner.applying.saved_plan import SavedPlan, SavedWorkspace
+
+
+class Settings(NamedTuple):
+    """Of an apply."""
+
+    lock_timeout: float
+    parallelism: int
+    progress: Callable[[Step, int, int], None]
+
+
+def read_run(request: Request) -> "Run | WorkspaceRun":
+    if not request.all_stacks:
+        return Run.read(request)
+    from topoplan.planner.api.workspace import WorkspaceRun
+
+    return WorkspaceRun.read(request)
+
+
+def refused(request: Request, failure: TopoplanError) -> AnyPlan:
+    """The plan of files that could not be read."""
+    if request.all_stacks:
+        return WorkspacePlan(diagnostics=list(failure.diagnostics))
+    return Plan(getattr(failure, "stack", ""), list(failure.diagnostics))
+
+
+def plan_workspace(request: Request) -> WorkspacePlan:
+    """It never raises."""
+    from topoplan.planner.api.workspace import WorkspaceRun
+
+    try:
+        return WorkspaceRun.read(request).plan()
+    except TopoplanError as failure:
+        return WorkspacePlan(diagnostics=list(failure.diagnostics))
+
+
+def save(plan: AnyPlan, ledger: Ledger, path: Path | None) -> None:
+    """Only an accepted plan is saved. A failure to save it is among its diagnostics."""
+    if path and plan.ok:
+        from topoplan.planner.applying.saved_plan import save_plan
+
+        try:
+            save_plan(plan, ledger.display, path)
+        except TopoplanError as failure:
+            plan.diagnostics += failure.diagnostics
+
+
+def ledger_of(saved: "SavedPlan | SavedWorkspace", state: str | None, require_state: bool) -> Ledger:
+    """The recorded one, unless another is named."""
+    location = named_state(state)
+    ledger = open_ledger(saved.location if location is None else location, require=require_state)
+    with ledger.read() as snapshot:  # before a write could create the wrong ledger
+        saved.require_ledger(ledger.display, snapshot.identity)
+    return ledger
+
+
+def require_allowed(saved: "SavedPlan | SavedWorkspace", forbid: tuple[str, ...]) -> None:
+    from topoplan.planner.applying.saved_plan import SavedPlan
+
+    if isinstance(saved, SavedPlan):
+        if refusals := list(forbidden(saved.review.plan, forbid)):
+            raise Refused(saved.desired, refusals)
+    elif refusals := naming_stacks({n: forbidden(e, forbid) for n, e in saved.review.plan.stacks.items()}):
+        raise TopoplanError(*refusals)
+
+
+def apply_saved(saved: "SavedPlan | SavedWorkspace", ledger: Ledger, settings: Settings) -> AnyPlan:
+    from topoplan.planner.api.applying import Applier
+    from topoplan.planner.applying.saved_plan import SavedPlan
+
+    if isinstance(saved, SavedPlan):
+        return Applier(Run(saved.desired, ledger, saved.options, directory=Path()), *settings).apply_saved(
+            saved
+        )
+    from topoplan.planner.api.workspace import WorkspaceRun
+    from topoplan.planner.api.workspace_applying import WorkspaceApplier
+
+    runs = {each.stack: Run(each, ledger, saved.options, directory=Path()) for each in saved.listed}
+    return WorkspaceApplier(WorkspaceRun(runs, ledger, saved.options, Path()), *settings).apply_saved(saved)
+
+
+def apply_plan(run: "Run | WorkspaceRun", plan: AnyPlan, may_replan: bool, settings: Settings) -> AnyPlan:
+    """The plan is the run's own."""
+    from topoplan.planner.api.applying import Applier
+
+    if isinstance(run, Run):
+        assert isinstance(plan, Plan)
+        return Applier(run, *settings).apply(plan, may_replan)
+    from topoplan.planner.api.workspace_applying import WorkspaceApplier
+
+    assert isinstance(plan, WorkspacePlan)
+    return WorkspaceApplier(run, *settings).apply(plan, may_replan)
+
+
+def expect_saved(path: Path, plan: AnyPlan) -> list[Diagnostic]:
+    """The errors of `--expect-plan`."""
+    from topoplan.planner.applying.expecting import expect
+
+    return expect(_reviewed(path, plan), plan)
+
+
+def expect_among(paths: Sequence[Path], plan: AnyPlan) -> list[Diagnostic]:
+    """The errors of `--reviewed`."""
+    from topoplan.planner.applying.expecting import unreviewed
+
+    return unreviewed((_reviewed(each, plan) for each in _files(paths)), plan)
+
+
+def _files(paths: Sequence[Path]) -> Iterator[Path]:
+    for path in paths:
+        yield from sorted(path.rglob("*.plan")) if path.is_dir() else [path]
+
+
+def _reviewed(path: Path, plan: AnyPlan) -> AnyPlan:
+    """Review and merge run in different places, so the ledger's location does not count."""
+    from topoplan.planner.applying.saved_plan import load_plan
+
+    basis = plan if isinstance(plan, WorkspacePlan) else plan.basis
+    assert basis
+    saved = load_plan(path)
+    if saved.review.ledger:
+        saved.require_ledger("this one", basis.ledger)
+    return saved.review.plan

@@ -1,0 +1,212 @@
+"""A run of a whole workspace: its stacks, their one ledger and their providers."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from topoplan.planner.api.checkout import stale_checkouts
+from topoplan.planner.api.ledgers import open_workspace_ledger
+from topoplan.planner.api.planning import Run, adopting_marked, require_name
+from topoplan.planner.api.plugins import find_driver
+from topoplan.planner.api.projecting import Renewal, find_handover, project
+from topoplan.planner.api.request import Request
+from topoplan.planner.applying.surveying import SharedClouds
+from topoplan.planner.applying.verifying import Review, require_same, require_unchanged
+from topoplan.planner.config import read_stack
+from topoplan.planner.config.workspace import Member, Workspace, read_workspace
+from topoplan.planner.ledger import Ledger, Snapshot
+from topoplan.planner.model.desired import Desired
+from topoplan.planner.model.diagnostics import Diagnostic, TopoplanError, error, has_errors
+from topoplan.planner.model.plan import Options, Plan, Step
+from topoplan.planner.model.resources import Resource
+from topoplan.planner.model.workspace import WorkspacePlan, naming_stacks
+from topoplan.planner.model.world import StackRecord, Survey, World
+from topoplan.planner.planning.matching import disowned
+from topoplan.planner.planning.planner import make_plan
+from topoplan.planner.planning.projection import Projection
+from topoplan.planner.planning.reporting import for_display
+from topoplan.planner.planning.turns import Turns
+
+
+def read_stacks(request: Request) -> tuple[Workspace, list[tuple[Desired, list[Diagnostic]]]]:
+    """Each stack with its warnings. Raises `TopoplanError` with every stack's errors of form."""
+    workspace = read_workspace(request.paths[0] if request.paths else Path())
+    stacks, refused, repeats = [], {}, []
+    members: dict[str, Member] = {}
+    for member in workspace.members:
+        var_files = [member.var_file] if member.var_file else []
+        desired, found = read_stack(workspace.files_of(member), {}, var_files, request.environment)
+        desired.workspace = workspace.name
+        stacks.append((desired, found))
+        if has_errors(found):
+            is_known = desired.stack_is_named and desired.stack not in refused
+            refused[desired.stack if is_known else str(member)] = for_display(found, desired)
+        elif (first := members.setdefault(desired.stack, member)) is not member:
+            message = f"{first} and {member} are both the stack {desired.stack}"
+            hint = "list it once, or give each a `stack` of its own, which may come from a variable"
+            repeats.append(workspace.at(member, error("workspace-duplicate", message, hint)))
+    if refused or repeats:
+        raise TopoplanError(*naming_stacks(refused), *repeats)
+    return workspace, stacks
+
+
+@dataclass(eq=False, repr=False)
+class WorkspaceRun:
+    runs: dict[str, Run]  # by stack, in the order that they are planned
+    ledger: Ledger
+    options: Options
+    directory: Path | None = None
+    warnings: list[Diagnostic] = field(default_factory=list)
+    renewal: Renewal | None = None
+    clouds: SharedClouds = field(default_factory=SharedClouds)
+    # Of the latest `plan`, by stack: what its cloud showed, and what was found outside the engine.
+    _surveys: dict[str, Survey | TopoplanError] = field(default_factory=dict)
+    _remarks: dict[str, list[Diagnostic]] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        for run in self.runs.values():
+            run.clouds = self.clouds
+
+    @classmethod
+    def read(cls, request: Request) -> "WorkspaceRun":
+        """Raises `TopoplanError`. A workspace is destroyed from its last stack to its first."""
+        workspace, stacks = read_stacks(request)
+        directory = workspace.file.parent
+        ledger = open_workspace_ledger(request.state, directory, require=request.require_state)
+        runs = {}
+        for desired, warnings in stacks[::-1] if request.options.destroy else stacks:
+            try:
+                require_name(desired, ledger)
+                if request.adopt_marked and desired.provider.name != "local":
+                    desired = adopting_marked(desired, ledger, request)
+                runs[desired.stack] = Run(
+                    desired, ledger, request.options, request.refresh, directory, warnings
+                )
+            except TopoplanError as failure:
+                raise in_stack(desired, failure) from None
+        return cls(runs, ledger, request.options, directory, workspace.warnings)
+
+    @property
+    def listed(self) -> list[Desired]:
+        return [each.desired for each in self.runs.values()]
+
+    @property
+    def is_remote(self) -> bool:
+        return any(each.provider.remote for each in self.runs.values())
+
+    def plan(self, reviews: Mapping[str, Review] | None = None) -> WorkspacePlan:
+        """Without `reviews` it never raises. With them it returns those very plans, or raises."""
+        try:
+            with self.ledger.read() as snapshot:
+                projection, commits = self._projection(snapshot), snapshot.last_commits()
+            with self.clouds.reading_once():
+                self._surveys = {name: self._survey(run, projection) for name, run in self.runs.items()}
+                plan = self._plan_in(projection, reviews)
+                self._remarks = self._remarks_on(plan, commits)
+        except TopoplanError as failure:
+            if reviews:
+                raise
+            return WorkspacePlan(diagnostics=[*self.warnings, *failure.diagnostics])
+        return self._finished(plan)
+
+    def plan_again(self, snapshot: Snapshot, reviews: Mapping[str, Review] | None = None) -> WorkspacePlan:
+        """Under the ledger's lock, and so with no call to a cloud: that is as `plan` saw it."""
+        projection = self._projection(snapshot)
+        self._surveys = self._surveys or {
+            name: self._survey(run, projection) for name, run in self.runs.items()
+        }
+        return self._finished(self._plan_in(projection, reviews))
+
+    def _projection(self, snapshot: Snapshot) -> Projection:
+        reserved = self.renewal.view(snapshot, self.listed) if self.renewal else None
+        return project(snapshot, find_handover(snapshot, self.listed, self.options), reserved)
+
+    @staticmethod
+    def _survey(run: Run, projection: Projection) -> Survey | TopoplanError:
+        try:
+            if run.provider.remote:
+                return run.provider.survey(projection.everything(run.desired), run.refresh)
+            return run.provider.survey(World(StackRecord(run.desired.stack)), run.refresh)  # it sees nothing
+        except TopoplanError as failure:
+            return failure
+
+    def _plan_in(self, projection: Projection, reviews: Mapping[str, Review] | None) -> WorkspacePlan:
+        forgotten: list[Resource] = []  # by earlier stacks; the cloud still has them
+
+        def plan_one(desired: Desired, world: World, finishing: tuple[str, ...]) -> Plan:
+            if isinstance(seen := self._surveys[desired.stack], TopoplanError):
+                return Plan(desired.stack, list(seen.diagnostics))
+            survey = _as_left(seen, projection.touched, forgotten, bool(finishing))
+            if review := reviews[desired.stack] if reviews and not finishing else None:
+                try:
+                    require_unchanged(review, world, survey)
+                except TopoplanError as failure:
+                    raise in_stack(desired, failure) from None
+            values = review.values if review else None
+            plan = make_plan(
+                desired,
+                world,
+                survey,
+                self.options,
+                find_driver,
+                reviewed=values,
+                may_wait=True,
+                finishing=finishing,
+            )
+            if survey.capabilities.remote:
+                forgotten.extend(disowned(e.old) for e in plan.changes if e.old and e.action == "forget")
+            return plan
+
+        def is_remote(desired: Desired) -> bool:
+            return isinstance(seen := self._surveys[desired.stack], Survey) and seen.capabilities.remote
+
+        plan = Turns(projection, plan_one, is_remote).plan(self.listed)
+        # A refusal comes first, since it keeps the other stacks from their second turns.
+        for name in sorted(reviews or (), key=lambda each: plan.stacks[each].ok):
+            try:
+                require_same((reviews or {})[name], plan.stacks[name])
+            except TopoplanError as failure:
+                raise in_stack(self.runs[name].desired, failure) from None
+        return plan
+
+    def _remarks_on(self, plan: WorkspacePlan, commits: dict[str, str]) -> dict[str, list[Diagnostic]]:
+        behind = stale_checkouts(self.ledger, commits, plan.stacks.values(), self.directory)
+        remarks = {name: [each] for name, each in behind.items()}
+        earlier: dict[object, list[Step]] = defaultdict(list)  # by cloud
+        for own, _, _ in plan.turns:
+            provider = self.runs[own.stack].provider
+            binding = (own.outcome and own.outcome.stack.binding) or {}
+            steps = earlier[binding.get("endpoint"), binding.get("region")]
+            try:
+                found = provider.review(replace(own, earlier_steps=steps) if own.steps else own)
+            except TopoplanError as failure:
+                found = list(failure.diagnostics)
+            remarks.setdefault(own.stack, []).extend(found)
+            steps += own.steps if provider.remote and not has_errors(found) else ()
+        return remarks
+
+    def _finished(self, plan: WorkspacePlan) -> WorkspacePlan:
+        plan.diagnostics = [*self.warnings, *plan.diagnostics]
+        for name, each in plan.stacks.items():
+            each.diagnostics += self._remarks.get(name, ())
+            self.runs[name].finished(each)
+        return plan
+
+
+def in_stack(desired: Desired, failure: TopoplanError) -> TopoplanError:
+    return TopoplanError(*naming_stacks({desired.stack: for_display(failure.diagnostics, desired)}))
+
+
+def _as_left(survey: Survey, touched: set[str], forgotten: list[Resource], is_second_turn: bool) -> Survey:
+    """A cloud is surveyed as it is now. Of what the run has changed so far, the plans have the last word."""
+    if not survey.capabilities.remote:
+        return survey
+    if is_second_turn:
+        survey = replace(survey, leftovers={}, broken={}, diagnostics=[])
+    return replace(
+        survey,
+        observed={key: each for key, each in survey.observed.items() if key not in touched},
+        unmanaged=[*(each for each in survey.unmanaged if each.id not in touched), *forgotten],
+        dhcp={key: each for key, each in survey.dhcp.items() if key not in touched},
+    )

@@ -1,0 +1,85 @@
+"""The options of `plan --reserve`, and the commands `list reservations` and `state release`."""
+
+import re
+from typing import Annotated
+
+from typer import Argument, BadParameter, Option
+
+from topoplan.planner.api.defaults import LOCK_TIMEOUT
+from topoplan.planner.cli.options import DataFormat, Format, LockTimeout, State, normal
+from topoplan.planner.cli.output import print_json, print_text, print_verdict, reporting
+
+DEFAULT_DURATION = "14d"
+_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
+_LONGEST = 3650 * _SECONDS["d"]
+
+
+def _name(text: str | None) -> str | None:
+    if text is not None and not (
+        0 < len(text) <= 200 and normal(text).isprintable() and text == text.strip()
+    ):
+        raise BadParameter("a name has 1 to 200 printable characters, and no space at either end")
+    return text and normal(text)
+
+
+def seconds_in(duration: str) -> int:
+    found = re.fullmatch("([0-9]{1,9}) ?([smhdw])", duration)
+    if not found or not 0 < int(found[1]) * _SECONDS[found[2]] <= _LONGEST:
+        message = "write a number and one of s, m, h, d and w, such as 36h or 14d, of at most ten years"
+        raise BadParameter(message, param_hint="--reserve-for")
+    return int(found[1]) * _SECONDS[found[2]]
+
+
+Reserve = Annotated[
+    str | None,
+    Option(
+        metavar="NAME",
+        callback=_name,
+        help="Set the plan's new values aside, under this name.",
+        show_default=False,
+    ),
+]
+ReserveFor = Annotated[
+    str | None,
+    Option(metavar="DURATION", help=f"For how long. Default: {DEFAULT_DURATION}.", show_default=False),
+]
+
+
+def print_reservations(state: str | None, require_state: bool, stack: str | None, output_format: str) -> None:
+    from topoplan.planner.api.ledgers import open_ledger
+    from topoplan.planner.api.reserving import list_reservations
+    from topoplan.planner.render.workspace import render_reservations
+
+    with reporting(output_format):
+        found = list_reservations(open_ledger(state, require=require_state), stack and normal(stack))
+    if output_format == "json":
+        print_json({"reservations": found})
+    else:
+        print_text(render_reservations(found))
+
+
+def release(
+    name: Annotated[
+        str, Argument(metavar="NAME", callback=_name, help="As given to --reserve.", show_default=False)
+    ],
+    state: State = None,
+    lock_timeout: LockTimeout = LOCK_TIMEOUT,
+    output_format: Format = DataFormat.text,
+) -> None:
+    """End a reservation, and free its values.
+
+    Example: topoplan state release pr-41
+    """
+    from topoplan.planner.api.ledgers import open_ledger
+    from topoplan.planner.api.reserving import release as release_name
+    from topoplan.planner.model.wording import counted
+    from topoplan.planner.render.safe import printable
+
+    with reporting(output_format):
+        values = release_name(open_ledger(state, require=True), name, lock_timeout)
+    print_verdict([], output_format, name=name, values=values)
+    if output_format == "text":
+        said = (
+            f"Released {counted(values, 'value')} of {name}." if values else f"Nothing is reserved as {name}."
+        )
+        print_text(printable(said) + "\n")

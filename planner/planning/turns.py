@@ -1,0 +1,130 @@
+"""Planning the stacks of a workspace in turn, each in the world that the earlier ones leave."""
+
+import shlex
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from topoplan.planner.model.desired import Desired
+from topoplan.planner.model.diagnostics import Diagnostic, error, warning
+from topoplan.planner.model.handover import Handover
+from topoplan.planner.model.plan import Plan
+from topoplan.planner.model.wording import counted
+from topoplan.planner.model.workspace import Turn, WorkspacePlan
+from topoplan.planner.model.world import World
+from topoplan.planner.planning.projection import Projection
+
+# Given the deletions that it is to finish, if it is the stack's second turn.
+PlanOne = Callable[[Desired, World, tuple[str, ...]], Plan]
+
+# A refusal is worked out again in the whole world, which gives the best hints. This many will do to read.
+_FULLY_EXPLAINED = 20
+
+
+class Turns:
+    def __init__(
+        self, projection: Projection, plan_one: PlanOne, is_remote: Callable[[Desired], bool]
+    ) -> None:
+        self._projection, self._plan_one, self._is_remote = projection, plan_one, is_remote
+        self._turns: list[Turn] = []
+        self._refusals = 0
+        self._unbuilt: dict[tuple[str, str], str] = {}  # by kind and name: the refused stack that declares it
+
+    def plan(self, listed: Sequence[Desired]) -> WorkspacePlan:
+        name = listed[0].workspace or ""
+        unlisted = self._unlisted(name, {each.stack for each in listed})
+        plans = {each.stack: self._first_turn(each) for each in listed}
+        made = WorkspacePlan(plans, unlisted, name, self._turns, self._projection.handover)
+        made.ledger, made.ledger_serial = self._projection.ledger
+        waiting = [each for each in reversed(listed) if plans[each.stack].waiting] if made.ok else []
+        while waiting:
+            # One that is refused may be waiting for the deletions of another.
+            tried = [(each, self._turn(each, plans[each.stack].waiting)) for each in waiting]
+            is_stuck = not any(second.outcome for _, second in tried)
+            for desired, second in tried:
+                if second.outcome or is_stuck:
+                    plans[desired.stack] = _joined(plans[desired.stack], second)
+            waiting = [] if is_stuck else [desired for desired, second in tried if not second.outcome]
+        return made
+
+    def _first_turn(self, desired: Desired) -> Plan:
+        record = self._projection.stacks.get(desired.stack)
+        plan = self._turn(desired, ())
+        if record and record.workspace and record.workspace != desired.workspace:
+            plan.diagnostics.append(_of_another_workspace(plan, record.workspace))
+        if not plan.outcome:
+            self._blame_earlier(desired, plan)
+            owned = (each for each in desired.declarations if not each.lifecycle.existing)
+            self._unbuilt.update(((each.kind, each.name), desired.stack) for each in owned)
+        return plan
+
+    def _turn(self, desired: Desired, finishing: tuple[str, ...]) -> Plan:
+        is_remote = self._is_remote(desired)
+
+        def attempt(whole: bool) -> tuple[World, Plan]:
+            world = self._projection.world(desired, whole)
+            world = replace(world, received=Handover()) if finishing else world
+            return world, self._plan_one(desired, world, finishing)
+
+        world, plan = attempt(is_remote)
+        if not (plan.outcome or is_remote) and self._refusals < _FULLY_EXPLAINED:
+            world, plan = attempt(True)
+        if outcome := plan.outcome:
+            is_same = outcome.stack == world.stack and not (outcome.put or outcome.drop or plan.has_changes)
+            self._turns.append(Turn(plan, finishing, is_same and desired.stack not in world.pending))
+            self._projection.record(outcome, is_remote)
+            if waiting := set(plan.waiting):
+                own = (each for each in world.resources.values() if each.stack == desired.stack)
+                self._projection.closing.update(each.id for each in own if each.address in waiting)
+        else:
+            self._refusals += 1
+        return plan
+
+    def _blame_earlier(self, desired: Desired, plan: Plan) -> None:
+        """What a refused stack would have built is missing, and that is no fault of this one."""
+        borrowed = (each for each in desired.declarations if each.lifecycle.existing)
+        owners = {each.address: self._unbuilt.get((each.kind, each.name)) for each in borrowed}
+        for position, each in enumerate(plan.diagnostics):
+            if each.code == "existing-not-found" and (owner := owners.get(each.address or "")):
+                message = f"it is to come from stack {owner}, which is refused"
+                plan.diagnostics[position] = error(
+                    "earlier-stack-refused", message, "mend that first", address=each.address
+                )
+
+    def _unlisted(self, workspace: str, listed: set[str]) -> list[Diagnostic]:
+        found = []
+        for name, record in self._projection.stacks.items():
+            size = self._projection.catalogue.size_of(name)
+            if record.workspace == workspace and name not in listed and (size or record.site):
+                message = (
+                    f"the workspace no longer lists stack {name}, which keeps its {counted(size, 'resource')}"
+                )
+                destroy = f"topoplan destroy --stack {shlex.quote(name)}"
+                hint = f"list it again, give its successor `renamed_from`, or run `{destroy}`"
+                found.append(warning("stack-unlisted", message, hint))
+        return found
+
+
+def _of_another_workspace(plan: Plan, other: str) -> Diagnostic:
+    message = f"stack {plan.stack} was last applied by the workspace {other}"
+    if plan.waiting or any(each.action in ("delete", "replace", "forget") for each in plan.changes):
+        hint = "give one of the two stacks another name; to take it over, first apply it with no deletion"
+        return error("other-workspace", f"{message}, and this plan would remove what that has built", hint)
+    return warning("other-workspace", message, "if both have a stack of this name, give one another")
+
+
+def _joined(first: Plan, second: Plan) -> Plan:
+    """The stack's whole plan, for people. The first turn's views know what the second deletes."""
+    assert first.views and first.basis
+    if not second.outcome:
+        return replace(first, diagnostics=first.diagnostics + second.errors)
+    news = [each for each in second.diagnostics if each not in first.diagnostics]
+    return replace(
+        first,
+        diagnostics=first.diagnostics + news,
+        changes=first.changes + [replace(each, views=first.views) for each in second.changes],
+        steps=first.steps + second.steps,
+        disruptions=first.disruptions + second.disruptions,
+        used_while_cut=first.used_while_cut + second.used_while_cut,
+        headroom=first.headroom + second.headroom,
+        outlook=second.outlook,
+    )

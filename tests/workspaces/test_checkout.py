@@ -1,0 +1,44 @@
+"""The warning for a checkout that is behind what was applied."""
+
+import pytest
+
+from tests.workspaces.repository import PLATFORM, commit, git, ports
+
+
+@pytest.fixture
+def behind(repo):
+    """On a branch that lacks main's last commit, which added port.api and described port.web."""
+    git(repo.root, "init", "--quiet", "--initial-branch=main")
+    repo.has(platform=PLATFORM, shop=ports("web", "db"), lab=ports("probe"))
+    commit(repo.root)
+    repo.apply_all()
+    git(repo.root, "branch", "topic")
+    repo.write("shop", ports("web", "db", "api").replace("web: {", "web: {description: new, "))
+    commit(repo.root)
+    repo.apply_all()
+    git(repo.root, "switch", "--quiet", "topic")
+    return repo
+
+
+@pytest.mark.parametrize("target", ["shop", "--all"])
+def test_a_plan_that_would_undo_an_apply_says_so(behind, target):
+    (said,) = behind.said("warning", "plan", target).splitlines()
+    assert said.startswith(
+        f"checkout-behind: this checkout lacks the commit {git(behind.root, 'rev-parse', 'main')[:12]}"
+    )
+    assert said.endswith("would delete port.api and update port.web")
+
+
+def test_a_change_that_undoes_nothing_is_quiet(behind):
+    same = ports("web", "db", "api", "new").replace("web: {", "web: {description: new, ")
+    behind.write("shop", same.replace("db: {", "db: {description: mine, "))
+    behind.write("lab", "")
+    assert behind.said("warning", "plan", "--all") == ""
+
+
+def test_a_deletion_is_quiet_once_main_is_merged_and_outside_git(behind):
+    git(behind.root, "merge", "--quiet", "main")
+    behind.write("shop", ports("web"))
+    assert behind.said("warning", "plan", "--all") == ""
+    (behind.root / ".git").rename(behind.root / "no-git")
+    assert behind.said("warning", "plan", "--all") == ""
