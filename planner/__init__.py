@@ -7,9 +7,19 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from topoplan.planner.api.public import apply, outputs, plan, show, validate
+    from topoplan.planner.api.public import (
+        apply,
+        apply_all,
+        outputs,
+        plan,
+        plan_all,
+        show,
+        validate,
+        validate_all,
+    )
     from topoplan.planner.model.diagnostics import Diagnostic, TopoplanError
     from topoplan.planner.model.plan import Change, Plan, Step
+    from topoplan.planner.model.workspace import WorkspacePlan
 
 __all__ = [
     "Change",
@@ -17,11 +27,15 @@ __all__ = [
     "Plan",
     "Step",
     "TopoplanError",
+    "WorkspacePlan",
     "apply",
+    "apply_all",
     "outputs",
     "plan",
+    "plan_all",
     "show",
     "validate",
+    "validate_all",
 ]
 
 

@@ -27,6 +27,7 @@ COMMANDS = (
     ("state verify", "state", "verify"),
     ("state migrate", "state", "migrate"),
     ("state rebind", "state", "rebind"),
+    ("state release", "reservations", "release"),
     ("schema", "showing", "schema"),
     ("versions", "showing", "versions"),
 )

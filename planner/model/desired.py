@@ -90,6 +90,7 @@ class Move(NamedTuple):
     source: str
     target: str
     locate: Callable[[Diagnostic], Diagnostic] | None = None  # adds its file and line
+    stack: str | None = None  # the one that it is taken from, if that is another
 
 
 # The attributes that `provider.allows` can speak of.
@@ -119,6 +120,9 @@ class Desired:
     declarations: list[Declaration] = field(default_factory=list)  # in no particular order
     forget: tuple[str, ...] = ()
     moves: tuple[Move, ...] = ()
+    moves_in: tuple[Move, ...] = ()  # from other stacks
+    renamed_from: str | None = None
+    workspace: str | None = None  # its name, if the stack is planned as a part of one
     outputs: LateKeys | None = field(default=None, compare=False)
     # Adds file, line and source to a diagnostic that names an address and a path.
     locate: Callable[[Diagnostic], Diagnostic] = field(default=lambda found: found, compare=False)

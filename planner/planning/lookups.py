@@ -1,6 +1,7 @@
 """Finding what a stack does not own: `existing` uses it, and `adopt` takes it over."""
 
 from collections import defaultdict
+from dataclasses import replace
 from functools import cached_property
 
 from topoplan.planner.engine.holders.servers import user_data_digest
@@ -47,6 +48,8 @@ class Lookups:
     def existing(self, declaration: Declaration) -> Resource | Diagnostic:
         kind, spec, lifecycle = declaration.kind, declaration.spec, declaration.lifecycle
         name = declaration.name
+        if new_name := self._prior.world.new_names.get(lifecycle.stack or ""):
+            lifecycle = replace(lifecycle, stack=new_name)
         found = {each.id: each for each in self._others[kind].get(lifecycle.id or name, ())}
         if KINDS[kind].numerous:
             found |= {each.id: each for each in self._prior.world.other_stacks.named(kind, name)}

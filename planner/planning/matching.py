@@ -27,6 +27,7 @@ class PassOptions:
     forced: dict[str, str] = field(default_factory=dict)  # by id, why it must be replaced
     perhaps_replaced: Collection[str] = ()  # ids that ignore only the changes that would replace them
     reviewed: Reviewed = field(default_factory=dict)  # values to hold on to
+    waiting: set[str] = field(default_factory=set)  # ids whose deletion is left for a later turn
     second_choices: SecondChoices = field(default_factory=SecondChoices)
 
 
@@ -116,7 +117,7 @@ class Matcher:
         staying = {record.id for record in paired.values()}
         leaving = [record for record in self._records[kind].values() if record.id not in staying]
         for record in sorted(leaving, key=lambda each: natural(each.key)):
-            if scope is None or record.address in scope:
+            if (scope is None or record.address in scope) and record.id not in self._pass_options.waiting:
                 matches.leaving[record.id] = record
                 if record.id in self._forgotten or self._is_half_adopted(record):
                     matches.forgotten.add(record.id)
@@ -167,7 +168,10 @@ class Matcher:
     def _new_id(self, kind: str, key: str) -> str:
         """Its address, with apostrophes added while that id is taken, as by a resource that has moved on."""
         prior, new_id = self._prior, f"{self._prior.stack}/{kind}.{key}"
-        while new_id in prior.records or new_id in prior.actual or new_id in self._primed:
+        elsewhere = prior.world.ids_elsewhere
+        while (
+            new_id in prior.records or new_id in prior.actual or new_id in self._primed or new_id in elsewhere
+        ):
             new_id += "'"
         if new_id.endswith("'"):
             self._primed.add(new_id)

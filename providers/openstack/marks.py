@@ -67,6 +67,8 @@ class Marker:
 
     def __init__(self, project_id: str, stack: str) -> None:
         self.owner, self._stack = _digest(f"{project_id}/{stack}", 8), stack
+        self._project_id = project_id
+        self.former_names: list[str] = []  # of the stack; a mark keeps one until its object next changes
         self._ledger = ""
         self._drawn: dict[str, str] = {}
         self.adopted: set[str] = set()  # ids; the token that such an object came with says nothing true
@@ -100,10 +102,12 @@ class Marker:
     def on(self, thing: Json) -> Mark | None:
         """The object's mark, if it is this stack's."""
         mark = mark_on(thing)
-        return mark if mark and mark.owner == self.owner else None
+        former = (_digest(f"{self._project_id}/{name}", 8) for name in self.former_names)
+        return mark if mark and (mark.owner == self.owner or mark.owner in former) else None
 
     def address_in(self, mark: Mark) -> str | None:
-        return mark.label and mark.label.removeprefix(f"{self._stack}/")
+        names = (name for name in self.former_names if mark.owner == _digest(f"{self._project_id}/{name}", 8))
+        return mark.label and mark.label.removeprefix(f"{next(names, self._stack)}/")
 
     def is_of_another_ledger(self, mark: Mark) -> bool:
         """False where it can't be told: a mark of release 0.1.0 names no ledger."""

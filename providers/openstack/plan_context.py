@@ -22,6 +22,9 @@ class PlanContext:
         self.view, self.plan = view, plan
         self.cloud, self.inventory = view.cloud, view.inventory
         self.admin = self.cloud.login.admin
+        for earlier in filter(None, (step.start for step in plan.earlier_steps)):
+            if earlier.cloud and earlier.cloud["id"] not in self.inventory.ids:  # its kind was not listed
+                self.inventory.identify(earlier.cloud["id"], earlier.id)
 
     def planned(self, kind: Kind[V], resource_id: str | None) -> Resource[V] | None:
         """As the plan leaves it."""
@@ -35,12 +38,14 @@ class PlanContext:
 
     @cached_property
     def deleted(self) -> set[str]:
-        """The ids of what the plan deletes or replaces."""
-        return {step.subject.id for step in self.plan.steps if step.op == "delete"}
+        """The ids of what the plan, or the run before it, deletes or replaces."""
+        return {
+            step.subject.id for step in (*self.plan.earlier_steps, *self.plan.steps) if step.op == "delete"
+        }
 
     @cached_property
     def stepped(self) -> set[str]:
-        return {step.subject.id for step in self.plan.steps}
+        return {step.subject.id for step in (*self.plan.earlier_steps, *self.plan.steps)}
 
     @cached_property
     def let_go(self) -> set[tuple[str | None, str | None]]:

@@ -100,14 +100,15 @@ class Review:
         levels: dict[str, Counter[Quota]] = defaultdict(Counter)
         highest: dict[str, quotas.Needs] = defaultdict(dict)
         resizing = self._seen.servers.under_way.own_resizes  # Nova counts their new flavors already
-        for step in self._steps:
+        earlier = [step for step in self._plan.earlier_steps if step.start is not step.end]
+        for number, step in enumerate((*earlier, *self._steps), -len(earlier)):
             mapper, project = self._mappers[step.subject.kind], step.subject.project
             if step.op == "forget" or not project or (step.op == "update" and step.subject.id in resizing):
                 continue
             growth = mapper.footprint(step.end.values) if step.end else Counter()
             growth.subtract(mapper.footprint(step.start.values) if step.start else ())
             levels[project].update(growth)
-            for quota, briefly in mapper.demand(step, growth).items():
+            for quota, briefly in mapper.demand(step, growth).items() if number >= 0 else ():
                 level = levels[project][quota] + briefly
                 highest[project][quota] = max(highest[project].get(quota, level), level)
         return highest

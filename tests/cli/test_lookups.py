@@ -58,7 +58,8 @@ def test_validate_finds_faults_of_substance_with_no_ledger(stack):
 )
 def test_validate_leaves_to_plan_what_other_stacks_may_supply(stack, body):
     assert stack.write(body).run("plan").exit_code == 1
-    assert stack.json("validate") == {"format_version": "1.0", "ok": True, "diagnostics": []}
+    unchecked = {"unchecked": ["network.outside"]} if body is SHOP else {}
+    assert stack.json("validate") == {"format_version": "1.0", "ok": True, "diagnostics": []} | unchecked
 
 
 @pytest.mark.parametrize(

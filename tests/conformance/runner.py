@@ -18,8 +18,15 @@ A case is {name, rules, proof, steps}; `proof: neutron` marks one that was repla
   outputs   {name: value} that `show` must then hold
   user_data {address: text} that `explain ADDRESS --user-data` must then print
   disruptions  the plan's disruptions, exactly: {address: [effect, ...]}
+  plan_only    true: apply nothing, and match `expect` against the `after` of the plan's changes
+  handover     true: a stack is renamed or takes from another, so resources may come and go unlisted
+  then      commands to run afterwards: [{args, status, prints, omits}]. A single text as `prints` is the
+            whole of standard output
 
-Every step that is not refused is also applied from its saved plan. It must then show what the plan
+A step with no `config` and a workspace.yaml among its `files` runs with `--all`, and what it expects is by
+stack. A step with neither only runs `then`.
+
+Every other step that is not refused is also applied from its saved plan. It must then show what the plan
 promised, leave the rest as it was, and plan nothing further.
 """
 
@@ -38,7 +45,7 @@ PLAN_SCHEMA = jsonschema_rs.validator_for(
 )
 
 _STEP_KEYS = {"config", "files", "dir", "args", "refused", "line", "warns", "changes", "order", "expect"}
-_STEP_KEYS |= {"quiet", "outputs", "user_data", "disruptions"}
+_STEP_KEYS |= {"quiet", "outputs", "user_data", "disruptions", "plan_only", "handover", "then"}
 _HELD = ("addresses", "cidr", "segmentation_id", "mac_address")
 _SHARED = re.compile(r"\.(auto(_v[46])?|default)\[")  # may come and go without a change
 
@@ -53,17 +60,26 @@ def run_case(cli, case, root, state):
     stacks = set()
     for step in case["steps"]:
         assert step.keys() <= _STEP_KEYS
-        check = _check_refused if "refused" in step else _check_applied
-        check(_Stack(cli, root, None if case.get("default_ledger") else state, step), step, stacks)
+        here = _Stack(cli, root, None if case.get("default_ledger") else state, step)
+        if step.get("plan_only") and "refused" not in step:
+            _check_planned(here, step)
+        elif "config" in step or here.is_workspace:
+            (_check_refused if "refused" in step else _check_applied)(here, step, stacks)
+        for command in step.get("then", []):
+            _check_command(here, **command)
 
 
 class _Stack:
     def __init__(self, cli, root, state, step):
-        self._cli, self._state = cli, state
+        self._cli, self._state, self._step = cli, state, step
         self._directory = root / step.get("dir", "main")
-        for path in self._directory.glob("[!.]*"):
+        written = ({"main.yaml": step["config"]} if "config" in step else {}) | step.get("files", {})
+        self.is_workspace = "config" not in step and "workspace.yaml" in written
+        self.arguments = ["--all"] * self.is_workspace + step.get("args", [])
+        self._directory.mkdir(exist_ok=True)
+        for path in self._directory.glob("[!.]*") if written else ():
             shutil.rmtree(path) if path.is_dir() else path.unlink()
-        for name, text in {"main.yaml": step["config"], **step.get("files", {})}.items():
+        for name, text in written.items():
             path = self._directory / name
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_text(text, encoding="utf-8", newline="")
@@ -74,9 +90,19 @@ class _Stack:
         return done
 
     def plan(self, *arguments, status=0):
+        """The whole document, with every stack's diagnostics; and each stack's plan, by name."""
         document = self.run("plan", *arguments, "--format", "json", status=status).json
-        PLAN_SCHEMA.validate(document)
-        return document
+        plans = document["stacks"] if self.is_workspace else [document]
+        for plan in plans:
+            PLAN_SCHEMA.validate(plan)
+            document["diagnostics"] += plan["diagnostics"] if self.is_workspace else []
+        return document, {plan["stack"] or "default": plan for plan in plans}
+
+    def wanted(self, key, plans):
+        """What the step has under a key, by stack."""
+        if self.is_workspace or key not in self._step:
+            return self._step.get(key, {})
+        return dict.fromkeys(plans, self._step[key])
 
     def resources(self, name):
         return self.run("show", "--stack", name, "--format", "json", status=None).json.get("resources", {})
@@ -99,44 +125,81 @@ def _check_diagnostics(plan, severity, texts):
     found = [each for each in plan["diagnostics"] if each["severity"] == severity]
     said = " | ".join(" ".join(each[key] or "" for key in ("address", "message", "hint")) for each in found)
     assert found, f"no {severity}"
-    for text in map(str, texts):
-        pattern = re.escape(text) + (r"(?!\d)" if text[-1].isdigit() else "")
-        assert re.search(pattern, said, re.IGNORECASE), f"no {severity} mentions {text!r}: {said}"
+    for text in texts:
+        assert _mentions(said, text), f"no {severity} mentions {text!r}: {said}"
     return found
 
 
+def _mentions(said, text):
+    return re.search(
+        re.escape(str(text)) + (r"(?!\d)" if str(text)[-1].isdigit() else ""), said, re.IGNORECASE
+    )
+
+
+def _check_command(stack, args, status=0, prints=(), omits=()):
+    done = stack.run(*args, status=status)
+    said = done.stdout + done.stderr
+    if isinstance(prints, list | tuple):
+        assert all(_mentions(said, text) for text in prints), said
+    else:
+        assert done.stdout.removesuffix("\n") == str(prints)
+    assert not any(_mentions(said, text) for text in omits), said
+
+
 def _check_refused(stack, step, stacks):
-    arguments = step.get("args", [])
-    plan = stack.plan(*arguments, status=1)
+    arguments = stack.arguments
+    plan, plans = stack.plan(*arguments, status=1)
     assert plan["ok"] is False
     errors = _check_diagnostics(plan, "error", step["refused"])
     if "line" in step:
         assert step["line"] in [each["line"] for each in errors], errors
     if "warns" in step:
         _check_diagnostics(plan, "warning", step["warns"])
-    watched = sorted({*stacks, plan["stack"] or "default"})
+    watched = sorted({*stacks, *plans})
     before = [stack.resources(name) for name in watched]
     stack.run("apply", "--auto-approve", *arguments, status=1)
     assert [stack.resources(name) for name in watched] == before, "a refused apply changed the ledger"
 
 
-def _check_plan(plan, step):
-    changes = {change["address"]: change["action"] for change in plan["changes"]}
-    assert plan["ok"] is True
-    assert len(changes) == len(plan["changes"]), "an address has two changes"
-    assert changes == step.get("changes", changes), changes
+def _check_plan(stack, step, *arguments):
+    document, plans = stack.plan(*arguments, *stack.arguments)
+    assert document["ok"] is True
     if "warns" in step:
-        _check_diagnostics(plan, "warning", step["warns"])
-    warned = " ".join(f"{each['address']} {each['message']} {each['hint']}" for each in plan["diagnostics"])
+        _check_diagnostics(document, "warning", step["warns"])
+    warned = " ".join(
+        f"{each['address']} {each['message']} {each['hint']}" for each in document["diagnostics"]
+    )
     assert not [text for text in step.get("quiet", []) if str(text).lower() in warned.lower()], warned
-    if "disruptions" in step:
-        expected = [
-            (address, effect) for address, effects in step["disruptions"].items() for effect in effects
-        ]
-        assert sorted((each["address"], each["effect"]) for each in plan["disruptions"]) == sorted(expected)
-    steps = [f"{each['op']} {each['address']}" for each in plan["steps"]]
-    for earlier, later in step.get("order", []):
-        assert steps.index(earlier) < steps.index(later), steps
+    assert stack.wanted("changes", plans).keys() <= plans.keys()
+    for name, plan in plans.items():
+        changes = {change["address"]: change["action"] for change in plan["changes"]}
+        assert len(changes) == len(plan["changes"]), "an address has two changes"
+        assert "changes" not in step or changes == stack.wanted("changes", plans).get(name, {}), changes
+        if "disruptions" in step:
+            listed = stack.wanted("disruptions", plans).get(name, {})
+            expected = [(address, effect) for address, effects in listed.items() for effect in effects]
+            assert sorted((each["address"], each["effect"]) for each in plan["disruptions"]) == sorted(
+                expected
+            )
+        steps = [f"{each['op']} {each['address']}" for each in plan["steps"]]
+        for earlier, later in stack.wanted("order", plans).get(name, []):
+            assert steps.index(earlier) < steps.index(later), steps
+    return plans
+
+
+def _promises(plan):
+    return {change["address"]: change["after"] for change in plan["changes"]}
+
+
+def _check_holds(found, promises):
+    for address, wanted in promises.items():
+        assert _holds(found.get(address), wanted), f"{address} is {found.get(address)}, not {wanted}"
+
+
+def _check_planned(stack, step):
+    plans = _check_plan(stack, step)
+    for name, promises in stack.wanted("expect", plans).items():
+        _check_holds(_promises(plans[name]), promises)
 
 
 def _check_untouched(plan, before, after):
@@ -149,27 +212,26 @@ def _check_untouched(plan, before, after):
 
 
 def _check_applied(stack, step, stacks):
-    arguments = step.get("args", [])
-    plan = stack.plan("--out", "../saved.plan", *arguments)
-    _check_plan(plan, step)
-    stacks.add(plan["stack"])
-    before = stack.resources(plan["stack"])
+    plans = _check_plan(stack, step, "--out", "../saved.plan")
+    stacks.update(plans)
+    before = {name: stack.resources(name) for name in plans}
     stack.run("apply", "--plan", "../saved.plan")
-    shown = stack.resources(plan["stack"])
-    _check_untouched(plan, before, shown)
-    promised = [(change["address"], change["after"]) for change in plan["changes"]]
-    for address, wanted in [*promised, *step.get("expect", {}).items()]:
-        assert _holds(shown.get(address), wanted), f"{address} is {shown.get(address)}, not {wanted}"
-    if "outputs" in step:
-        assert (
-            stack.run("output", "--stack", plan["stack"], "--format", "json").json["outputs"]
-            == step["outputs"]
-        )
-        assert plan["outputs"] == step["outputs"]
-    pairs = list(zip([None, *arguments], arguments, strict=False))
+    expected = stack.wanted("expect", plans)
+    shown = {name: stack.resources(name) for name in {*plans, *expected}}
+    for name, plan in plans.items():
+        if not step.get("handover"):
+            _check_untouched(plan, before[name], shown[name])
+        _check_holds(shown[name], _promises(plan))
+    for name, promises in expected.items():
+        _check_holds(shown[name], promises)
+    for name, outputs in stack.wanted("outputs", plans).items():
+        assert stack.run("output", "--stack", name, "--format", "json").json["outputs"] == outputs
+        assert plans[name]["outputs"] == outputs
+    pairs = list(zip([None, *stack.arguments], stack.arguments, strict=False))
     variables = [each for previous, each in pairs if {"--var", "--var-file"} & {previous, each}]
     for address, text in step.get("user_data", {}).items():
         assert stack.run("explain", address, "--user-data", *variables).stdout == text
-    again = stack.plan(*[each for previous, each in pairs if "--replace" not in (previous, each)])
-    assert not again["changes"], again["changes"]
-    assert again["outputs"] == plan["outputs"]
+    _, again = stack.plan(*[each for previous, each in pairs if "--replace" not in (previous, each)])
+    for name, plan in again.items():
+        assert not (plan["changes"] or plan["renamed_from"]), plan["changes"]
+        assert plan["outputs"] == plans[name]["outputs"]

@@ -98,6 +98,8 @@ _TOP_LEVEL: Schema = {
         "allOf": [_NO_CONTROL],
     }
     | defined("text"),
+    "renamed_from": {"description": "The name that the stack had. It keeps all that it holds."}
+    | or_variable(defined("key")),
     "modules": {
         "description": "Modules, by key.",
         "type": ["object", "null"],
@@ -119,6 +121,8 @@ _TOP_LEVEL: Schema = {
                 "properties": {
                     "from": {"description": "The address that it had."} | defined("resource_address"),
                     "to": {"description": "The address that it has now."} | defined("resource_address"),
+                    "stack": {"description": "The stack that had it, if that is another. It needs --all."}
+                    | or_variable(defined("key")),
                 },
                 "additionalProperties": False,
                 "required": ["from", "to"],

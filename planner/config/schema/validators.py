@@ -13,7 +13,17 @@ from topoplan.planner.config.schema.published import branches, for_validation, r
 from topoplan.planner.model.attributes import Schema, defined
 from topoplan.planner.model.versions import NEWEST
 
-HEADER_KEYS = ("version", "stack", "project", "provider", "site", "forget", "name_prefix", "moves")
+HEADER_KEYS = (
+    "version",
+    "stack",
+    "project",
+    "provider",
+    "site",
+    "forget",
+    "name_prefix",
+    "moves",
+    "renamed_from",
+)
 
 
 class Validator:

@@ -27,6 +27,7 @@ _FOREIGN = (
     ({"apiVersion", "kind"}, "a Kubernetes manifest"),
     ({"services"}, "a Compose file"),
     ({"clouds"}, "an OpenStack clouds.yaml"),
+    ({"stacks"}, "a workspace"),
 )
 _MOVE_IT = "move it out of the stack's directory, or name the stack's files on the command line"
 
@@ -66,6 +67,9 @@ class DocumentLoader:
         documents = [each for file in files for each in self._file(file, may_be_pipe=False)]
         documents = [document for document in documents if not self._is_foreign(document)]
         return documents if self._report.refusals == refusals else None
+
+    def file(self, path: Path) -> list[Document]:
+        return self._file(path, may_be_pipe=False)
 
     def variables(self, path: Path) -> list[Document]:
         errors = self._report.errors
@@ -114,7 +118,8 @@ class DocumentLoader:
         for keys, what in _FOREIGN:
             if keys <= document.body.keys():
                 message = f"this looks like {what}, not a part of a stack: it has {quoted(min(keys))}"
-                self._refuse(error("foreign-file", message, _MOVE_IT, path=(min(keys),)), document.origin)
+                hint = "add --all, or name one stack's directory" if keys == {"stacks"} else _MOVE_IT
+                self._refuse(error("foreign-file", message, hint, path=(min(keys),)), document.origin)
                 return True
         return False
 

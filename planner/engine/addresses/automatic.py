@@ -93,6 +93,13 @@ class Chooser:
                 request.wanted.note(f"passed over {name}: it is for {types}, not for {owner}")
 
     def _choose_address(self, request: Request, tiers: list[list[IndexedSubnet]], asker: Asker) -> None:
+        book, wanted = self._draft.book, request.wanted
+        for each in chain.from_iterable(tiers) if book.reservations else ():
+            if (number := book.reserved_for(wanted, each.space, each.pools)) is not None:
+                book.planned.add((each.space, number, number), wanted)
+                request.grant(each, address := ip_text(number, each.version))
+                wanted.note(f"{address} is reserved for it")
+                return
         for tier in tiers:
             # What this plan frees is taken last, but still before a subnet of lower rank.
             for preference in (0, 1):

@@ -35,6 +35,9 @@ def keep_dhcp(draft: Draft, wanted: Wanted[Subnet], subnet: IndexedSubnet) -> li
 def place_dhcp(draft: Draft, wanted: Wanted[Subnet], subnet: IndexedSubnet, kept: list[int]) -> list[str]:
     """Adds the lowest free addresses of the pools to those that were kept, until DHCP has its share."""
     share = len(kept) if _seen(draft, subnet) else dhcp_share(draft, subnet)
+    while len(kept) < share and (own := draft.book.reserved_for(wanted, subnet.space, subnet.pools)):
+        kept.append(own)
+        draft.book.planned.add((subnet.space, own, own), wanted)
     for free in draft.book.supply(subnet.space, _source(draft, subnet)) if len(kept) < share else ():
         while free and len(kept) < share:
             kept.append(number := free.lowest)
@@ -80,7 +83,10 @@ def _report_shortage(
             draft.report(wanted, (error if is_fatal else warning)("no-room-for-dhcp", message, hint))
         return
     claims = ((subnet.space, n, n) for first, last in subnet.pools for n in range(first, last + 1))
-    holders = (draft.book.planned.holder(claim) or draft.book.outsider(claim) for claim in claims)
-    holder = next(each for each in holders if each and each is not wanted)
+    book = draft.book
+    holders = (
+        book.planned.holder(c) or book.outsider(c) or book.reservations.against(c, "", "") for c in claims
+    )
+    holder = next((each for each in holders if each and each is not wanted), wanted)
     message += f"; the rest are held, the lowest by {holder.describe(draft.stack)}"
     draft.report(wanted, error("no-room-for-dhcp", message, hint, path=("enable_dhcp",)))

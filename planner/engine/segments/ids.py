@@ -72,6 +72,12 @@ class Segments:
 
     def draw(self, wanted: Wanted, ranges: list[Resource[SegmentRange]]) -> Segment | None:
         """The lowest free id of the first of these ranges that has one."""
+        book = self._draft.book
+        for each in ranges if book.reservations else ():
+            if own := book.reserved_for(wanted, space_of(each), capacity(each)):
+                book.planned.add((space_of(each), own, own), wanted)
+                wanted.note(f"{each.values['network_type']} {own} is reserved for it")
+                return Segment(each.values["network_type"], each.values["physical_network"], own)
         for preference in range(len(Supply._fields)):
             for each in ranges:
                 free = self._supply(each)[preference]

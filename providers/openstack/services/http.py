@@ -1,7 +1,7 @@
 """One HTTP service of a cloud: retries, lost replies and paging."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, TypeVar
 from urllib.parse import parse_qs, urlsplit
@@ -97,6 +97,7 @@ class Service:
     session: "Session"  # it holds the time-out, and logs in again when a token has expired
     url: str
     supervision: Callable[[], Supervision]
+    replies: Callable[[], dict[Hashable, Any] | None] = lambda: None  # to reads, if they may be used again
     headers: dict[str, str] = field(default_factory=dict)
 
     def call(
@@ -114,7 +115,9 @@ class Service:
         def attempt() -> Json:
             if method != "GET":
                 self.supervision().before_write()
-            response = self.session.request(
+            replies = self.replies() if method == "GET" else None
+            key = (self.session, self.url + path, repr((query, self.headers, headers)))
+            response = (replies or {}).get(key) or self.session.request(
                 self.url + path,
                 method,
                 json=body,
@@ -128,9 +131,12 @@ class Service:
             if method != "GET" and not response.content:
                 return {}
             try:
-                return dict(response.json())
+                reply = dict(response.json())
             except (ValueError, TypeError):
                 raise PassingError(call, "answered with something that is not JSON") from None
+            if replies is not None:
+                replies[key] = response
+            return reply
 
         return persist(call, attempt, landed, method == "GET")
 

@@ -1,6 +1,7 @@
 """Logging in, and finding a cloud's services."""
 
 import re
+from collections.abc import Hashable
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
@@ -38,6 +39,7 @@ class Login:
         self.admin = "admin" in self.roles if choice.admin is None else choice.admin
         self.allows = (_MANAGERS if "manager" in self.roles and not self.admin else {}) | choice.allows
         self.supervision = Supervision()  # an apply puts its own here
+        self.replies: dict[Hashable, Any] | None = None  # while it is set, nothing is read twice
 
     def binding(self) -> Values:
         """The project goes by its id, which outlives a renaming."""
@@ -50,7 +52,9 @@ class Login:
         return next((each.region_name for each in endpoints.get("network", ())), None)
 
     def keystone(self) -> Service:
-        return Service("Keystone", self._session, f"{self.url}/v3", lambda: self.supervision)
+        return Service(
+            "Keystone", self._session, f"{self.url}/v3", lambda: self.supervision, lambda: self.replies
+        )
 
     def offers(self, service_type: str) -> bool:
         with suppress(TopoplanError):
@@ -76,7 +80,7 @@ class Login:
             if needed_for := _OPTIONAL.get(service_type):
                 message, hint = f"{message}, which is needed for {needed_for}", f"do without them, or {hint}"
             raise TopoplanError(error("cloud-service", message, hint)) from None
-        return Service(name, session, url.rstrip("/"), lambda: self.supervision)
+        return Service(name, session, url.rstrip("/"), lambda: self.supervision, lambda: self.replies)
 
     def _scoped_to(self, project_id: str | None) -> tuple["Session", Any]:
         from keystoneauth1.identity.v3 import Token
