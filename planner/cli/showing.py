@@ -17,6 +17,7 @@ from topoplan.planner.cli.output import (
     uses_colour,
 )
 from topoplan.planner.cli.progress import Progress
+from topoplan.planner.cli.reservations import print_reservations
 from topoplan.planner.model.versions import NEWEST
 
 
@@ -126,6 +127,9 @@ def list_resources(
 
     Example: topoplan list segment_ranges --network-type vlan --available
     """
+    if kind in ("reservations", "reservation"):
+        print_reservations(state, require_state, None, output_format)
+        return
     from topoplan.planner.api.inventory import Filters, kind_named, list_kind
     from topoplan.planner.api.ledgers import open_ledger
     from topoplan.planner.render.listing import render_list

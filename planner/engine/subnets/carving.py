@@ -161,6 +161,12 @@ class Carver:
         version, length = pool.values["ip_version"], _length(request, pool)
         fresh, every = self._free_blocks(pool)
         size = 1 << (BITS[version] - length)
+        if (
+            own := draft.book.reserved_for(wanted, space_of(pool), self._prefixes[pool.id], size)
+        ) is not None:
+            wanted.note(f"{Block(version, own, length)} is reserved for it")
+            self._take(request, Block(version, own, length))
+            return
         if (found := fresh.best_fit(size) or every.best_fit(size)) is None:
             draft.refused.add(wanted.id)
             self._shortages[pool.id, length].append(wanted)
