@@ -1,20 +1,26 @@
 name: topoplan
-description: Plans a topoplan stack on a pull request, applies the reviewed plan, or checks for drift.
+description: Plans a topoplan workspace or stack on a pull request, applies what was reviewed, or checks for drift.
 
 inputs:
   command:
-    description: "`plan`, `apply` or `drift`."
+    description: "`plan`, `apply`, `drift` or `release`."
     default: plan
   path:
-    description: The stack's directory.
+    description: The directory of workspace.yaml, or of one stack.
     default: .
   state:
     description: The ledger's URL, from a secret. The ledger must exist.
     required: true
   var-file:
-    description: A file of variables for the stack.
+    description: A file of variables, for one stack.
   plan-file:
-    description: Where `plan` saves the plan, and the reviewed plan that `apply` requires.
+    description: Where `plan` saves the plan, and the one reviewed plan that `apply` must equal.
+  reserve:
+    description: The name under which `plan` reserves its new values, and that `release` ends.
+  review-token:
+    description: >-
+      A token that may read actions and pull requests. With it, `apply` needs no plan-file: it takes the
+      plans of all the pull requests that were merged since this workflow last succeeded.
   arguments:
     description: More arguments for topoplan, one a line, such as `--allow-mass-delete`.
   comment-token:
@@ -61,6 +67,8 @@ runs:
         TOPOPLAN_STATE: ${{ inputs.state }}
         VAR_FILE: ${{ inputs.var-file }}
         PLAN_FILE: ${{ inputs.plan-file }}
+        RESERVE: ${{ inputs.reserve }}
+        REVIEW_TOKEN: ${{ inputs.review-token }}
         MORE_ARGUMENTS: ${{ inputs.arguments }}
         COMMENT_TOKEN: ${{ inputs.comment-token }}
         PULL_REQUEST: ${{ github.event.pull_request.number }}

@@ -3,10 +3,10 @@
 The shell steps run as written. What a runner would fetch from elsewhere is stood in for.
 """
 
+import io
 import json
 import os
 import re
-import shutil
 import subprocess
 import sys
 import tempfile
@@ -14,52 +14,85 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from fnmatch import fnmatch
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 from typing import Any
 from urllib.parse import parse_qs
+from zipfile import ZipFile
 
 import yaml
 
 from tests.integrations.programs import ROOT, program
+from tests.workspaces.repository import git
 
 TOKEN = "a-token"
 BIN = Path(sys.executable).parent
 
 
 @dataclass
+class Request:
+    """A pull request, or a merge request."""
+
+    head: str
+    state: str = "opened"
+    merge: str | None = None  # the commit
+
+
+@dataclass
 class Forge:
-    """One repository with one pull request, number 7. The commit `merge` merged it."""
+    """One repository."""
 
     url: str = ""
+    requests: dict[int, Request] = field(default_factory=dict)
     comments: list[str] = field(default_factory=list)
     files: dict[str, bytes] = field(default_factory=dict)  # artifacts and packages
+    applied: list[str] = field(default_factory=list)  # the commits of the successful applies, newest first
 
     def answer(self, method: str, path: str, body: bytes) -> Any:
-        route, _, query = path.partition("?")
+        route, _, text = path.partition("?")
+        query = {name: value for name, (value,) in parse_qs(text).items()}
         match method, route.split("/")[3:]:
-            case "GET", ["issues", "7", "comments"]:
-                size, page = (int(parse_qs(query)[name][0]) for name in ("per_page", "page"))
+            case "GET", ["issues", _, "comments"]:
+                size, page = int(query["per_page"]), int(query["page"])
                 numbered = list(enumerate(self.comments))[size * (page - 1) : size * page]
                 return [{"id": n, "body": text, "user": {"type": "Bot"}} for n, text in numbered]
-            case "POST", ["issues", "7", "comments"]:
+            case "POST", ["issues", _, "comments"]:
                 self.comments.append(json.loads(body)["body"])
             case "PATCH", ["issues", "comments", number]:
                 self.comments[int(number)] = json.loads(body)["body"]
             case "GET", ["commits", sha, "pulls"]:
-                return [{"merged_at": "today", "head": {"sha": "head"}}] if sha == "merge" else []
-            case "GET", ["actions", "workflows", "plan.yml", "runs"]:
-                return {"workflow_runs": [{"id": 42}] if "head_sha=head&" in path else []}
-            case "POST", ["merge_requests", "7", "notes"]:
+                return [
+                    {"number": n, "merged_at": "today", "head": {"sha": e.head}} for n, e in self._merged(sha)
+                ]
+            case "GET", ["actions", "workflows", "apply.yml", "runs"]:
+                assert (query["branch"], query["status"]) == ("main", "success")
+                return {"workflow_runs": [{"head_sha": each} for each in self.applied]}
+            case "GET", ["actions", "artifacts"]:
+                name = query["name"]
+                about = {
+                    "expired": False,
+                    "created_at": "today",
+                    "archive_download_url": f"{self.url}/{name}",
+                }
+                run = {"workflow_run": {"head_sha": name.removeprefix("plan-")}}
+                return {"artifacts": [about | run] * (f"/{name}" in self.files)}
+            case "POST", ["merge_requests", _, "notes"]:
                 self.comments.append(parse_qs(body.decode())["body"][0])
+            case "GET", ["merge_requests", number]:
+                return {"state": self.requests[int(number)].state}
             case "GET", ["repository", "commits", sha, "merge_requests"]:
-                return [{"state": "merged", "iid": 7}] if sha == "merge" else []
+                return [{"state": "merged", "iid": n, "sha": each.head} for n, each in self._merged(sha)]
+            case "GET", ["pipelines"]:
+                assert (query["ref"], query["status"], query["source"]) == ("main", "success", "push")
+                return [{"sha": each} for each in self.applied]
             case "PUT", ["packages", "generic", *_]:
                 self.files[path] = body
             case _:
                 return self.files[path]
         return {}
+
+    def _merged(self, commit: str) -> list[tuple[int, Request]]:
+        return [(number, each) for number, each in self.requests.items() if each.merge == commit]
 
 
 @contextmanager
@@ -119,35 +152,55 @@ class Job:
 
 @dataclass
 class Runner:
-    repository: Path
+    repository: Path  # with git
     forge: Forge
     secrets: dict[str, str]
 
-    def checkout(self) -> Job:
+    def run(self, name: str, request: int | None = None) -> Job:
+        """The job of that name, for a request or else for the newest commit of main."""
+        commit = self.forge.requests[request].head if request else git(self.repository, "rev-parse", "main")
+        job = self._run(name, request, commit)
+        if name == "apply" and job.ok:
+            self.forge.applied.insert(0, commit)
+        print(job.log)
+        return job
+
+    def _run(self, name: str, request: int | None, commit: str) -> Job:
+        raise NotImplementedError
+
+    def checkout(self, commit: str) -> Job:
         home = Path(tempfile.mkdtemp(dir=self.repository.parent))
         path = os.pathsep.join(
             [*(str(Path(program(name)).parent) for name in ("curl", "jq")), os.environ["PATH"]]
         )
-        return Job(shutil.copytree(self.repository, home / "checkout"), {"PATH": path, "HOME": str(home)})
+        git(home, "clone", "--quiet", self.repository, "checkout")
+        git(home / "checkout", "switch", "--quiet", "--detach", commit)
+        return Job(home / "checkout", {"PATH": path, "HOME": str(home)})
 
 
 class GitHub(Runner):
-    def run(self, name: str, commit: str = "merge") -> list[Job]:
+    def _run(self, name: str, request: int | None, commit: str) -> Job:
         job = yaml.safe_load((self.repository / f".github/workflows/{name}.yml").read_text())["jobs"][name]
         context = {f"secrets.{key}": value for key, value in self.secrets.items()} | {"github.token": TOKEN}
-        context["github.event.pull_request.number"] = "7" if name == "plan" else ""
-        matrix = job["strategy"]["matrix"]["include"] if "strategy" in job else [{}]
-        contexts = [context | {f"matrix.{key}": value for key, value in entry.items()} for entry in matrix]
-        return [self.job(job["steps"], each, commit) for each in contexts]
+        if request:
+            context["github.event.pull_request.number"] = str(request)
+            context["github.event.pull_request.head.sha"] = commit
+        if "if" in job:
+            assert job["if"] == "${{ !github.event.pull_request.merged }}"
+        is_skipped = "if" in job and self.forge.requests[request].state == "merged"
+        return self.job([] if is_skipped else job["steps"], context, commit)
 
-    def job(self, steps: list[dict[str, Any]], context: dict[str, str], commit: str = "merge") -> Job:
-        job = self.checkout()
+    def job(self, steps: list[dict[str, Any]], context: dict[str, str], commit: str = "main") -> Job:
+        job = self.checkout(git(self.repository, "rev-parse", commit))
         home = job.checkout.parent
         (home / "topoplan").symlink_to(BIN.parent)  # as if an earlier step of the job had installed it
         job.environment |= {
             "GITHUB_ACTIONS": "true",
             "GITHUB_ACTION_PATH": str(ROOT),
             "GITHUB_API_URL": self.forge.url,
+            "GITHUB_BASE_REF": "main",
+            "GITHUB_REF_NAME": "main",
+            "GITHUB_WORKFLOW_REF": "infrastructure/.github/workflows/apply.yml@refs/heads/main",
             "GITHUB_OUTPUT": str(home / "output"),
             "GITHUB_REPOSITORY": "infrastructure",
             "GITHUB_SHA": commit,
@@ -188,13 +241,9 @@ class GitHub(Runner):
                     "".join(f"{k}={v}\n" for k, v in outputs.items())
                 )
             case "actions/upload-artifact":
-                file = job.checkout / given["path"]
-                self.forge.files[f"42/{given['name']}/{file.name}"] = file.read_bytes()
-            case "actions/download-artifact":
-                (job.checkout / given["path"]).mkdir()
-                for name, content in self.forge.files.items():
-                    if fnmatch(name, f"{given['run-id']}/{given['pattern']}/*"):
-                        (job.checkout / given["path"] / Path(name).name).write_bytes(content)
+                with ZipFile(packed := io.BytesIO(), "w") as archive:
+                    archive.write(job.checkout / given["path"], Path(given["path"]).name)
+                self.forge.files[f"/{given['name']}"] = packed.getvalue()
             case _:
                 assert action in ("actions/checkout", "actions/setup-python")
 
@@ -207,21 +256,19 @@ def _evaluated(mapping: dict[str, Any], context: dict[str, str]) -> dict[str, st
 
 
 class GitLab(Runner):
-    def run(self, name: str, commit: str = "merge") -> list[Job]:
+    def _run(self, name: str, request: int | None, commit: str) -> Job:
         pipeline = yaml.safe_load((self.repository / ".gitlab-ci.yml").read_text())
-        definition = pipeline.get(pipeline[name].get("extends"), {}) | pipeline[name]
         environment = self.secrets | {
             "CI_API_V4_URL": self.forge.url,
             "CI_COMMIT_SHA": commit,
+            "CI_DEFAULT_BRANCH": "main",
             "CI_JOB_TOKEN": TOKEN,
-            "CI_MERGE_REQUEST_IID": "7",
+            "CI_MERGE_REQUEST_IID": str(request or ""),
+            "CI_MERGE_REQUEST_TARGET_BRANCH_NAME": "main",
             "CI_PROJECT_ID": "1",
             "GITLAB_TOKEN": TOKEN,
         }
         exports = [f'export {key}="{value}"' for key, value in pipeline["variables"].items()]
-        script = "\n".join([f'PATH="{BIN}:$PATH"', *exports, *definition["script"]])
-        jobs = []
-        for variables in definition.get("parallel", {"matrix": [{}]})["matrix"]:
-            jobs.append(self.checkout())
-            jobs[-1].shell(script, environment | variables)
-        return jobs
+        job = self.checkout(commit)
+        job.shell("\n".join([f'PATH="{BIN}:$PATH"', *exports, *pipeline[name]["script"]]), environment)
+        return job

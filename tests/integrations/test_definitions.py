@@ -32,7 +32,7 @@ def test_shellcheck_accepts_the_scripts():
     steps = yaml.safe_load((ROOT / "action.yml").read_text())["runs"]["steps"]
     jobs = yaml.safe_load((EXAMPLE / ".gitlab-ci.yml").read_text())
     scripts = [step["run"] for step in steps if "run" in step]
-    scripts += [line for name in ("plan", "apply", "drift") for line in jobs[name]["script"]]
+    scripts += [line for name in ("plan", "release", "apply", "drift") for line in jobs[name]["script"]]
     run("shellcheck", "--shell=bash", ROOT / ".github/action.sh", "-", stdin="\n".join(scripts))
 
 
@@ -41,11 +41,13 @@ def test_pre_commit_accepts_the_hook_and_its_use(tmp_path):
     run("pre-commit", "validate-config", EXAMPLE / ".pre-commit-config.yaml", PRE_COMMIT_HOME=str(tmp_path))
 
 
-def test_the_examples_hooks_fail_for_the_one_stack_that_is_broken(tmp_path):
+def test_the_hooks_fail_for_the_workspace_and_for_the_one_stack_that_is_broken(tmp_path):
     # The hook as it is published, but with the topoplan that is installed instead of one that is fetched.
     repository = shutil.copytree(EXAMPLE, tmp_path / "repository")
     published = {hook["id"]: hook for hook in yaml.safe_load((ROOT / ".pre-commit-hooks.yaml").read_text())}
     (used,) = yaml.safe_load((EXAMPLE / ".pre-commit-config.yaml").read_text())["repos"]
+    prod = ["stacks/app", "--var-file", "stacks/app/prod.vars.yaml"]
+    used["hooks"] += [{"id": "topoplan-validate", "args": each} for each in (["stacks/platform"], prod)]
     hooks = [published[hook["id"]] | hook | {"language": "system"} for hook in used["hooks"]]
     (tmp_path / "config.yaml").write_text(yaml.safe_dump({"repos": [{"repo": "local", "hooks": hooks}]}))
     environment = {"PRE_COMMIT_HOME": str(tmp_path), "PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}"}
@@ -54,5 +56,5 @@ def test_the_examples_hooks_fail_for_the_one_stack_that_is_broken(tmp_path):
     run("git", "init", "--quiet", cwd=repository)
     run("git", "add", ".", cwd=repository)
     result = attempt("pre-commit", "run", "--config", tmp_path / "config.yaml", cwd=repository, **environment)
-    assert re.findall(r"\.\.\.(Passed|Failed)", result.stdout) == ["Passed", "Passed", "Failed"]
+    assert re.findall(r"\.\.\.(Passed|Failed)", result.stdout) == ["Failed", "Passed", "Failed"]
     assert "many" in result.stdout

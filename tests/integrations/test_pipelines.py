@@ -2,18 +2,21 @@
 
 import re
 import shutil
-from uuid import uuid4
 
 import pytest
-from sqlalchemy import make_url
 
-from tests.integrations.forges import TOKEN, GitHub, GitLab, serving
-from tests.integrations.programs import EXAMPLE, ROOT
+from tests.integrations.forges import TOKEN, GitHub, GitLab, Request, serving
+from tests.integrations.programs import EXAMPLE
+from tests.ledger.roles import manual_roles
+from tests.workspaces.repository import Repository, commit, git
 
 
 @pytest.fixture
 def repository(tmp_path):
-    return shutil.copytree(EXAMPLE, tmp_path / "repository")
+    made = shutil.copytree(EXAMPLE, tmp_path / "repository")
+    git(made, "init", "--quiet", "--initial-branch=main")
+    commit(made)
+    return made
 
 
 @pytest.fixture
@@ -23,20 +26,20 @@ def forge():
 
 
 @pytest.fixture
-def secrets(cli, repository, postgres_server, postgres_url):
-    """A ledger that was set up as docs/ci.md says: the platform applied, and a role that only reads."""
-    assert (
-        cli("apply", repository / "stacks/platform", "--state", postgres_url, "--auto-approve").exit_code == 0
-    )
-    url = make_url(postgres_url)
-    reader = url.set(username=f"reader_{uuid4().hex}", password="not-to-be-shown")
-    (grants,) = re.findall(r"```sql\n(.*?)```", (ROOT / "docs/ci.md").read_text(), re.DOTALL)
-    grants = grants.replace("topoplan_reader", reader.username).replace("CHANGE-ME", reader.password)
-    postgres_server.execute(grants, url.database)
-    return {
-        "TOPOPLAN_STATE": postgres_url,
-        "TOPOPLAN_READ_STATE": reader.render_as_string(hide_password=False),
-    }
+def secrets(cli, postgres_server, postgres_url):
+    """A ledger that was set up as the manual says, with nothing in it."""
+    with manual_roles(cli, postgres_server, postgres_url) as urls:
+        names = {
+            "apply": "TOPOPLAN_STATE",
+            "reserve": "TOPOPLAN_RESERVE_STATE",
+            "plan": "TOPOPLAN_READ_STATE",
+        }
+        yield {names[role]: url for role, url in urls.items()}
+
+
+@pytest.fixture
+def ledger(cli, repository, secrets):
+    return Repository(cli, secrets["TOPOPLAN_STATE"], repository)
 
 
 @pytest.fixture(params=[GitHub, GitLab])
@@ -44,71 +47,99 @@ def runner(request, repository, forge, secrets):
     return request.param(repository, forge, secrets)
 
 
-def passed(jobs):
-    print(*(job.log for job in jobs), sep="\n")
-    assert not any("not-to-be-shown" in job.log for job in jobs)
-    return [job.ok for job in jobs]
-
-
 def edit(file, old, new):
     assert old in file.read_text()
     file.write_text(file.read_text().replace(old, new))
 
 
-def test_what_was_reviewed_is_applied_and_nothing_else(runner, repository, forge, secrets, cli):
-    def servers():
-        shown = cli("show", "--stack", "app-prod", "--state", secrets["TOPOPLAN_STATE"], "--format", "json")
-        return [address for address in shown.json.get("resources", ()) if address.startswith("server.")]
-
-    assert passed(runner.run("plan")) == [True, True, True]
-    assert ["no changes" in comment for comment in forge.comments] == [True, False, False]
-    assert "`server.web[3]`" in forge.comments[2]
-
-    edit(repository / "stacks/app/prod.vars.yaml", "web_servers: 3", "web_servers: 9")
-    assert passed(runner.run("apply")) == [False]
-    assert servers() == []
-    assert passed(runner.run("drift")) == [True, True, False]
-
-    edit(repository / "stacks/app/prod.vars.yaml", "web_servers: 9", "web_servers: 3")
-    assert passed(runner.run("plan")) == [True, True, True]
-    assert passed(runner.run("apply")) == [True]
-    assert len(servers()) == 4
+def open_request(runner, files):
+    number = len(runner.forge.requests) + 1
+    git(runner.repository, "switch", "--quiet", "--create", f"topic{number}")
+    for name, text in files.items():
+        (runner.repository / name).write_text(text)
+    runner.forge.requests[number] = Request(commit(runner.repository))
+    git(runner.repository, "switch", "--quiet", "main")
+    return number
 
 
-def test_a_merge_to_another_stack_in_between_spoils_no_plan(repository, forge, secrets, cli):
-    def apply(name):
-        options = ["--var-file", f"stacks/app/{name}.vars.yaml", "--state", secrets["TOPOPLAN_STATE"]]
-        assert cli("apply", "stacks/app", *options, "--auto-approve", cwd=repository).exit_code == 0
+def merge(runner, number):
+    git(runner.repository, "merge", "--quiet", "--no-ff", "--no-edit", f"topic{number}")
+    request = runner.forge.requests[number]
+    request.state, request.merge = "merged", git(runner.repository, "rev-parse", "HEAD")
 
-    runner = GitHub(repository, forge, secrets)
-    apply("prod")
-    assert passed(runner.run("plan")) == [True, True, True]
+
+def network(name):
+    """In both environments."""
+    subnet = f"{{network: {name}, subnet_pool: ours}}"
+    return {f"stacks/app/{name}.yaml": f"networks: {{{name}: {{}}}}\nsubnets: {{{name}: {subnet}}}\n"}
+
+
+def test_main_is_brought_to_applied_though_a_run_is_dropped(runner, ledger, postgres_server):
+    first, second, closed = (open_request(runner, network(name)) for name in ("x", "y", "z"))
+    jobs = [runner.run("plan", each) for each in (closed, second, first)]
+    assert "in 3 of 3 stacks" in runner.forge.comments[-1]  # the platform too, on an empty ledger
+    reserved = ledger.json("list", "reservations")["reservations"]
+
+    runner.forge.requests[closed].state = "closed"
+    merge(runner, first)  # its apply is cancelled while it waits
+    merge(runner, second)
+    jobs += [runner.run("release", each) for each in (closed, first)]
+    assert {name[-1] for name, _ in ledger.reserved()} == {str(first), str(second)}
+    jobs += [runner.run("apply"), runner.run("drift")]
+
+    assert [job.ok for job in jobs] == [True] * 7
+    assert not any(postgres_server.password in job.log for job in jobs)
+    cidrs = [ledger.show("app-dev")[f"subnet.{name}"]["cidr"] for name in "xy"]
+    promised = {each["address"]: each["values"][0] for each in reserved if each["stack"] == "app-dev"}
+    assert cidrs == [promised["subnet.x"], promised["subnet.y"]]
+    assert ledger.reserved() == {}
+
+
+def test_a_push_that_nobody_reviewed_waits_for_a_plan_that_shows_it(runner, repository, ledger):
+    ledger.apply_all()
+    behind = open_request(runner, network("x"))
     edit(repository / "stacks/app/prod.vars.yaml", "web_servers: 3", "web_servers: 4")
-    apply("prod")
-    assert passed(runner.run("apply")) == [True]
-
-
-def test_a_push_that_nobody_reviewed_is_not_applied(runner):
-    (job,) = runner.run("apply", commit="direct")
+    commit(repository)
+    job = runner.run("apply")
     assert not job.ok
-    assert "no reviewed plan" in job.log
+    assert "no reviewed plan shows this: in stack app-prod, it would create server.web[4]" in job.log
+    assert "server.web[4]" not in ledger.show("app-prod")
+
+    assert runner.run("plan", behind).ok
+    assert "`server.web[4]`" in runner.forge.comments[-1]
+    merge(runner, behind)
+    assert runner.run("apply").ok
+    assert "server.web[4]" in ledger.show("app-prod")
+
+    # A plan that has been applied vouches for nothing more.
+    edit(repository / "stacks/app/prod.vars.yaml", "web_servers: 4", "web_servers: 3")
+    ledger.apply_all()
+    git(repository, "restore", ".")
+    commit(repository)
+    assert not runner.run("apply").ok
+    assert not runner.run("drift").ok
 
 
-def test_a_refused_plan_is_posted_and_fails_the_job(runner, repository, forge):
-    edit(repository / "stacks/app/main.yaml", "networks: [back]", "networks: [bakc]")
-    assert passed(runner.run("plan")) == [True, False, False]
-    assert "bakc" in forge.comments[1]
+def test_a_refused_plan_is_posted_and_fails_the_job(runner, ledger):
+    broken = open_request(runner, {"stacks/app/more.yaml": "ports: {a: {network: bakc}}"})
+    assert not runner.run("plan", broken).ok
+    (comment,) = runner.forge.comments
+    assert "in stacks app-dev and app-prod" in comment
+    assert "bakc" in comment
+    assert ledger.reserved() == {}
 
 
 @pytest.fixture
-def action(repository, forge, secrets):
+def action(repository, forge, secrets, ledger):
     """Runs the action as the only step of a pull request's job. Gives the job and the step's outputs."""
+    ledger.run("apply", "stacks/platform", "--auto-approve")
 
     def run(**inputs):
         given = {"path": "stacks/platform", "state": secrets["TOPOPLAN_READ_STATE"]}
         given |= {name.replace("_", "-"): value for name, value in inputs.items()}
         context = {"github.event.pull_request.number": "7"}
         step = {"id": "it", "uses": "YOUR_ORG/topoplan@main", "with": given}
+        commit(repository)
         job = GitHub(repository, forge, secrets).job([step], context)
         return job, {name: context[f"steps.it.outputs.{name}"] for name in ("changes", "markdown")}
 
@@ -126,6 +157,22 @@ def test_the_action_keeps_one_comment_up_to_date(action, repository, forge):
     assert "1 to update" in comment
     with open(outputs["markdown"]) as markdown, open(job.environment["GITHUB_STEP_SUMMARY"]) as summary:
         assert comment.partition("\n")[2] == markdown.read() == summary.read()
+
+
+def test_the_action_still_plans_and_applies_one_stack_by_its_file(
+    action, repository, secrets, ledger, tmp_path
+):
+    one = {
+        "path": "stacks/app",
+        "var_file": "stacks/app/prod.vars.yaml",
+        "plan_file": tmp_path / "plans/one.plan",
+    }
+    assert action(**one)[0].ok
+    edit(repository / "stacks/app/prod.vars.yaml", "web_servers: 3", "web_servers: 9")
+    assert "not the reviewed plan" in action(command="apply", state=secrets["TOPOPLAN_STATE"], **one)[0].log
+    edit(repository / "stacks/app/prod.vars.yaml", "web_servers: 9", "web_servers: 3")
+    assert action(command="apply", state=secrets["TOPOPLAN_STATE"], **one)[0].ok
+    assert len(ledger.addresses("app-prod")) == 6
 
 
 def test_the_action_annotates_the_line_of_an_error(action, repository):
@@ -147,7 +194,9 @@ def test_the_action_passes_arguments_as_they_are(action, forge):
     [
         ({"state": ""}, "'state' is empty"),
         ({"state": "misspelt.db"}, "misspelt.db"),
-        ({"command": "destroy"}, "must be plan, apply or drift"),
+        ({"command": "destroy"}, "must be plan, apply, drift or release"),
+        ({"command": "release"}, "needs the reservation's name"),
+        ({"command": "apply", "review_token": "wrong"}, "actions: read"),
         ({"command": "apply"}, "needs the reviewed plan"),
         ({"comment_token": "wrong"}, "pull-requests: write"),
     ],

@@ -7,7 +7,7 @@ permissions:
   contents: read
 
 concurrency:
-  group: plan-${{ github.ref }}
+  group: plan-${{ github.event.pull_request.number }}
   cancel-in-progress: true
 
 jobs:
@@ -26,25 +26,23 @@ jobs:
     permissions:
       contents: read
       pull-requests: write
-    strategy:
-      fail-fast: false
-      matrix:
-        include:
-          - {stack: platform, path: stacks/platform, vars: ""}
-          - {stack: app-dev, path: stacks/app, vars: stacks/app/dev.vars.yaml}
-          - {stack: app-prod, path: stacks/app, vars: stacks/app/prod.vars.yaml}
     steps:
       - uses: actions/checkout@v4
+        with:
+          ref: ${{ github.event.pull_request.head.sha }}
+          fetch-depth: 0
+      # GitHub's own merge is as old as the last push, even when the job is run again.
+      - name: Merge the current main
+        run: git -c user.name=plan -c user.email=plan@localhost merge --no-edit "origin/$GITHUB_BASE_REF"
       - uses: YOUR_ORG/topoplan@main
         with:
-          path: ${{ matrix.path }}
-          var-file: ${{ matrix.vars }}
-          state: ${{ secrets.TOPOPLAN_READ_STATE }}
-          plan-file: plans/${{ matrix.stack }}.plan
+          state: ${{ secrets.TOPOPLAN_RESERVE_STATE }}
+          reserve: pr-${{ github.event.pull_request.number }}
+          plan-file: plans/workspace.plan
           comment-token: ${{ github.token }}
       - uses: actions/upload-artifact@v4
         with:
-          name: plan-${{ matrix.stack }}
-          path: plans/${{ matrix.stack }}.plan
+          name: plan-${{ github.event.pull_request.head.sha }} # where the apply looks for it
+          path: plans/workspace.plan
           overwrite: true
-          retention-days: 14
+          retention-days: 14 # as long as the reservation holds

@@ -5,10 +5,10 @@ project: admin
 
 site:
   physical_networks: [physnet1, public]
-  # Plans that are open at the same time then rarely want the same public address.
+  # An address then follows from the name of its holder, and not from the order of the merges.
   ipam: hashed
 
-# Each environment draws on a range and a pool of its own, so applying one never spoils the other's plan.
+# Each environment draws on a range and a pool of its own, so neither can use up the other's.
 segment_ranges:
   dev: {network_type: vlan, physical_network: physnet1, minimum: 100, maximum: 119, project: dev}
   prod: {network_type: vlan, physical_network: physnet1, minimum: 200, maximum: 219, project: prod}
