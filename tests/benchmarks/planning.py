@@ -103,6 +103,14 @@ class Bench:
         )
         yield Row(f"No-change plan, {what}", unchanged, yardstick, written_out, 1.25, 700)
 
+    def workspaces(self):
+        stacks, one = self._small // 50, self.first_plan("standard", self._small)
+        for own, where in ((True, "on networks of their own"), (False, "on one network")):
+            few, many = (_plan(self.stack("workspace", size, own), "--all") for size in (stacks, 10 * stacks))
+            what = f"stacks of 50 servers {where}"
+            yield Row(f"First plan, {stacks:,} {what}", few, one, f"one stack of {self._small:,}", 2.5)
+            yield Row(f"First plan, {10 * stacks:,} {what}", many, few, "a tenth of it", 12)
+
     def small(self):
         guest, ten = self.stack("guest"), self.stack("resources", 10)
         crowded, empty = (_plan(guest, "--state", self.ledger("standard", size)) for size in (self._large, 1))
@@ -144,7 +152,7 @@ def _plan(directory, *options):
 
 
 def main():
-    parts = ["plans", "applies", "growth", "language", "small", "peer"]
+    parts = ["plans", "applies", "growth", "language", "workspaces", "small", "peer"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
         "--only", action="append", choices=[*parts, "huge"], help="`huge` runs only when named"

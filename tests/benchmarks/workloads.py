@@ -150,3 +150,23 @@ def modules(servers):
     teams = "".join(f"      {n}: 10.{n // 256}.{n % 256}.0/24\n" for n in range(servers // 100))
     block = 'modules:\n  team:\n    source: team\n    variables: {cidr: "${each.value}"}\n    for_each:\n'
     return {"main.yaml": f'version: "1.2"\nstack: bench\n{_RANGE}{block}{teams}', "team/main.yaml": MODULE}
+
+
+def workspace(stacks, has_own_networks):
+    """Stacks of 50 servers: on the platform's one network, or each on its own, from shared pools."""
+    platform = "".join(
+        [
+            _HEADER.format(stack="platform"),
+            _RANGE,
+            "subnet_pools:\n  corp: {prefixes: [10.0.0.0/8], default_prefixlen: 24, shared: true}\n",
+            "networks:\n  wan: {shared: true}\nsubnets:\n  wan: {network: wan, cidr: 172.16.0.0/12}\n",
+        ]
+    )
+    own = (
+        "subnet_pools:\n  corp: {existing: true}\n"
+        "networks:\n  lan: {}\nsubnets:\n  lan: {network: lan, subnet_pool: corp}\n"
+    )
+    body = (own if has_own_networks else "networks:\n  wan: {existing: true}\n") + "servers:\n"
+    body += "".join(_server(n, "lan" if has_own_networks else "wan") for n in range(50))
+    teams = {f"team{n}/main.yaml": _HEADER.format(stack=f"team{n}") + body for n in range(stacks)}
+    return {"workspace.yaml": "stacks: [platform, team*]\n", "platform/main.yaml": platform} | teams
