@@ -1,6 +1,7 @@
 # With a default external network and a default pool, a project needs to declare no network at all.
-version: "1.1"
+version: "1.2"
 stack: auto-topology
+site: {unique_prefixes: [10.0.0.0/8]}
 
 segment_ranges:
   overlay: {network_type: vxlan, minimum: 1000, maximum: 1999}

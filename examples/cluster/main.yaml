@@ -3,6 +3,7 @@
 version: "1.2"
 stack: cluster
 provider: ${var.provider}
+site: {unique_prefixes: [10.0.0.0/8]}
 
 variables:
   provider: local

@@ -1,6 +1,7 @@
 # Every interface gets both families. Under SLAAC the IPv6 address follows from the planned MAC.
-version: "1.1"
+version: "1.2"
 stack: dual-stack
+site: {unique_prefixes: [10.0.0.0/8, "2001:db8::/32"]}
 
 subnet_pools:
   v4: {prefixes: [10.0.0.0/16], default_prefixlen: 24}

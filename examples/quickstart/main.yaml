@@ -1,5 +1,6 @@
-version: "1.1"
+version: "1.2"
 stack: quickstart
+site: {unique_prefixes: [10.0.0.0/8]}
 
 segment_ranges:
   vlans: {network_type: vlan, physical_network: physnet1, minimum: 100, maximum: 199}

@@ -1,6 +1,7 @@
 # Five usable public addresses. Routers get private transit addresses, so floating IPs have them all.
-version: "1.1"
+version: "1.2"
 stack: service-types
+site: {unique_prefixes: [10.0.0.0/8]}
 
 networks:
   public: {network_type: flat, physical_network: public, external: true}

@@ -1,7 +1,8 @@
-# All nine kinds: two web servers and a database behind a router, with one public address.
-version: "1.1"
+# Two web servers and a database behind a router, with one public address.
+version: "1.2"
 stack: shop
 project: shop
+site: {unique_prefixes: [10.0.0.0/8]}
 
 segment_ranges:
   shop-vlans: {network_type: vlan, physical_network: physnet1, minimum: 100, maximum: 105, project: shop}

@@ -1,9 +1,10 @@
 # Each project draws on its own VLANs first, and on Neutron's configured ranges after that.
-version: "1.1"
+version: "1.2"
 stack: vlan-ranges
 
 site:
   ml2_conf: etc/ml2_conf.ini
+  unique_prefixes: [10.0.0.0/8]
 
 segment_ranges:
   finance: {project: finance, network_type: vlan, physical_network: physnet1, minimum: 100, maximum: 109}

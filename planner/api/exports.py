@@ -3,13 +3,17 @@
 import os
 import re
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
+from topoplan.planner.api.inventory import kind_named
 from topoplan.planner.api.ledgers import pick_stack
+from topoplan.planner.config.addresses import Malformed, parse_cidr
 from topoplan.planner.ledger import Ledger
 from topoplan.planner.ledger.files import replace_file
 from topoplan.planner.model.address import natural, twin
 from topoplan.planner.model.diagnostics import TopoplanError, error
+from topoplan.planner.model.ip import Block
 from topoplan.planner.model.kinds import RANK, mentions
 from topoplan.planner.model.resources import AUTOMATIC, Resource
 from topoplan.planner.model.wording import listed, nearest
@@ -17,7 +21,9 @@ from topoplan.planner.render.exports.ansible import ansible
 from topoplan.planner.render.exports.cloud_init import cloud_init
 from topoplan.planner.render.exports.hosts import dnsmasq, hosts
 from topoplan.planner.render.exports.inventory import Export, Inventory
+from topoplan.planner.render.exports.kea import kea
 from topoplan.planner.render.exports.tables import spreadsheet, tfvars
+from topoplan.planner.render.exports.zone import Zone, zone
 
 _WRITERS: dict[str, Callable[[Inventory], Export]] = {
     "ansible": ansible,
@@ -26,46 +32,90 @@ _WRITERS: dict[str, Callable[[Inventory], Export]] = {
     "csv": spreadsheet,
     "tfvars": tfvars,
 }
+_OF_ADDRESSES = ["ansible", "hosts", "dnsmasq", "csv", "zone", "kea", "kea6"]
 _TAKEN_BY = {
-    "--server": ["cloud-init"],
-    "--network": ["ansible", "hosts", "dnsmasq", "csv"],
-    "--domain": ["ansible", "hosts"],
+    "server": ["cloud-init"],
+    "network": _OF_ADDRESSES,
+    "kind": _OF_ADDRESSES,
+    "domain": ["ansible", "hosts", "zone"],
+    "reverse": ["zone"],
+    "nameserver": ["zone"],
+    "records_only": ["zone"],
+    "pools": ["kea", "kea6"],
+    "template": ["template"],
 }
 _LABEL = r"[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?"
 _LONGEST_DOMAIN = 189  # with a dot and the longest label, the 253 characters of a whole name
 
 
-def export(
-    ledger: Ledger,
-    language: str,
-    *,
-    stack: str | None = None,
-    server: str | None = None,
-    network: str | None = None,
-    domain: str | None = None,
-) -> Export:
-    """Of every stack, unless one is named."""
-    _refuse_idle_options(language, {"--server": server, "--network": network, "--domain": domain})
+@dataclass(frozen=True)
+class ExportOptions:
+    """Each has the name of its option."""
+
+    stack: str | None = None  # None for all
+    server: str | None = None
+    network: str | None = None
+    kind: Sequence[str] = ()
+    domain: str | None = None
+    reverse: str | None = None
+    nameserver: Sequence[str] = ()
+    records_only: bool = False
+    pools: bool = False
+    template: Path | None = None
+
+
+def export(ledger: Ledger, language: str, options: ExportOptions) -> Export:
+    _check_options(language, options)
     with ledger.read() as snapshot:
-        stack = None if stack is None else pick_stack(snapshot, stack)
-        stacks, everything = snapshot.stacks(), snapshot.resources()
+        stack = None if options.stack is None else pick_stack(snapshot, options.stack)
+        stacks, everything, serial = snapshot.stacks(), snapshot.resources(), snapshot.serial
     chosen = everything if stack is None else _of_stack(stack, everything)
     chosen.sort(key=lambda each: (natural(each.stack), RANK[each.kind], natural(each.key)))
     inventory = Inventory(chosen, {each.id: each for each in everything}, stacks, stack)
+    inventory.kinds = {kind_named(each) for each in options.kind}
+    if options.network is not None:
+        inventory.network = _network(options.network, inventory)
+    if options.domain is not None:
+        inventory.domain = _domain(options.domain, "--domain")
     if language == "cloud-init":
-        return cloud_init(inventory, _server(server, chosen))
-    if network is not None:
-        inventory.network = _network(network, inventory)
-    if domain is not None:
-        inventory.domain = _domain(domain)
+        return cloud_init(inventory, _server(options.server, chosen))
+    if language == "zone":
+        return zone(inventory, _zone(options, inventory, serial))
+    if language in ("kea", "kea6"):
+        return kea(inventory, 6 if language == "kea6" else 4, options.pools)
+    if options.template:
+        from topoplan.planner.render.exports.template import template
+
+        return template(inventory, options.template)
     return _WRITERS[language](inventory)
 
 
-def _refuse_idle_options(language: str, given: dict[str, str | None]) -> None:
-    for option, value in given.items():
-        if value is not None and language not in _TAKEN_BY[option]:
-            message = f"{option} means nothing to `export {language}`"
-            raise TopoplanError(error("export-option", message, f"it is for {listed(_TAKEN_BY[option])}"))
+def _check_options(language: str, options: ExportOptions) -> None:
+    for name, languages in _TAKEN_BY.items():
+        if getattr(options, name) not in (None, False, ()) and language not in languages:
+            option = "a FILE" if name == "template" else f"--{name.replace('_', '-')}"
+            raise _bad_option(
+                f"{option} means nothing to `export {language}`", f"it is for {listed(languages, 7)}"
+            )
+    if language == "zone" and options.domain is None:
+        raise _bad_option("`export zone` needs --domain", "name the hosts' domain, such as lab.example.com")
+    if language == "template" and options.template is None:
+        raise _bad_option("`export template` needs a FILE", "name a Jinja2 template")
+    if options.records_only and options.nameserver:
+        raise _bad_option("--records-only and --nameserver exclude each other", "keep one")
+
+
+def _bad_option(message: str, hint: str) -> TopoplanError:
+    return TopoplanError(error("export-option", message, hint))
+
+
+def _zone(options: ExportOptions, inventory: Inventory, serial: int) -> Zone:
+    names = [inventory.qualified(_domain(each, "--nameserver")) for each in options.nameserver]
+    try:
+        block = None if options.reverse is None else Block.parse(parse_cidr(options.reverse)[0])
+    except Malformed as failure:
+        raise _bad_option(f"--reverse {options.reverse} {failure.cause}", failure.hint) from None
+    return Zone(serial, [] if options.records_only else names or ["localhost"], block)
 
 
 def _of_stack(stack: str, everything: Sequence[Resource]) -> list[Resource]:
@@ -115,11 +165,11 @@ def _the_one(kind: str, text: str, candidates: Sequence[Resource]) -> Resource:
     raise TopoplanError(error("export-not-found", f"there is no {kind} {text} to export", hint))
 
 
-def _domain(text: str) -> str:
+def _domain(text: str, option: str) -> str:
     domain = text.lower().removesuffix(".")
     if len(domain) > _LONGEST_DOMAIN or not re.fullmatch(rf"{_LABEL}(\.{_LABEL})*", domain):
         hint = f"write up to {_LONGEST_DOMAIN} letters, digits, hyphens and dots, such as lab.example.com"
-        raise TopoplanError(error("export-option", f"--domain {text} is no domain name", hint))
+        raise _bad_option(f"{option} {text} is no domain name", hint)
     return domain
 
 

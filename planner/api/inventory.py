@@ -3,16 +3,18 @@
 from bisect import bisect_left, insort
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from typing import NamedTuple
 
 from topoplan.planner.api.ledgers import pick_stack
 from topoplan.planner.engine.claims.capacity import SUPPLIERS, capacity, space_of
 from topoplan.planner.engine.claims.index import index_claims
+from topoplan.planner.engine.claims.usage import measure
 from topoplan.planner.engine.intervals import Intervals
 from topoplan.planner.engine.segments.ids import default_ranges
 from topoplan.planner.ledger import Ledger
+from topoplan.planner.ledger.lookups import last_applies, stack_sizes
 from topoplan.planner.model.address import natural
 from topoplan.planner.model.diagnostics import TopoplanError, error
 from topoplan.planner.model.kinds import KINDS, RANK, SECTIONS, mentions, references
@@ -21,10 +23,12 @@ from topoplan.planner.model.kinds.segment_range import SEGMENT_RANGE
 from topoplan.planner.model.kinds.subnet import SUBNET
 from topoplan.planner.model.presenting import Presenter
 from topoplan.planner.model.resources import AUTOMATIC, SITE, Resource, Values
-from topoplan.planner.model.site import SEGMENT_LIMITS
+from topoplan.planner.model.site import SEGMENT_LIMITS, Site
 from topoplan.planner.model.wording import listed, nearest
 from topoplan.planner.model.world import World
 from topoplan.planner.planning.matching import names_resource
+
+STACKS = "stacks"  # stands after `list` where a kind would
 
 
 class Shown(NamedTuple):
@@ -47,6 +51,8 @@ class Filters:
     network_type: str | None = None
     used: bool | None = None
     available: bool | None = None
+    stack: str | None = None
+    tags: tuple[str, ...] = ()  # it must have them all
 
 
 def show_stack(ledger: Ledger, stack: str | None, address: str | None = None) -> Shown:
@@ -104,7 +110,7 @@ def kind_named(word: str) -> str:
     plain = word.lower().replace("-", "_")
     if kind := KINDS.get(plain) or SECTIONS.get(plain):
         return kind.name
-    close = nearest(plain, KINDS)
+    close = nearest(plain, (*KINDS, STACKS))
     hint = f"did you mean {close}?" if close else f"the kinds are {listed(list(KINDS), len(KINDS))}"
     raise TopoplanError(error("unknown-kind", f"{word} is no kind of resource", hint))
 
@@ -116,11 +122,13 @@ def list_kind(ledger: Ledger, kind: str, filters: Filters) -> list[Listed]:
     wanted = KINDS if asks_about_use or KINDS[kind].numerous else [k for k in KINDS if not KINDS[k].numerous]
     with ledger.read() as snapshot:
         stacks = snapshot.stacks()
+        stack = None if filters.stack is None else pick_stack(snapshot, filters.stack)
         everything = [each for name in wanted for each in snapshot.resources(kind=name)]
-    everything += [each for stack in stacks.values() for each in default_ranges(stack.site)]
+    everything += [each for record in stacks.values() for each in default_ranges(record.site)]
     present, ranges = Presenter(everything, {}), _Ranges(everything)
-    presenters = {name: present.for_stack(stack.aliases, stack.version) for name, stack in stacks.items()}
-    tests = list(_tests(filters, _Use(everything)))
+    presenters = {name: present.for_stack(each.aliases, each.version) for name, each in stacks.items()}
+    site = next((each.site for each in stacks.values() if each.site), None)
+    tests = list(_tests(filters, _Use(everything, site)))
     return [
         Listed(
             None if each.stack in (AUTOMATIC, SITE) else each.stack,
@@ -128,7 +136,37 @@ def list_kind(ledger: Ledger, kind: str, filters: Filters) -> list[Listed]:
             ranges.with_use(each, presenters.get(each.stack, present)(each)),
         )
         for each in sorted((each for each in everything if each.kind == kind), key=_order)
-        if all(test(each) for test in tests)
+        if stack in (None, each.stack) and all(test(each) for test in tests)
+    ]
+
+
+def list_stacks(ledger: Ledger, filters: Filters) -> list[Values]:
+    if replace(filters, stack=None, project=None, tags=()) != Filters():
+        raise TopoplanError(
+            error("usage", "that filter says nothing about stacks", "they take --project and --tag")
+        )
+    if not ledger.exists():
+        return []
+    with ledger.inspect() as snapshot:
+        only = None if filters.stack is None else pick_stack(snapshot, filters.stack)
+        stacks, unfinished = snapshot.stacks(), snapshot.pending()
+        sizes, times = stack_sizes(snapshot.database), last_applies(snapshot.database)
+        if tests := list(_tests(filters, _Use([], None))):
+            having = {each.stack for each in snapshot.resources() if all(test(each) for test in tests)}
+            stacks = {name: each for name, each in stacks.items() if name in having}
+    return [
+        {
+            "stack": name,
+            "version": each.version,
+            "provider": (each.binding or {}).get("provider"),
+            "serial": each.serial,
+            "resources": sizes.get(name, 0),
+            "applied": times.get(name),
+            "declares_site": each.site is not None,
+            "unfinished": name in unfinished,
+        }
+        for name, each in sorted(stacks.items(), key=lambda pair: natural(pair[0]))
+        if only in (None, name)
     ]
 
 
@@ -173,8 +211,8 @@ class _Ranges:
 
 
 class _Use:
-    def __init__(self, resources: list[Resource]) -> None:
-        self._resources = resources
+    def __init__(self, resources: list[Resource], site: Site | None) -> None:
+        self._resources, self._site = resources, site
 
     @cached_property
     def _taken(self) -> Callable[[str], Intervals]:
@@ -191,12 +229,19 @@ class _Use:
         return in_use(resource.values) if in_use else resource.id in self._referred_to
 
     def has_room(self, resource: Resource) -> bool:
-        return bool(capacity(resource) - self._taken(space_of(resource)))
+        return resource.id in self._with_room
+
+    @cached_property
+    def _with_room(self) -> set[str]:
+        usages = measure(self._resources, self._resources, self._site)
+        return {each.resource.id for each in usages if each.automatic.free}
 
 
 def _tests(filters: Filters, use: _Use) -> Iterator[Callable[[Resource], bool]]:
     if filters.project is not None:
         yield lambda each: each.project == filters.project
+    if filters.tags:
+        yield lambda each: set(filters.tags) <= set(each.values.get("tags", ()))
     if filters.service_type is not None:
         yield lambda each: SUBNET.owns(each) and filters.service_type in each.values["service_types"]
     if filters.network_type is not None:

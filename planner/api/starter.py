@@ -11,8 +11,11 @@ _IGNORED = (b".topoplan/", b"*.plan")
 
 _STACK = f"""\
 # yaml-language-server: $schema=./{_SCHEMA}
-version: "1.1"
+version: "1.2"
 stack: starter
+
+site: # one stack of a ledger declares it, and all obey it
+  unique_prefixes: [10.0.0.0/8] # in here no two subnets overlap, whatever their network or stack
 
 segment_ranges:
   vlans: {{network_type: vlan, physical_network: physnet1, minimum: 100, maximum: 199}}
@@ -43,7 +46,7 @@ def write_starter(directory: Path) -> list[Path]:
         written = _ignore_ledger(directory / ".gitignore")
         return (
             _create(directory / "main.yaml", _STACK)
-            + _create(directory / _SCHEMA, schema_text("1.1"))
+            + _create(directory / _SCHEMA, schema_text("1.2"))
             + written
         )
     except OSError as failure:

@@ -27,7 +27,7 @@ from topoplan.planner.planning.reporting import for_display
 from topoplan.planner.planning.turns import Turns
 
 # Wrong on an empty ledger, but fine where the other holder was once given something else.
-_UNLESS_CHOSEN_OTHERWISE = {"value-taken", "subnet-overlap"}
+_UNLESS_CHOSEN_OTHERWISE = {"prefix-not-unique", "value-taken", "subnet-overlap"}
 _NOT_FOUND = ("existing-not-found", "earlier-stack-refused")
 _MOST_ROUNDS = 5
 

@@ -17,6 +17,8 @@ COMMANDS = (
     ("list", "showing", "list_resources"),
     ("check", "planning", "check"),
     ("explain", "planning", "explain"),
+    ("who", "lookups", "who"),
+    ("next", "lookups", "next_"),
     ("usage", "usage", "usage"),
     ("graph", "graph", "graph"),
     ("export", "export", "export"),

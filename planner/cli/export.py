@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from topoplan.planner.cli.options import DataFormat, Format, State, normal
-from topoplan.planner.cli.output import print_text, print_verdict, reporting
+from topoplan.planner.cli.output import print_exactly, print_verdict, reporting
 
 
 class Language(StrEnum):
@@ -17,10 +17,17 @@ class Language(StrEnum):
     cloud_init = "cloud-init"
     csv = "csv"
     tfvars = "tfvars"
+    zone = "zone"
+    kea = "kea"
+    kea6 = "kea6"
+    template = "template"
 
 
 def export(
     language: Annotated[Language, Argument(metavar="FORMAT", help="What is to read it.", show_default=False)],
+    template: Annotated[
+        Path | None, Argument(metavar="[FILE]", help="For `template`: a Jinja2 template.", show_default=False)
+    ] = None,
     state: State = None,
     # An empty export would wipe what its reader knows, so this holds even when it is not given.
     require_state: Annotated[bool, Option("--require-state", hidden=True)] = True,
@@ -37,13 +44,35 @@ def export(
     domain: Annotated[
         str | None, Option(metavar="NAME", help="Add this domain to host names.", show_default=False)
     ] = None,
+    kinds: Annotated[
+        list[str] | None,
+        Option(
+            "--kind", metavar="KIND", help="Just the resources of this kind. Repeatable.", show_default=False
+        ),
+    ] = None,
+    reverse: Annotated[
+        str | None, Option(metavar="CIDR", help="The reverse zone of this block.", show_default=False)
+    ] = None,
+    nameservers: Annotated[
+        list[str] | None,
+        Option(
+            "--nameserver",
+            metavar="NAME",
+            help="Of the zone. Repeatable. Default: localhost.",
+            show_default=False,
+        ),
+    ] = None,
+    records_only: Annotated[
+        bool, Option("--records-only", help="A zone without SOA and NS, to include.")
+    ] = False,
+    pools: Annotated[bool, Option("--pools", help="Let Kea lease the free addresses to any client.")] = False,
     out: Annotated[
         Path | None,
         Option(metavar="FILE", help="Replace this file, whole or not at all.", show_default=False),
     ] = None,
     output_format: Format = DataFormat.text,
 ) -> None:
-    """Write out the ledger for Ansible, dnsmasq and other tools.
+    """Write out the ledger for Ansible, DNS, DHCP and other tools.
 
     Example: topoplan export ansible --stack shop --out inventory.yaml
     """
@@ -51,11 +80,23 @@ def export(
     from topoplan.planner.api.ledgers import open_ledger
 
     stack, network, server = (each and normal(each) for each in (stack, network, server))
+    options = exports.ExportOptions(
+        stack,
+        server,
+        network,
+        tuple(kinds or ()),
+        domain,
+        reverse,
+        tuple(nameservers or ()),
+        records_only,
+        pools,
+        template,
+    )
     with reporting(output_format):
         ledger = open_ledger(state, require=require_state)
-        made = exports.export(ledger, language, stack=stack, server=server, network=network, domain=domain)
+        made = exports.export(ledger, language, options)
         if out:
             exports.write_whole(out, made.text, ledger)
     if not out and output_format == "text":
-        print_text(made.text)
+        print_exactly(made.text)
     print_verdict(made.warnings, output_format, export=language.value, content=made.text)

@@ -13,6 +13,7 @@ from topoplan.planner.cli.options import (
     State,
     VarFiles,
     Vars,
+    normal,
     request,
 )
 from topoplan.planner.cli.output import print_text, print_verdict, report, reporting
@@ -25,6 +26,11 @@ class GraphFormat(StrEnum):
     json = "json"
 
 
+class View(StrEnum):
+    topology = "topology"
+    pools = "pools"
+
+
 def graph(
     paths: Paths = None,
     state: State = None,
@@ -33,18 +39,31 @@ def graph(
     var_files: VarFiles = None,
     destroy: Destroy = False,
     no_refresh: NoRefresh = False,
+    only: Annotated[
+        list[str] | None,
+        Option(
+            metavar="ADDRESS",
+            help="Only this, and what is above and below it. Repeatable.",
+            show_default=False,
+        ),
+    ] = None,
+    view: Annotated[
+        View | None,
+        Option(help="Default: the topology, or if there is none, the pools and ranges.", show_default=False),
+    ] = None,
     output_format: Annotated[
         GraphFormat, Option("--format", help="For Mermaid, for Graphviz, or for other programs.")
     ] = GraphFormat.mermaid,
 ) -> None:
-    """Draw the stack's topology, with pending changes marked.
+    """Draw the stack's topology, or its pools, with pending changes marked.
 
     Example: topoplan graph --format dot | dot -Tsvg > topology.svg
     """
     from topoplan.planner.api.planning import plan_request
     from topoplan.planner.model.diagnostics import TopoplanError
-    from topoplan.planner.render.graph import graph_of
+    from topoplan.planner.render.graph import Scene, topology
     from topoplan.planner.render.graph_languages import beyond_mermaid, render_dot, render_mermaid
+    from topoplan.planner.render.graph_pools import pools
 
     asked = request(
         paths,
@@ -59,7 +78,11 @@ def graph(
     with reporting(output_format), Progress("Planning"):
         if not (plan := plan_request(asked)).ok:
             raise TopoplanError(*plan.diagnostics)
-    drawing = graph_of(plan)
+        scene = Scene(plan)
+        part = scene.named([*map(normal, only)]) if only else None
+    drawing = (pools if view == "pools" else topology)(scene, part)
+    if view is None and not drawing.nodes:
+        drawing = pools(scene, part)
     if output_format == "json":
         print_verdict(plan.diagnostics, output_format, stack=plan.stack, **drawing.as_json())
     elif output_format == "dot":

@@ -20,6 +20,9 @@ _Value = Annotated[
     ),
 ]
 _Stack = Annotated[str | None, Option(metavar="NAME", help="Only this stack.", show_default=False)]
+_Since = Annotated[
+    str | None, Option(metavar="WHEN", help="Only from then on: 12h, 7d, 2w or a date.", show_default=False)
+]
 _Limit = Annotated[
     int | None, Option(metavar="N", min=1, max=2**31, help="Only the latest N.", show_default=False)
 ]
@@ -30,6 +33,7 @@ def history(
     value: _Value = None,
     stack: _Stack = None,
     limit: _Limit = None,
+    since: _Since = None,
     state: State = None,
     output_format: Format = DataFormat.text,
 ) -> None:
@@ -47,9 +51,9 @@ def history(
     with reporting(output_format):
         ledger = open_ledger(state)
         if value is None:
-            found = applies(ledger, stack, address, limit)
+            found = applies(ledger, stack, address, limit, since)
         else:
-            found = holders(ledger, stack, normal(value), limit)
+            found = holders(ledger, stack, normal(value), limit, since)
     if output_format == "json":
         print_json({"ok": True, "applies" if value is None else "holders": found})
     else:

@@ -1,15 +1,20 @@
 """The command `import`."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from topoplan.planner.cli import options, output
+from topoplan.planner.model.wording import counted
 
 
 def import_(
-    stack: Annotated[str, typer.Option("--stack", metavar="NAME", help="The stack that is to own them.")],
+    stack: Annotated[
+        str | None,
+        typer.Option("--stack", metavar="NAME", help="The stack that is to own them. A cloud needs it."),
+    ] = None,
     cloud: Annotated[
         str | None, typer.Option("--cloud", metavar="NAME", help="Of clouds.yaml. Default: OS_CLOUD.")
     ] = None,
@@ -37,49 +42,84 @@ def import_(
             help="Only what this Terraform or OpenTofu state manages. - reads standard input.",
         ),
     ] = None,
+    sheets: Annotated[
+        list[Path] | None,
+        typer.Option(
+            "--from-csv", metavar="FILE", help="A sheet of hosts or subnets, in place of a cloud. Repeatable."
+        ),
+    ] = None,
+    columns: Annotated[
+        list[str] | None,
+        typer.Option("--column", metavar="NAME=HEADING", help="A column's heading in the sheet. Repeatable."),
+    ] = None,
+    encoding: Annotated[
+        str | None,
+        typer.Option("--encoding", metavar="NAME", help="Of the sheet. Default: UTF-8, else cp1252."),
+    ] = None,
+    skip_bad_rows: Annotated[
+        bool, typer.Option("--skip-bad-rows", help="Warn of each bad row, and write the others.")
+    ] = False,
     out: Annotated[
         Path | None, typer.Option("--out", metavar="FILE", help="A new file. Default: standard output.")
     ] = None,
     state: options.State = None,
     output_format: options.Format = options.DataFormat.text,
 ) -> None:
-    """Write a stack that adopts what an OpenStack cloud already has.
+    """Write a stack that adopts what an OpenStack cloud has, or holds what a sheet lists.
 
     Example: topoplan import --stack shop --out main.yaml
     """
     from topoplan.planner.api import importing
-    from topoplan.planner.api.imports.selection import Scope
-    from topoplan.planner.model.desired import ProviderChoice
-    from topoplan.planner.model.wording import counted
     from topoplan.planner.render import handover
 
-    if tfstate is not None and (all_projects or tags or ids):
-        raise typer.BadParameter(
-            "--all-projects, --tag and --id can't narrow or widen a state", param_hint="--from-tfstate"
-        )
-    with output.reporting(output_format):
-        choice, stack = ProviderChoice("openstack", cloud, region), options.normal(stack)
-        if tfstate is None:
-            scope = Scope(project, all_projects, tags or (), ids or ())
-            imported = importing.import_cloud(stack, choice, state, scope)
-        else:
-            imported = importing.import_terraform(stack, choice, state, project, tfstate)
-        removed = out.with_name(handover.REMOVED_FILE) if out and out.name and imported.removed else None
-        if out:
-            importing.write_new({out: imported.text} | ({removed: str(imported.removed)} if removed else {}))
-    if output_format == "json":
-        diagnostics = [each.as_json() for each in imported.diagnostics]
-        more = {"removed": imported.removed} if imported.removed else {}
-        output.print_json(
-            {"stack": stack, "ok": True, "yaml": imported.text, "diagnostics": diagnostics} | more
-        )
-        return
-    output.report(imported.diagnostics)
-    if out:
-        output.print_text(f"Wrote {out}, which adopts {counted(imported.adopted, 'object')}.\n")
-        if removed:
-            output.print_text(f"Wrote {removed}, which is for Terraform.\n\n{handover.steps(str(removed))}")
+    of_search = {"--all-projects": all_projects, "--tag": tags, "--id": ids}
+    if sheets:
+        of_cloud = {"--cloud": cloud, "--region": region, "--project": project, "--from-tfstate": tfstate}
+        _refuse_any(of_cloud | of_search, "it is for an import from a cloud")
     else:
-        output.print_text(
-            imported.text + (handover.as_yaml_comment(imported.removed) if imported.removed else "")
-        )
+        of_sheet = {"--column": columns, "--encoding": encoding, "--skip-bad-rows": skip_bad_rows}
+        _refuse_any(of_sheet, "it is for an import from a sheet")
+        if tfstate is not None:
+            _refuse_any(of_search, "a state is imported whole, so it can't go with --from-tfstate")
+    stack = stack and options.normal(stack)
+    with output.reporting(output_format):
+        if sheets:
+            from topoplan.planner.api.ledgers import open_ledger
+            from topoplan.planner.api.sheet_import import SheetOptions, import_sheets
+
+            asked = SheetOptions([*map(options.normal, columns or ())], encoding, skip_bad_rows)
+            stack, text, number, diagnostics = import_sheets(sheets, stack, open_ledger(state), asked)
+            done, removed = f"declares {counted(number, 'resource')}", None
+        elif stack is None:
+            raise typer.BadParameter("an import from a cloud needs it", param_hint="--stack")
+        else:
+            from topoplan.planner.api.imports.selection import Scope
+            from topoplan.planner.model.desired import ProviderChoice
+
+            choice = ProviderChoice("openstack", cloud, region)
+            scope = Scope(project, all_projects, tags or (), ids or ())
+            text, number, diagnostics, removed = (
+                importing.import_cloud(stack, choice, state, scope)
+                if tfstate is None
+                else importing.import_terraform(stack, choice, state, project, tfstate)
+            )
+            done = f"adopts {counted(number, 'object')}"
+        beside = {out.with_name(handover.REMOVED_FILE): removed} if out and out.name and removed else {}
+        if out:
+            importing.write_new({out: text} | beside)
+    more = {"removed": removed} if removed else {}
+    output.print_verdict(diagnostics, output_format, stack=stack, yaml=text, **more)
+    if output_format == "json":
+        return
+    if out:
+        said = f"Wrote {out}, which {done}.\n"
+        for each in beside:
+            said += f"Wrote {each}, which is for Terraform.\n\n{handover.steps(str(each))}"
+        output.print_exactly(options.normal(said))
+    else:
+        output.print_exactly(text + (handover.as_yaml_comment(removed) if removed else ""))
+
+
+def _refuse_any(given: Mapping[str, object], reason: str) -> None:
+    if option := next((name for name, value in given.items() if value), None):
+        raise typer.BadParameter(reason, param_hint=option)

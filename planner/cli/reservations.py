@@ -51,7 +51,7 @@ def print_reservations(state: str | None, require_state: bool, stack: str | None
     from topoplan.planner.render.workspace import render_reservations
 
     with reporting(output_format):
-        found = list_reservations(open_ledger(state, require=require_state), stack and normal(stack))
+        found = list_reservations(open_ledger(state, require=require_state), stack)
     if output_format == "json":
         print_json({"reservations": found})
     else:

@@ -99,8 +99,16 @@ def output(
 
 def list_resources(
     kind: Annotated[
-        str, Argument(metavar="KIND", help="Such as subnets or segment_ranges.", show_default=False)
+        str,
+        Argument(metavar="KIND", help="Such as subnets or segment_ranges; or stacks.", show_default=False),
     ],
+    stack: Annotated[
+        str | None, Option(metavar="NAME", help="Only this stack's.", show_default=False)
+    ] = None,
+    tags: Annotated[
+        list[str] | None,
+        Option("--tag", metavar="TAG", help="Only what has this tag. Repeatable.", show_default=False),
+    ] = None,
     project: Annotated[
         str | None, Option(metavar="NAME", help="Only this project's.", show_default=False)
     ] = None,
@@ -123,18 +131,29 @@ def list_resources(
     state: shared.State = None,
     require_state: shared.RequireState = False,
 ) -> None:
-    """List the resources of one kind, in all stacks.
+    """List the resources of one kind, in all stacks. `stacks` and `reservations` list those.
 
     Example: topoplan list segment_ranges --network-type vlan --available
     """
-    if kind in ("reservations", "reservation"):
-        print_reservations(state, require_state, None, output_format)
-        return
-    from topoplan.planner.api.inventory import Filters, kind_named, list_kind
+    from topoplan.planner.api.inventory import Filters, kind_named, list_kind, list_stacks
     from topoplan.planner.api.ledgers import open_ledger
-    from topoplan.planner.render.listing import render_list
+    from topoplan.planner.render.listing import render_list, render_stacks
 
-    filters = Filters(project and shared.normal(project), service_type, network_type, used, available)
+    project, stack = project and shared.normal(project), stack and shared.normal(stack)
+    filters = Filters(
+        project, service_type, network_type, used, available, stack, tuple(map(shared.normal, tags or ()))
+    )
+    if kind.lower() in ("reservation", "reservations"):
+        print_reservations(state, require_state, stack, output_format)
+        return
+    if kind.lower() in ("stack", "stacks"):
+        with reporting(output_format):
+            stacks = list_stacks(open_ledger(state, require=require_state), filters)
+        if output_format == "json":
+            print_json({"kind": "stack", "stacks": stacks})
+        else:
+            print_text(render_stacks(stacks))
+        return
     with reporting(output_format), Progress("Reading the ledger"):
         kind = kind_named(kind)
         found = list_kind(open_ledger(state, require=require_state), kind, filters)

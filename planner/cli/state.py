@@ -9,8 +9,9 @@ from typer import Argument, Option
 from topoplan.planner.api.defaults import LOCK_TIMEOUT
 from topoplan.planner.cli import options as shared
 from topoplan.planner.cli.options import DataFormat, Format, LockTimeout, State, normal
-from topoplan.planner.cli.output import print_json, print_text, print_verdict, reporting
+from topoplan.planner.cli.output import print_text, print_verdict, reporting
 from topoplan.planner.cli.progress import Progress
+from topoplan.planner.model.diagnostics import Diagnostic
 
 if TYPE_CHECKING:
     from topoplan.planner.api.state import Census
@@ -72,12 +73,14 @@ def verify(state: State = None, output_format: Format = DataFormat.text) -> None
     Example: topoplan state verify --state backup.json
     """
     from topoplan.planner.api.ledgers import open_ledger
+    from topoplan.planner.api.reports import overlaps_in
     from topoplan.planner.api.state import verify_ledger
 
     with reporting(output_format), Progress("Verifying"):
         ledger = open_ledger(state)
         census = verify_ledger(ledger)
-    _conclude("The ledger {ledger} is sound: {census}.", ledger.display, census, output_format)
+        overlaps = overlaps_in(ledger)
+    _conclude("The ledger {ledger} is sound: {census}.", ledger.display, census, output_format, *overlaps)
 
 
 def migrate(
@@ -124,10 +127,11 @@ def rebind(
         print_text(printable(sentence) + "\n")
 
 
-def _conclude(sentence: str, ledger: str, census: "Census", output_format: str) -> None:
+def _conclude(
+    sentence: str, ledger: str, census: "Census", output_format: str, *warnings: Diagnostic
+) -> None:
     from topoplan.planner.render.safe import printable
 
-    if output_format == "json":
-        print_json({"ok": True, "ledger": normal(ledger), **census._asdict(), "diagnostics": []})
-    else:
+    print_verdict(warnings, output_format, ledger=normal(ledger), **census._asdict())
+    if output_format == "text":
         print_text(sentence.format(ledger=printable(ledger), census=census) + "\n")

@@ -18,6 +18,17 @@ class UsageFormat(StrEnum):
     html = "html"
 
 
+class Supplier(StrEnum):
+    subnet = "subnet"
+    subnet_pool = "subnet_pool"
+    segment_range = "segment_range"
+
+
+class Order(StrEnum):
+    by_fullness = "fullest"
+    by_name = "name"
+
+
 def _percentage(text: str) -> Fraction:
     match = re.fullmatch(r"([0-9]{1,3}(?:\.[0-9]{1,6})?)%?", text)
     if not match or (percent := Fraction(match[1])) > 100:
@@ -35,36 +46,78 @@ def usage(
     stack: Annotated[
         str | None, Option(metavar="NAME", help="Only what this stack owns or draws on.", show_default=False)
     ] = None,
+    kinds: Annotated[
+        list[Supplier] | None, Option("--kind", help="Only this kind. Repeatable.", show_default=False)
+    ] = None,
+    project: Annotated[
+        str | None, Option(metavar="NAME", help="Only this project's.", show_default=False)
+    ] = None,
+    tags: Annotated[
+        list[str] | None,
+        Option("--tag", metavar="TAG", help="Only what has this tag. Repeatable.", show_default=False),
+    ] = None,
+    above: Annotated[
+        Fraction | None,
+        Option(metavar="PERCENT", parser=_percentage, help="Only what is fuller.", show_default=False),
+    ] = None,
+    order: Annotated[
+        Order | None, Option("--sort", help="Default: fullest for text, name for JSON.", show_default=False)
+    ] = None,
+    everything: Annotated[
+        bool, Option("--all", help="Every one, on a line each, and not just the fullest.")
+    ] = False,
+    exempt: Annotated[
+        list[str] | None,
+        Option(
+            metavar="ADDRESS", help="It is meant to be full; * is any text. Repeatable.", show_default=False
+        ),
+    ] = None,
     fail_above: Annotated[
         Fraction | None,
         Option(
-            metavar="PERCENT", parser=_percentage, help="Exit 1 if anything is fuller.", show_default=False
+            metavar="PERCENT",
+            parser=_percentage,
+            help="Print only what is fuller, and then exit 1.",
+            show_default=False,
         ),
     ] = None,
     output_format: Annotated[
         UsageFormat, Option("--format", help="For people, for programs, or as a page with maps.")
     ] = UsageFormat.text,
 ) -> None:
-    """Show how full each subnet, pool and range is, and who holds it.
+    """Show how full the subnets, pools and ranges are, and who holds them.
 
     Example: topoplan usage --fail-above 90
     """
     from topoplan.planner.api.ledgers import open_ledger
-    from topoplan.planner.api.reports import read_usage, too_full
-    from topoplan.planner.render.usage import render_usage, usage_json
+    from topoplan.planner.api.reports import Selection, is_above, read_usage, too_full
+    from topoplan.planner.render.usage import NOTHING, Layout, fullest_first, render_usage, usage_json
     from topoplan.planner.render.usage_html import render_usage_page
 
+    address, stack, project = (each and normal(each) for each in (address, stack, project))
+    selection = Selection(address, stack, tuple(kinds or ()), project, tuple(map(normal, tags or ())), above)
     with reporting(output_format):
         # A check must not pass because the ledger's name was misspelt.
         ledger = open_ledger(state, require=require_state or fail_above is not None)
-        usages = read_usage(ledger, stack and normal(stack), address and normal(address))
+        usages = read_usage(ledger, selection, [*map(normal, exempt or ())])
+    if order == "fullest" or (order is None and output_format == "text"):
+        usages = fullest_first(usages)
     if output_format == "html":
         print_text(render_usage_page(usages))
     elif output_format == "text":
-        bars = sys.stdout.isatty() and sys.stdout.encoding.lower().startswith("utf")
-        print_text(
-            render_usage(usages, bars=bars, colour=uses_colour(sys.stdout), every_holder=bool(address))
+        shown = usages if fail_above is None else [each for each in usages if is_above(each, fail_above)]
+        layout = Layout(
+            bars=sys.stdout.isatty() and sys.stdout.encoding.lower().startswith("utf"),
+            colour=uses_colour(sys.stdout),
+            holders="all" if address else "none" if everything else "biggest",
+            is_abridged=not (everything or address) and above is None and fail_above is None,
         )
+        if shown:
+            print_text(render_usage(shown, layout))
+        elif usages and fail_above is not None:
+            print_text(f"Nothing is more than {float(fail_above):g}% full.\n")
+        else:
+            print_text(f"{NOTHING if selection == Selection() else 'Nothing fits these filters.'}\n")
     failures = [] if fail_above is None else list(too_full(usages, fail_above))
     print_verdict(
         failures, output_format, usage=[*map(usage_json, usages)] if output_format == "json" else None

@@ -8,7 +8,9 @@ from topoplan.planner.config.files import decode
 from topoplan.planner.config.limits import MAX_INI_BYTES
 from topoplan.planner.config.quoting import Trail
 from topoplan.planner.config.report import Document
+from topoplan.planner.engine.subnets.blocks import merged_blocks
 from topoplan.planner.model.diagnostics import TopoplanError, error
+from topoplan.planner.model.ip import Block
 from topoplan.planner.model.resources import Values
 from topoplan.planner.model.site import SEGMENT_LIMITS, DefaultRange, Site
 
@@ -23,6 +25,9 @@ def read_site(typed: Values, document: Document, attachments: Attachments) -> Si
     if "physical_networks" in written:
         stated["physical_networks"] = tuple(sorted(set(written["physical_networks"])))
         stated["flat_networks"] = None
+    if "unique_prefixes" in written:
+        blocks = merged_blocks(map(Block.parse, written["unique_prefixes"]))
+        stated["unique_prefixes"] = tuple(map(str, blocks))
     if stated.get("ipam", "").lower() in ("sequential", "hashed"):
         stated["ipam"] = stated["ipam"].lower()
     ranges = site.default_ranges

@@ -28,6 +28,7 @@ def take_lifecycle(body: Values) -> Lifecycle:
     ignored = {
         name.removesuffix("_file").removesuffix("_template") for name in fields.get("ignore_changes", ())
     }
+    ignored |= {"allocation_pools"} if "reserve" in ignored else set()
     fields["ignore_changes"] = tuple(sorted(ignored))
     return Lifecycle(**fields)
 

@@ -47,7 +47,7 @@ def resolve(draft: Draft, wanted: Mapping[str, list[Wanted]]) -> None:
         for each in chain.from_iterable(wanted.values()):
             draft.report(each, *policy_problems(draft, each))
     resolve_ranges(draft, of(SEGMENT_RANGE))
-    resolve_pools(draft, of(SUBNET_POOL))
+    resolve_pools(draft, of(SUBNET_POOL), of(SUBNET))
     in_doubt = {each.spec["network_type"] for each in of(SEGMENT_RANGE) if each.id in draft.refused}
     resolve_networks(draft, of(NETWORK), in_doubt)
     subnets = resolve_subnets(draft, of(SUBNET))

@@ -1,7 +1,5 @@
 """Reading history: who applied what, and who held a value when."""
 
-import ipaddress
-import re
 from collections.abc import Iterator
 
 from sqlalchemy import ColumnElement, Subquery, and_, null, or_, select, union_all
@@ -12,20 +10,15 @@ from topoplan.planner.ledger.tables import NUMBER_BYTES, applies, changes, claim
 from topoplan.planner.model.address import module_prefix, split_index, twin
 from topoplan.planner.model.claims import describe_claim
 from topoplan.planner.model.diagnostics import TopoplanError, error
-from topoplan.planner.model.ip import mac_number
 from topoplan.planner.model.kinds import KINDS
 from topoplan.planner.model.resources import Values
-from topoplan.planner.model.site import SEGMENT_LIMITS
+from topoplan.planner.model.sought import parse_value
 
 SITE_ADDRESS = "site"  # under which history keeps the changes to the site
 OUTPUTS_ADDRESS = "outputs"
 
 _APPLY = ("number", "stack", "serial", "time", "user", "host", "commit", "version")
 _CHANGE = ("apply", "position", "address", "action", "moved_from", "because")
-
-_MAC = re.compile(r"([0-9a-f]{2}[:-]){5}[0-9a-f]{2}", re.IGNORECASE)
-_AS_SHOWN = re.compile(r"^(\w+) ([0-9]+) on (.+)")
-_SEGMENT = re.compile(rf"(?:({'|'.join(SEGMENT_LIMITS)})[: ](?:(.+):)?)?([0-9]{{1,10}})", re.IGNORECASE)
 
 
 def all_applies(database: Database, *conditions: ColumnElement[bool]) -> Iterator[Values]:
@@ -50,11 +43,12 @@ def all_holdings(database: Database) -> Iterator[Values]:
 
 
 def find_applies(
-    database: Database, stack: str | None, address: str | None, limit: int | None
+    database: Database, stack: str | None, address: str | None, limit: int | None, since: str | None = None
 ) -> list[Values]:
     """Oldest first, each with its changes. `limit` keeps the latest."""
     of_address = [_lineage(database, address)] if address else []
     wanted = [applies.c.stack == stack] if stack else []
+    wanted += [applies.c.time >= since] if since else []
     wanted += [applies.c.number.in_(select(changes.c.apply).where(*of_address))] if address else []
     numbers = select(applies.c.number).where(*wanted).order_by(applies.c.number.desc()).limit(limit)
     found: dict[int, Values] = {
@@ -67,14 +61,18 @@ def find_applies(
     return list(found.values())
 
 
-def find_holders(database: Database, value: str, stack: str | None) -> list[Values]:
+def find_holders(database: Database, value: str, stack: str | None, since: str | None = None) -> list[Values]:
     """Oldest first. A CIDR finds every subnet that overlapped it."""
-    prefix, first, last = _parse_value(value.strip())
+    if (sought := parse_value(value)) is None:
+        message = f"{value!r} is not an address, a CIDR, a MAC or a segment id"
+        hint = "write it as 10.0.0.7, 10.0.0.0/24, fa:16:3e:00:00:01, 100 or vlan:physnet1:100"
+        raise TopoplanError(error("history-value", message, hint))
     holdings = _holdings()
     query = select(holdings).where(
-        holdings.c.low <= last.to_bytes(NUMBER_BYTES),
-        holdings.c.high >= first.to_bytes(NUMBER_BYTES),
+        holdings.c.low <= sought.last.to_bytes(NUMBER_BYTES),
+        holdings.c.high >= sought.first.to_bytes(NUMBER_BYTES),
         *([holdings.c.stack == stack] if stack else []),
+        *([or_(holdings.c.until.is_(None), holdings.c.until >= since)] if since else []),
     )
     rows = database.rows(
         query.order_by(holdings.c.since, holdings.c.until.nulls_last(), *holdings.c["space", "low"])
@@ -84,11 +82,11 @@ def find_holders(database: Database, value: str, stack: str | None) -> list[Valu
             "value": _describe(space, low, high),
             "stack": owner,
             "address": address,
-            "since": since,
+            "since": start,
             "until": until,
         }
-        for space, low, high, owner, address, since, until in rows
-        if f"{space}:".startswith(prefix)
+        for space, low, high, owner, address, start, until in rows
+        if sought.may_lie_in(space)
     ]
 
 
@@ -147,20 +145,3 @@ def _spellings(address: str) -> list[str]:
 
 def _bare(address: str) -> str:
     return address.removesuffix("[1]")
-
-
-def _parse_value(text: str) -> tuple[str, int, int]:
-    """How the names of its spaces start, and its first and last number."""
-    if _MAC.fullmatch(text):
-        number = mac_number(text.replace("-", ":"))
-        return "mac ", number, number
-    if segment := _SEGMENT.fullmatch(_AS_SHOWN.sub(r"\1:\3:\2", text)):
-        scope = "".join(f"{part}:" for part in (segment[1] and segment[1].lower(), segment[2]) if part)
-        return f"segment {scope}", int(segment[3]), int(segment[3])
-    try:
-        block = ipaddress.ip_network(text, strict=False)
-    except ValueError:
-        message = f"{text!r} is not an address, a CIDR, a MAC or a segment id"
-        hint = "write it as 10.0.0.7, 10.0.0.0/24, fa:16:3e:00:00:01, 100 or vlan:physnet1:100"
-        raise TopoplanError(error("history-value", message, hint)) from None
-    return f"cidr{block.version} " if "/" in text else "ip ", int(block[0]), int(block[-1])

@@ -24,6 +24,12 @@ def read(database: Database, *conditions: ColumnElement[bool]) -> list[Reservati
     ]
 
 
+def over(database: Database, first: int, last: int) -> list[Reservation]:
+    """Those that have a number of the span, in any space."""
+    low, high = first.to_bytes(NUMBER_BYTES), last.to_bytes(NUMBER_BYTES)
+    return read(database, reservations.c.low <= high, reservations.c.high >= low)
+
+
 def rows_of(items: Iterable[Reservation]) -> Iterator[Row]:
     positions: dict[tuple[str, str, str], int] = defaultdict(int)
     for name, stack, address, (space, *ends), *rest in items:

@@ -15,6 +15,7 @@ from topoplan.planner.ledger.records import pending_row, stack_row
 from topoplan.planner.ledger.reservations import Wishes
 from topoplan.planner.ledger.snapshot import StoredSnapshot
 from topoplan.planner.ledger.storing import index_uses, store_resources
+from topoplan.planner.ledger.unique_claims import new_blocks, store_unique_claims
 from topoplan.planner.model.handover import Handover, Transfer, renamed
 from topoplan.planner.model.plan import Change, Outcome
 from topoplan.planner.model.resources import Resource, Values
@@ -120,7 +121,9 @@ class StoredTransaction(StoredSnapshot):
         self._advance()
         self.database.run(delete(tables.stacks).filter_by(name=stack.name))
         self.database.load(tables.stacks, [stack_row(stack)])
+        added = new_blocks(self.database, put)
         store_resources(self.database, stack, put, drop)
+        store_unique_claims(self.database, added)
 
     def _serial_of(self, stack: str) -> int:
         return self.database.scalar(select(tables.stacks.c.serial).filter_by(name=stack)) or 0

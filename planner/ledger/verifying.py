@@ -13,6 +13,7 @@ from topoplan.planner.ledger.exports.writing import whole_ledger
 from topoplan.planner.ledger.invariants import named
 from topoplan.planner.ledger.snapshot import StoredSnapshot
 from topoplan.planner.ledger.storing import claim_from, crowd_of, stored_claims, use_rows
+from topoplan.planner.ledger.unique_claims import is_unique_claim, unique_claim_problems
 from topoplan.planner.model.claims import describe_claim
 from topoplan.planner.model.kinds import references
 from topoplan.planner.model.resources import Resource
@@ -44,6 +45,8 @@ def _problems(snapshot: StoredSnapshot) -> list[str]:
 def _of_claims(database: Database, resources: Mapping[str, Resource]) -> Iterator[str]:
     due = {(*claim, each.id, crowd_of(each)) for each in resources.values() for claim in stored_claims(each)}
     stored = set(database.rows(select(*tables.claims.c["space", "low", "high", "holder", "crowd"])))
+    stored = {row for row in stored if not is_unique_claim(row[0])}
+    yield from unique_claim_problems(database) if stored == due else ()
     for space, low, high, holder, _ in sorted(due - stored, key=str):
         yield f"{named(resources[holder])} has no claim on its {describe_claim(claim_from(space, low, high))}"
     for space, low, high, holder, _ in sorted(stored - due, key=str):

@@ -99,7 +99,11 @@ class Reservations:
         if first == last and space not in self._spaces_of_blocks:
             near = self._by_claim.get(claim, [])
         overlapping = (each for each in near if each.claim[1] <= last and first <= each.claim[2])
-        return next((e for e in overlapping if not (e.is_for(stack, address) or e in self._yielding)), None)
+        return next((each for each in overlapping if self.binds(each, stack, address)), None)
+
+    def binds(self, reservation: Reservation, stack: str, address: str) -> bool:
+        """Whether it forbids that address to name its value."""
+        return not (reservation.is_for(stack, address) or reservation in self._yielding)
 
     @cached_property
     def _by_space(self) -> dict[str, list[Reservation]]:

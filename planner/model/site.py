@@ -10,7 +10,7 @@ TUNNEL_TYPES = ("vxlan", "geneve", "gre")
 
 
 # The first release lacked these, so JSON leaves them out while they have these values.
-LATER_SETTINGS: Values = {"type_drivers": None, "overlay_ip_version": 4}
+LATER_SETTINGS: Values = {"type_drivers": None, "overlay_ip_version": 4, "unique_prefixes": None}
 
 
 class DefaultRange(NamedTuple):
@@ -37,9 +37,15 @@ class Site:
     ipam: str = "sequential"
     type_drivers: tuple[str, ...] | None = None  # sorted; the types that networks may have
     overlay_ip_version: int = 4  # of the addresses that tunnels run between
+    unique_prefixes: tuple[str, ...] | None = None  # merged and sorted; within them no two subnets overlap
 
     def allows(self, network_type: str) -> bool:
         return self.type_drivers is None or network_type in self.type_drivers
+
+    @property
+    def describes_neutron(self) -> bool:
+        """Not if it has only `unique_prefixes`, which say nothing of MTUs or ranges."""
+        return self.unique_prefixes is None or self != Site(unique_prefixes=self.unique_prefixes)
 
     @property
     def has_later_settings(self) -> bool:

@@ -4,6 +4,7 @@ from typing import Any
 
 from topoplan.planner.model.kinds.segment_range import SEGMENT_ID
 from topoplan.planner.model.shapes import (
+    CIDR,
     IP_VERSION,
     NAME,
     TEXT,
@@ -36,6 +37,7 @@ _SITE = record(
     ipam=TEXT,
     type_drivers=optional(list_of(TEXT)),
     overlay_ip_version=IP_VERSION,
+    unique_prefixes=optional(list_of(CIDR)),
 )
 
 

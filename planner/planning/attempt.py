@@ -134,7 +134,7 @@ class Attempt:
             stack=prior.stack,
             project=inputs.project,
             site=inputs.site or Site(),
-            site_is_stated=inputs.site is not None,
+            site_is_stated=inputs.site is not None and inputs.site.describes_neutron,
             capabilities=prior.survey.capabilities,
             ipam=inputs.ipam,
             book=Book(

@@ -11,6 +11,7 @@ from topoplan.planner.engine.draft import Draft
 from topoplan.planner.engine.holders.routers import gateway_in_use
 from topoplan.planner.engine.intervals import Intervals
 from topoplan.planner.engine.segments.mtu import SMALLEST_MTU
+from topoplan.planner.engine.segments.ranges import way_to_split
 from topoplan.planner.model.diagnostics import Diagnostic, error
 from topoplan.planner.model.ip import Block
 from topoplan.planner.model.kinds import KINDS, references
@@ -179,13 +180,16 @@ class Conflicts:
     def _prefixes_in_use(self, change: Change, new: Resource) -> Iterator[Conflict]:
         prefixes = capacity(new)
         subnets = [each for each in self._draft.of_kind(SUBNET) if each.values["subnet_pool"] == new.id]
+        blocks: list[tuple[Resource, Block]]
         blocks = [(each, Block.parse(cidr)) for each in subnets if (cidr := each.values["cidr"])]
+        inner = (each for each in self._draft.of_kind(SUBNET_POOL) if each.values["parent"] == new.id)
+        blocks += [(each, Block.parse(prefix)) for each in inner for prefix in each.values["prefixes"]]
         if outside := [
             (each, block) for each, block in blocks if not prefixes.covers(block.first, block.last)
         ]:
             held = listed([f"{block} of {self._name(each)}" for each, block in outside])
             message = f"the prefixes of {change.address} must still hold {held}"
-            hint = "keep that prefix, or delete the subnet in the same plan"
+            hint = "keep that prefix, or delete what lies there in the same plan"
             problem = error("prefix-in-use", message, hint, address=change.address, path=("prefixes",))
             yield Conflict(problem, [each for each, _ in outside])
 
@@ -208,7 +212,7 @@ class Conflicts:
             in_use.sort(key=lambda each: each[0])
             held = listed([f"{self._name(each)} uses {number}" for number, each in in_use])
             fate = "shrink that far" if new else f"be {change.action}d"
-            hint = "keep those ids in the range, or delete the networks in the same plan"
+            hint = way_to_split(self._draft, old.address, in_use[0][0], in_use[-1][0])
             problem = error(
                 "range-in-use", f"{change.address} can't {fate}: {held}", hint, address=change.address
             )

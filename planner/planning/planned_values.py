@@ -80,7 +80,7 @@ def value_of(resource: Resource, attribute: str, present: Presenter) -> Any:
     if declared and declared.stored and not (declared.ref or declared.record):
         return resource.values[attribute]
     value = present(resource).get(attribute, kind.defaults.get(attribute))
-    if declared and declared.record and declared.record.late and isinstance(value, list):
+    if declared and declared.stored and declared.record and declared.record.late and isinstance(value, list):
         return [{name: each[name] for name in each if name not in declared.record.late} for each in value]
     return value
 

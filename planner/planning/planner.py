@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from topoplan.planner.engine.ipam import IpamDriver
+from topoplan.planner.engine.subnets.nesting import nesting_problems
+from topoplan.planner.engine.subnets.uniqueness import held_overlaps
 from topoplan.planner.model.address import natural
 from topoplan.planner.model.desired import Declaration, Desired
 from topoplan.planner.model.diagnostics import Diagnostic, TopoplanError, error, has_errors, warning
@@ -56,9 +58,9 @@ def make_plan(
     """
     if finishing:
         options = replace(options, destroy=True, targets=finishing)
-    plan = Plan(desired.stack, list(survey.diagnostics))
+    plan = Plan(desired.stack, list(survey.diagnostics), version=desired.version)
     plan.diagnostics += [*_binding_problems(world.stack, survey), *_site_problems(desired, world)]
-    plan.diagnostics += handover_problems(world, survey)
+    plan.diagnostics += [*handover_problems(world, survey), *nesting_problems(desired)]
     if not plan.ok:
         return plan
     declared_site = _declared_site(desired, world, options)
@@ -226,6 +228,7 @@ def _finish(plan: Plan, attempt: Attempt, options: Options, site: Site | None) -
     if not is_same_site(world.stack.site, site):
         plan.site_change = (world.stack.site, site)
         plan.diagnostics += outside_shrunk_defaults(draft, world.stack.site)
+        plan.diagnostics += held_overlaps((draft.resources[each] for each in attempt.standing), site)
         plan.diagnostics += _site_withdrawn(attempt) if site is None else ()
     plan.outlook, plan.views = draft.resources, attempt.views
     if attempt.keeps_text:

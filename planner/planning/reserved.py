@@ -4,6 +4,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from topoplan.planner.engine.claims.book import Book
+from topoplan.planner.engine.subnets.blocks import BlockIndex
+from topoplan.planner.engine.subnets.uniqueness import subnet_block
 from topoplan.planner.model.claims import Claim
 from topoplan.planner.model.diagnostics import Diagnostic
 from topoplan.planner.model.kinds import claims_only_of
@@ -26,9 +28,17 @@ def new_values(plans: Iterable[Plan]) -> dict[tuple[str, str], list[Claim]]:
 
 
 def meets_reservation(plans: Iterable[Plan], reservations: Reservations) -> bool:
-    """Whether a value of the plans is reserved for somebody else."""
+    """Whether a value of the plans may be reserved for somebody else.
+
+    Blocks count on any network, since the site's unique prefixes may keep them apart.
+    """
     wishes = new_values(plans).items() if reservations else ()
-    return any(reservations.against(claim, *owner) for owner, claims in wishes for claim in claims)
+    blocks = BlockIndex((block, each) for each in reservations.items if (block := subnet_block(each.claim)))
+    for owner, claim in ((owner, claim) for owner, claims in wishes for claim in claims):
+        near = blocks.overlapping(block) if (block := subnet_block(claim)) else ()
+        if reservations.against(claim, *owner) or any(reservations.binds(each, *owner) for _, each in near):
+            return True
+    return False
 
 
 def with_reservations_named(diagnostics: list[Diagnostic], book: Book) -> Iterator[Diagnostic]:

@@ -52,6 +52,8 @@ def promised(
         sort, _, holder = space.partition(" ")
         if sort in ("ip", "prefix4", "prefix6", "segment"):
             spans[space if sort == "segment" else holder].append((first, last))
+        elif sort in ("cidr4", "cidr6"):
+            spans[sort].append((first, last))
     for each in declarations:
         for place, span in _named_values(each, ids):
             if place:
@@ -70,6 +72,9 @@ def _named_values(
     if cidr := spec.get("cidr"):
         block = Block.parse(cidr)
         yield ids[SUBNET_POOL.name].get(spec.get("subnet_pool", "")), (block.first, block.last)
+        yield f"cidr{block.version}", (block.first, block.last)  # for `unique_prefixes`
+    for block in map(Block.parse, spec.get("prefixes", ())):
+        yield ids[SUBNET_POOL.name].get(spec.get("parent", "")), (block.first, block.last)
     for address, network, subnet in (
         () if declaration.lifecycle.existing else KINDS[declaration.kind].named_addresses(spec)
     ):

@@ -85,6 +85,16 @@ class Topologies:
             key: values for key, (_, values) in self._outlook(SUBNET_POOL).items() if values["is_default"]
         }
 
+    def _outer_prefixes(self, pool: SubnetPool) -> list[str]:
+        """Its own, or else those of the nearest pool around it that has any yet."""
+        pools, ids = (
+            {} if pool["prefixes"] else self._outlook(SUBNET_POOL),
+            self._matches.ids[SUBNET_POOL.name],
+        )
+        while not pool["prefixes"] and (parent := pool["parent"]):
+            pool = pools.pop(ids.get(parent, parent), ("", SUBNET_POOL.defaults))[1]
+        return pool["prefixes"]
+
     def _stay(self, server: Wanted[Server]) -> bool:
         """A server keeps the network that it once got."""
         interfaces = server.held["interfaces"] if server.held else []
@@ -194,9 +204,10 @@ class Topologies:
 
     def _build(self, project: str) -> None:
         pools = {
-            ip_version(values["prefixes"][0]): pool_id
+            ip_version(prefixes[0]): pool_id
             for pool_id, values in self._default_pools.items()
-            if values["prefixes"] and (values["shared"] or values["project"] == project)
+            if (prefixes := self._outer_prefixes(values))
+            and (values["shared"] or values["project"] == project)
         }
         self._want(project, pools, self._default_external)
         self._matches.leaving.update(

@@ -44,8 +44,7 @@ _SHAPES: dict[Outline, tuple[str, str]] = {  # in Mermaid, and in DOT
 
 def _outline(node: Node) -> Outline:
     drawing = KINDS[node.kind].drawing
-    assert drawing
-    return drawing.outline
+    return drawing.outline if drawing else "box"
 
 
 def _look_name(node: Node) -> str:
@@ -72,7 +71,7 @@ def render_mermaid(graph: Graph) -> str:
         look = _LOOKS[name]
         dashes = ",stroke-dasharray:5 3" if look.is_dashed else ""
         lines.append(f"classDef {name} fill:{look.fill},stroke:{look.stroke},color:{_INK}{dashes}")
-    return "\n  ".join([f"{_MERMAID_SETTINGS}\nflowchart TB", *lines]) + "\n"
+    return "\n  ".join([f"{_MERMAID_SETTINGS}\nflowchart {'LR' if graph.is_tree else 'TB'}", *lines]) + "\n"
 
 
 def beyond_mermaid(graph: Graph, text: str) -> list[Diagnostic]:
@@ -82,7 +81,7 @@ def beyond_mermaid(graph: Graph, text: str) -> list[Diagnostic]:
         f"the graph has {len(graph.edges):,} edges in {len(text):,} characters, and Mermaid by default "
         f"draws at most {_MERMAID_MOST_EDGES} in {_MERMAID_LONGEST:,}"
     )
-    return [warning("graph-too-large", message, "use --format dot")]
+    return [warning("graph-too-large", message, "draw a part with --only, or use --format dot")]
 
 
 def _mermaid_text(text: str) -> str:
@@ -98,6 +97,7 @@ def render_dot(graph: Graph) -> str:
     lines = [
         f'node [fontname="Helvetica", fontsize=11, fontcolor="{_INK}", margin="0.14,0.09"]',
         f'edge [color="{_LOOKS["unchanged"].stroke}"]',
+        *["graph [rankdir=LR, nodesep=0.1]"] * graph.is_tree,
         *map(_dot_node, graph.nodes),
     ]
     for edge in graph.edges:

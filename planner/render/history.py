@@ -7,7 +7,7 @@ from typing import Any
 
 from topoplan.planner.model.plan import ACTIONS
 from topoplan.planner.model.resources import Values
-from topoplan.planner.render.listing import columns
+from topoplan.planner.render.listing import columns, moment
 from topoplan.planner.render.safe import printable
 
 _MOST_CHANGES = 50  # of one apply
@@ -23,7 +23,7 @@ def _apply(apply: Values) -> Iterator[str]:
     changes = apply["changes"]
     facts = [f"stack {apply['stack']}", f"by {apply['user']}@{apply['host']}"]
     facts += [f"commit {apply['commit'][:12]}"] if apply["commit"] else []
-    yield f"#{apply['number']}  {_moment(apply['time'])}  {', '.join(facts)}, format {apply['version']}"
+    yield f"#{apply['number']}  {moment(apply['time'])}  {', '.join(facts)}, format {apply['version']}"
     for change in changes[:_MOST_CHANGES]:
         yield from _change(change)
     if rest := Counter(change["action"] for change in changes[_MOST_CHANGES:]):
@@ -57,10 +57,6 @@ def render_holders(holders: Sequence[Values]) -> str:
         return "Nobody has held it."
     table = [["VALUE", "HOLDER", "STACK", "SINCE", "UNTIL"]]
     for each in holders:
-        times = _moment(each["since"]), _moment(each["until"]) if each["until"] else "now"
+        times = moment(each["since"]), moment(each["until"]) if each["until"] else "now"
         table.append([each["value"], each["address"], each["stack"], *times])
     return columns(table).rstrip()
-
-
-def _moment(time: str) -> str:
-    return f"{time[:10]} {time[11:19]} UTC"

@@ -35,6 +35,27 @@ def render_list(kind: str, found: Iterable[tuple[str | None, str, Values]]) -> s
     return columns([[name.upper() for name in ("address", "stack", *names)], *rows])
 
 
+def render_stacks(stacks: Iterable[Values]) -> str:
+    rows = [["STACK", "FORMAT", "PROVIDER", "RESOURCES", "SERIAL", "LAST APPLY", "NOTES"]]
+    for each in stacks:
+        notes = ["declares the site"] * each["declares_site"] + ["has an unfinished apply"] * each[
+            "unfinished"
+        ]
+        facts = (
+            each["stack"],
+            each["version"],
+            each["provider"] or "-",
+            f"{each['resources']:,}",
+            str(each["serial"]),
+        )
+        rows.append([*facts, moment(each["applied"]) if each["applied"] else "-", ", ".join(notes)])
+    return columns(rows)
+
+
+def moment(time: str) -> str:
+    return f"{time[:10]} {time[11:19]} UTC"
+
+
 def _cell(name: str, value: object) -> str:
     if name in _COUNTED and isinstance(value, list | dict):
         return str(len(value))

@@ -25,6 +25,7 @@ _LATER_WARNINGS = (
     "groups-unused",
     "many-address-pairs",
     "outside-site",
+    "overlap-chosen",
     "later-expression",
 )
 _HELD = (
@@ -41,9 +42,14 @@ _HELD = (
 
 
 def render_snapshot(plan: Plan, directories: Sequence[Path]) -> str:
-    is_later = plan.basis and not is_before_1_2(plan.basis.desired.version)
-    shown = [each for each in plan.diagnostics if is_later or each.code not in _LATER_WARNINGS]
-    return _trimmed(render_plan(plan, with_disruptions=bool(is_later)) + render_messages(shown, directories))
+    is_later = not is_before_1_2(plan.version)
+    shown = plan.diagnostics if is_later else _as_first_released(plan.diagnostics)
+    return _trimmed(render_plan(plan, with_disruptions=is_later) + render_messages(shown, directories))
+
+
+def _as_first_released(diagnostics: Sequence[Diagnostic]) -> list[Diagnostic]:
+    known = (each for each in diagnostics if each.code not in _LATER_WARNINGS)
+    return [replace(each, message=each.message.replace(*each.reworded)) for each in known]
 
 
 def render_messages(diagnostics: Sequence[Diagnostic], directories: Sequence[Path]) -> str:
@@ -54,7 +60,7 @@ def render_messages(diagnostics: Sequence[Diagnostic], directories: Sequence[Pat
     placeless = [
         replace(
             each,
-            message=directory.sub("", each.message if is_later else each.message.replace(*each.reworded)),
+            message=directory.sub("", each.message),
             hint=each.hint and directory.sub("", each.hint),
             file=None,
             line=None,

@@ -1,10 +1,10 @@
 """Usage as text and as JSON, and the words that the HTML page shares with them."""
 
 from collections import Counter
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, Literal, NamedTuple
 
-from topoplan.planner.engine.claims.usage import Holding, Usage
+from topoplan.planner.engine.claims.usage import Holding, Share, Usage
 from topoplan.planner.model.address import split_index
 from topoplan.planner.model.ip import BITS, Block, ip_text
 from topoplan.planner.model.kinds.segment_range import SegmentRange
@@ -19,10 +19,14 @@ HEADINGS = {"subnet": "Subnets", "subnet_pool": "Subnet pools", "segment_range":
 NOTHING = "The ledger holds no subnet, subnet pool or segment range."
 
 _BAR_WIDTH = 20
-_COLOURS = {"roomy": "32", "filling": "33", "tight": "31"}
+_COLOURS = {"roomy": "32", "filling": "33", "tight": "31", "exempt": "2"}
+_MOST_STACKS = 4  # the holders from more are counted by stack
+_FIRST_ROWS = 10  # of each kind, unless more are filling up
 
 
 def level(usage: Usage) -> str:
+    if usage.is_exempt:
+        return "exempt"
     return "tight" if usage.percent > 90 else "filling" if usage.percent > 75 else "roomy"
 
 
@@ -72,45 +76,102 @@ def holder_text(usage: Usage, holding: Holding, *, fold: bool = False) -> str:
 
 
 def holder_in_full(usage: Usage, holding: Holding) -> str:
-    remark = "" if usage.offers(holding.first, holding.last) else " (outside the pools)"
+    holder, remark = holding.holder, ""
+    if not usage.offers(holding.first, holding.last):
+        remark = " (outside the pools)"
+    elif (
+        SUBNET_POOL.owns(usage.resource)
+        and SUBNET.owns(holder)
+        and holder.values["subnet_pool"] != usage.resource.id
+    ):
+        remark = " (not from this pool)"
     return holder_text(usage, holding) + remark
+
+
+def amounts(usage: Usage) -> str:
+    """`3 of 253 addresses`, and a subnet's static part if it has one."""
+    if not usage.static.capacity:
+        return used_of(*usage.automatic, usage.unit)
+    if not usage.spans:
+        return used_of(*usage.static, f"static {usage.unit}")
+    return f"{used_of(*usage.automatic, usage.unit)}, {used_of(*usage.static, 'static')}"
+
+
+def fullest_first(usages: Iterable[Usage]) -> list[Usage]:
+    """Those that are meant to be full come last."""
+    return sorted(usages, key=lambda usage: (usage.is_exempt, -usage.percent))
+
+
+def verdict(usages: Sequence[Usage]) -> str:
+    tight = sum(level(usage) == "tight" for usage in usages)
+    count = f"{tight:,} of {len(usages):,} {'is' if tight == 1 else 'are'}" if tight else "Nothing is"
+    exempt = sum(usage.is_exempt for usage in usages)
+    return f"{count} more than 90% full" + (f", leaving out {exempt:,} exempt." if exempt else ".")
 
 
 def biggest_holders(usage: Usage) -> str:
     """Of those that use it up: `server.web (40), port.vip and DHCP`."""
-    counts = Counter(holder_text(usage, holding, fold=True) for holding in usage.inside)
+    counts = Counter(holding.holder.stack for holding in usage.counted)
+    if len(counts) > _MOST_STACKS:
+        counts = Counter({f"stack {stack}": count for stack, count in counts.items()})
+    else:
+        counts = Counter(holder_text(usage, holding, fold=True) for holding in usage.counted)
     return listed([name if count == 1 else f"{name} ({count:,})" for name, count in counts.most_common()])
 
 
-def render_usage(
-    usages: Sequence[Usage], *, bars: bool = False, colour: bool = False, every_holder: bool = False
-) -> str:
-    if not usages:
-        return NOTHING + "\n"
-    rows = [_cells(usage) for usage in usages]
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    sections: dict[str, list[str]] = {}
-    for usage, row in zip(usages, rows, strict=True):
-        lines = sections.setdefault(usage.resource.kind, [HEADINGS[usage.resource.kind]])
-        gauge = f"{percentage(usage.used, usage.capacity):>4}"
-        gauge = f"{_bar(usage, colour)} {gauge}" if bars else gauge
-        lines.append("  ".join(["", gauge, *map(str.ljust, row, widths)]).rstrip())
-        indent = " " * (10 + bars * (_BAR_WIDTH + 1))
-        if every_holder:
-            lines += [indent + line for line in _holder_lines(usage)]
-        elif usage.inside:
-            lines.append(f"{indent}held by {printable(biggest_holders(usage))}")
-    return "\n\n".join("\n".join(lines) for lines in sections.values()) + "\n"
+class Layout(NamedTuple):
+    bars: bool = False
+    colour: bool = False
+    holders: Literal["none", "biggest", "all"] = "biggest"
+    is_abridged: bool = False  # of each kind, only the fullest are shown
+
+
+def render_usage(usages: Sequence[Usage], layout: Layout) -> str:
+    """By kind, and otherwise in the order given."""
+    groups = {kind: [each for each in usages if each.resource.kind == kind] for kind in HEADINGS}
+    shown = {
+        kind: _abridged(group) if layout.is_abridged else group for kind, group in groups.items() if group
+    }
+    rows = {usage: _cells(usage) for group in shown.values() for usage in group}
+    widths = [max(map(len, column)) for column in zip(*rows.values(), strict=True)]
+    sections = []
+    for kind, group in shown.items():
+        lines = [HEADINGS[kind]]
+        for usage in group:
+            lines += _lines(usage, [*map(str.ljust, rows[usage], widths)], layout)
+        if rest := [usage for usage in groups[kind] if usage not in rows]:
+            lines.append(f"  and {_left_out(rest)}: --all lists them")
+        sections.append("\n".join(lines))
+    if len(rows) < len(usages):
+        sections.append(verdict(usages))
+    return "\n\n".join(sections) + "\n"
+
+
+def _abridged(usages: list[Usage]) -> list[Usage]:
+    first = set(fullest_first(usages)[:_FIRST_ROWS])
+    return [usage for usage in usages if usage in first or level(usage) in ("tight", "filling")]
+
+
+def _left_out(usages: list[Usage]) -> str:
+    counted = fullest_first(usage for usage in usages if not usage.is_exempt)
+    parts = [f"{len(counted):,} more, at {percentage(*counted[0].fullest)} or less"] if counted else []
+    return ", and ".join(parts + [f"{len(usages) - len(counted):,} exempt"] * (len(counted) < len(usages)))
+
+
+def _lines(usage: Usage, cells: list[str], layout: Layout) -> Iterator[str]:
+    gauge = f"{percentage(*usage.fullest):>4}"
+    gauge = f"{_bar(usage, layout.colour)} {gauge}" if layout.bars else gauge
+    yield "  ".join(["", gauge, *cells]).rstrip()
+    indent = " " * (10 + layout.bars * (_BAR_WIDTH + 1))
+    if layout.holders == "all":
+        yield from (indent + line for line in _holder_lines(usage))
+    elif layout.holders == "biggest" and usage.counted:
+        yield f"{indent}held by {printable(biggest_holders(usage))}"
 
 
 def _cells(usage: Usage) -> list[str]:
     resource = usage.resource
-    cells = (
-        resource.stack,
-        resource.address,
-        used_of(usage.used, usage.capacity, usage.unit),
-        extent(resource),
-    )
+    cells = resource.stack, resource.address, amounts(usage), extent(resource) + " (exempt)" * usage.is_exempt
     return [printable(cell) for cell in cells]
 
 
@@ -121,7 +182,7 @@ def _holder_lines(usage: Usage) -> list[str]:
 
 
 def _bar(usage: Usage, colour: bool) -> str:
-    filled = max(int(usage.percent * _BAR_WIDTH / 100), usage.used > 0)
+    filled = max(int(usage.percent * _BAR_WIDTH / 100), usage.fullest.used > 0)
     bar = "█" * filled + "░" * (_BAR_WIDTH - filled)
     return f"\x1b[{_COLOURS[level(usage)]}m{bar}\x1b[0m" if colour else bar
 
@@ -130,20 +191,25 @@ def _stack_of(resource: Resource) -> str | None:
     return None if resource.stack in (AUTOMATIC, SITE) else resource.stack
 
 
+def _share_json(share: Share) -> dict[str, Any]:
+    percent = int(share.percent * 100) / 100
+    return {"capacity": share.capacity, "used": share.used, "free": share.free, "percent": percent}
+
+
 def usage_json(usage: Usage) -> dict[str, Any]:
     return {
         "stack": _stack_of(usage.resource),
         "address": usage.resource.address,
         "project": usage.resource.project,
         "unit": usage.unit,
-        "capacity": usage.capacity,
-        "used": usage.used,
-        "free": usage.capacity - usage.used,
-        "percent": int(usage.percent * 100) / 100,
+        **_share_json(usage.main),
+        "percent": _share_json(usage.fullest)["percent"],
+        "static": _share_json(usage.static) if usage.static.capacity else None,
+        "exempt": usage.is_exempt,
         "holders": [
             {
                 "value": held_text(usage, holding),
-                "counts": usage.offers(holding.first, holding.last),
+                "counts": usage.counts(holding),
                 "role": role(usage, holding),
                 "stack": _stack_of(holding.holder),
                 "address": holding.holder.address,

@@ -74,7 +74,9 @@ def _cell(usage: Usage, first: int, last: int) -> Cell:
     if not holdings:
         if usage.offers(first, last):
             return Cell("free", "free")
-        return Cell("outside", "outside the allocation pools")
+        return Cell(
+            "outside", "excluded" if SUBNET_POOL.owns(usage.resource) else "outside the allocation pools"
+        )
     ((style, _),) = Counter(role(usage, holding) for holding in holdings).most_common(1)
     title = f"{held_text(usage, holdings[0])}: {holder_text(usage, holdings[0])}"
     if len(holdings) > 1:

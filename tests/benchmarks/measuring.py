@@ -23,6 +23,7 @@ class Job:
     directory: Path
     prepare: Callable[[], object] = lambda: None
     environment: dict[str, str] = field(default_factory=dict)
+    status: int = 0  # that it is to exit with
     _runs: list[tuple[float, float]] = field(default_factory=list)
 
     def run(self):
@@ -38,7 +39,7 @@ class Job:
             )
             _, status, usage = os.wait4(process.pid, 0)
             process.returncode = os.waitstatus_to_exitcode(status)
-            if process.returncode:
+            if process.returncode != self.status:
                 log.seek(0)
                 sys.exit(f"{' '.join(self.command)} failed in {self.directory}:\n{log.read()}")
         self._runs.append((usage.ru_utime + usage.ru_stime, _peak_megabytes(usage)))

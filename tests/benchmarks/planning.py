@@ -120,6 +120,18 @@ class Bench:
         applied = _plan(ten, "--state", self.ledger("resources", 10))
         yield Row("10 resources, no change", applied, imports, "importing four libraries", 1.5)
 
+    def lookups(self):
+        """Both ledgers have all that is asked for but `nobody`, which takes the longest search."""
+        asked = ["who 10.0.0.5", "who 10.0.0.0/24", "who {mac}", "who 1", "who vm3", "who nobody"]
+        states = [self.ledger("standard", size) for size in (self._large, 10)]
+        mac = topoplan.planner.show(state=states[1])["server.vm3"]["interfaces"][0]["mac_address"]
+        for words in (*asked, "next subnet.sub0", "next segment_range.overlay"):
+            command, status = [TOPOPLAN, *words.format(mac=mac).split(), "--state"], int("nobody" in words)
+            crowded, few = (Job([*command, state], self._root, status=status) for state in states)
+            yield Row(
+                f"`{words.format(mac='MAC')}`, {self._large:,} servers", crowded, few, "ten servers", 1.5
+            )
+
     def peer(self):
         if not (program := shutil.which("terraform") or shutil.which("tofu")):
             print("Neither Terraform nor OpenTofu is installed, so its row is left out", file=sys.stderr)
@@ -152,7 +164,7 @@ def _plan(directory, *options):
 
 
 def main():
-    parts = ["plans", "applies", "growth", "language", "workspaces", "small", "peer"]
+    parts = ["plans", "applies", "growth", "language", "workspaces", "small", "lookups", "peer"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
         "--only", action="append", choices=[*parts, "huge"], help="`huge` runs only when named"

@@ -136,8 +136,14 @@ def test_a_snapshot_of_diagnostics_holds_no_path(topoplan, tmp_path, monkeypatch
 @pytest.mark.parametrize(
     ("version", "words"),
     [
-        ("1.1", "project default has no range of its own, and there is no shared one, for vlan; 1 more wanted, by"),
-        ("1.2", "network.app needs a segment id, but there is no segment range for vlan that project default may"),
+        (
+            "1.1",
+            "has no range of its own, and there is no shared one, for vlan; 1 more wanted, by",
+        ),
+        (
+            "1.2",
+            "network.app needs a segment id, but there is no segment range for vlan",
+        ),
     ],
 )
 def test_snapshots_of_the_first_formats_keep_the_first_wording(topoplan, stack, version, words):

@@ -73,11 +73,14 @@ def test_hosts_names_every_address(apply, export):
     assert [line.split() for line in export("hosts", "--domain", "lab").splitlines()] == [
         [address, f"{name}.lab", name]
         for name, addresses in {
-            "db": ["10.0.0.3", "2001:db8::3", "192.168.0.3"],
+            "db": ["10.0.0.3", "2001:db8::3"],
+            "db-data": ["192.168.0.3"],
             "web-1": ["10.0.0.4", "2001:db8::4"],
             "web-2": ["10.0.0.5", "2001:db8::5"],
             "vip": ["192.168.0.4"],
             "www": ["203.0.113.3"],
+            "edge": ["203.0.113.2"],
+            "edge-app": ["10.0.0.1", "2001:db8::1"],
         }.items()
         for address in addresses
     ]
@@ -104,7 +107,7 @@ def test_dnsmasq_takes_the_leases(apply, export, stack, leases):
 def test_a_lease_has_the_mac_and_only_addresses_that_dhcp_gives(apply, export):
     apply(SHOP.replace("dhcpv6-stateful", "slaac"))
     text = export("dnsmasq")
-    assert "dhcp-host=52:54:00:12:34:56,192.168.0.3,db\n" in text
+    assert "dhcp-host=52:54:00:12:34:56,192.168.0.3,db-data\n" in text
     assert "2001:db8" not in text
 
 

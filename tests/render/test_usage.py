@@ -75,7 +75,7 @@ def test_fail_above_names_what_is_fuller(cli, apply, limit, named):
 
     result = cli("usage", "--fail-above", limit)
     assert (result.exit_code, result.stderr.count("too-full")) == (1 if named else 0, len(named))
-    assert result.stdout == cli("usage").stdout
+    assert [word for word in result.stdout.split() if word.startswith(("subnet.", "segment_"))] == named
 
 
 @pytest.mark.parametrize("limit", ["nan", "inf", "-1", "101", "1/0", "1e999999999", "full", ""])

@@ -61,4 +61,6 @@ def test_in_a_browser_names_stay_text_and_nothing_is_fetched(cli, apply, tmp_pat
     )
     assert {f"server.{key}" for key in AWKWARD} <= {each.text for each in page.all("td")}
     assert "script" not in page.tags
-    assert not any({"src", "href"} & each.attributes.keys() for each in page.inside)
+    assert not any(
+        "src" in each.attributes or each.attributes.get("href", "#")[0] != "#" for each in page.inside
+    )

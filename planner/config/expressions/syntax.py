@@ -38,7 +38,7 @@ def parse(text: str, only_variables: bool = False) -> Parsed:
         if start <= end:
             continue  # it is inside a literal
         if opening[1]:
-            if _is_escaped(text, start, only_variables):
+            if is_escaped(text, start, only_variables):
                 parts += [text[end : opening.start()], "${"]
                 end = start
         elif found := _expression_at(text, start, only_variables):
@@ -50,7 +50,7 @@ def parse(text: str, only_variables: bool = False) -> Parsed:
     return parts[0] if len(parts) == 1 else Text(tuple(parts))
 
 
-def _is_escaped(text: str, start: int, only_variables: bool) -> bool:
+def is_escaped(text: str, start: int, only_variables: bool) -> bool:
     try:
         return _expression_at(text, start, only_variables) is not None
     except TopoplanError:

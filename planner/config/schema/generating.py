@@ -8,6 +8,7 @@ from typing import Any
 from topoplan.planner.config.schema.language import INSTANCE_KEYS, add_language, overrides
 from topoplan.planner.config.versions import schema_path
 from topoplan.planner.model.attributes import (
+    CIDR,
     Attribute,
     ListOf,
     Schema,
@@ -38,6 +39,9 @@ _POLICY = {
         "additionalProperties": False,
     },
 }
+_UNIQUE_PREFIXES = {
+    "description": "Within these CIDRs no two subnets of the ledger overlap. [] allows any overlap."
+} | ListOf(CIDR).schema(NEWEST)
 
 
 def generate(version: str) -> str:
@@ -48,6 +52,7 @@ def generate(version: str) -> str:
     )
     if not is_before_1_2(version):
         schema["properties"]["provider"]["anyOf"][1]["properties"] |= _POLICY
+        schema["properties"]["site"]["properties"]["unique_prefixes"] = _UNIQUE_PREFIXES
         add_language(schema, [kind.name for kind in kinds])
     for kind in kinds:
         schema["properties"][kind.section] = _section(kind)
@@ -93,7 +98,7 @@ def _resource(kind: Kind, version: str) -> Schema:
         exclusive.append(never_both("count", "for_each"))
     rules = kind.rules if is_before_1_2(version) else kind.later_rules or kind.rules
     needed: Schema = {"required": required} if (required := kind.record.required_in(version)) else {}
-    if kind.one_required:
+    if kind.one_required and properties.keys() >= set(kind.one_required):
         needed |= at_least_one(*kind.one_required)
     return {
         "description": kind.help,

@@ -54,9 +54,13 @@ class Book:
         rival = self.planned.holder(claim) or self.outsider(claim) or self.reserver(claim, holder)
         if rival is None:
             self.planned.add(claim, holder)
-        elif rival.stack != holder.stack:
-            self.refused.append((claim, holder, rival))
+        else:
+            self.note_refusal(claim, holder, rival)
         return rival
+
+    def note_refusal(self, claim: Claim, holder: Holder, rival: Holder) -> None:
+        if rival.stack != holder.stack:
+            self.refused.append((claim, holder, rival))
 
     def reserver(self, claim: Claim, holder: Holder) -> Reservation | None:
         """The reservation that keeps a claim from the holder. None does from one who has it already."""

@@ -97,6 +97,12 @@ class ClaimIndex(Generic[H]):
         ]
         return next(((space, low, high) for low, high in spans if low <= last and first <= high), None)
 
+    def of_sort(self, sort: str) -> Iterator[tuple[Claim, H]]:
+        """Every claim in the spaces whose names have this first word."""
+        for space in sorted(each for each in {*self._spans, *self._singles} if each.startswith(f"{sort} ")):
+            yield from (((space, first, last), each) for first, last, each in self._spans.get(space, ()))
+            yield from (((space, value, value), each) for value, each in self._singles.get(space, {}).items())
+
     def taken(self, space: str) -> Intervals:
         singles = Intervals.of(self._singles.get(space, ()))
         if space not in self._spans:

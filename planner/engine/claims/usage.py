@@ -2,17 +2,24 @@
 
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import cached_property
 from operator import itemgetter
 from typing import NamedTuple
 
 from topoplan.planner.engine.claims.capacity import capacity, space_of
+from topoplan.planner.engine.intervals import Intervals
+from topoplan.planner.engine.subnets.blocks import BlockIndex, addresses_of, aligned_blocks
+from topoplan.planner.engine.subnets.uniqueness import UniquePrefixes
 from topoplan.planner.model.address import natural
+from topoplan.planner.model.ip import Block, ip_number
 from topoplan.planner.model.kinds import claims_of
+from topoplan.planner.model.kinds.subnet import SUBNET, Subnet, usable_span
+from topoplan.planner.model.kinds.subnet_pool import SUBNET_POOL, SubnetPool
 from topoplan.planner.model.resources import Resource
+from topoplan.planner.model.site import Site
 
 UNITS = {"subnet": "addresses", "subnet_pool": "addresses", "segment_range": "ids"}
 
@@ -25,32 +32,72 @@ class Holding(NamedTuple):
     holder: Resource
 
 
-@dataclass(frozen=True)
+class Share(NamedTuple):
+    used: int
+    capacity: int
+
+    @property
+    def free(self) -> int:
+        return self.capacity - self.used
+
+    @property
+    def percent(self) -> Fraction:
+        """Exact. What has nothing to hand out is not filling up, so it is at 0."""
+        return Fraction(100 * self.used, self.capacity or 1)
+
+
+@dataclass(frozen=True, eq=False)
 class Usage:
     """One subnet, subnet pool or segment range."""
 
     resource: Resource
     spans: list[tuple[int, int]]  # what it hands out, in order
     holdings: list[Holding]  # in order
-    # Those that use it up. A subnet's outside its allocation pools, such as the gateway, do not.
-    inside: list[Holding]
+    # What a subnet has for addresses that are named: all outside its allocation pools, but the gateway.
+    static_spans: Intervals = field(default_factory=Intervals)
+    is_exempt: bool = False  # it is meant to be full
 
     @property
     def unit(self) -> str:
         return UNITS[self.resource.kind]
 
     @cached_property
-    def used(self) -> int:
-        return sum(holding.last - holding.first + 1 for holding in self.inside)
+    def automatic(self) -> Share:
+        return self._share(self.spans)
+
+    @cached_property
+    def static(self) -> Share:
+        return self._share(self.static_spans)
 
     @property
-    def capacity(self) -> int:
-        return sum(last - first + 1 for first, last in self.spans)
+    def main(self) -> Share:
+        """The static part, where that is all there is."""
+        return self.automatic if self.spans else self.static
 
-    @property
+    @cached_property
+    def fullest(self) -> Share:
+        return self.static if self.static.percent > self.main.percent else self.main
+
+    @cached_property
     def percent(self) -> Fraction:
-        """Exact. What has nothing to hand out is not filling up, so it is at 0."""
-        return Fraction(100 * self.used, self.capacity or 1)
+        return self.fullest.percent
+
+    @cached_property
+    def counted(self) -> list[Holding]:
+        """Those that use it up."""
+        return [each for each in self.holdings if self.counts(each)]
+
+    def counts(self, holding: Holding) -> bool:
+        return self.offers(holding.first, holding.last) or holding.first in self.static_spans
+
+    def _share(self, spans: Iterable[tuple[int, int]]) -> Share:
+        used = capacity = 0
+        for first, last in spans:
+            capacity += last - first + 1
+            used += sum(
+                min(each.last, last) - max(each.first, first) + 1 for each in self.overlapping(first, last)
+            )
+        return Share(used, capacity)
 
     def concerns(self, stack: str) -> bool:
         """Whether the stack owns it or holds some of it."""
@@ -65,11 +112,17 @@ class Usage:
         return position < len(self.spans) and self.spans[position][0] <= last
 
 
-def measure(measured: Iterable[Resource], holders: Iterable[Resource]) -> list[Usage]:
+def measure(measured: Iterable[Resource], holders: Collection[Resource], site: Site | None) -> list[Usage]:
     """Of the subnets, then the pools, then the ranges among `measured`, each by stack and key."""
     wanted = sorted((each for each in measured if each.kind in UNITS), key=_order)
     held = _holdings(holders, {space_of(resource) for resource in wanted})
-    return [_usage(resource, held[space_of(resource)]) for resource in wanted]
+    unique = UniquePrefixes(site)
+    subnets = SUBNET.among(holders) if unique.blocks else []
+    blocks = ((Block.parse(cidr), each) for each in subnets if (cidr := each.values["cidr"]))
+    in_the_way = BlockIndex[Resource](
+        (part, each) for block, each in blocks for part in unique.parts_of(block)
+    )
+    return [_usage(resource, held[space_of(resource)], in_the_way) for resource in wanted]
 
 
 def _order(resource: Resource) -> tuple[int, str, str]:
@@ -87,11 +140,40 @@ def _holdings(holders: Iterable[Resource], spaces: set[str]) -> dict[str, list[H
     return held
 
 
-def _usage(resource: Resource, holdings: list[Holding]) -> Usage:
-    spans = list(capacity(resource))
-    inside = [holding for first, last in spans for holding in _overlapping(holdings, first, last)]
+def _usage(resource: Resource, holdings: list[Holding], in_the_way: BlockIndex[Resource]) -> Usage:
+    room = capacity(resource)
+    if SUBNET.owns(resource):
+        return Usage(resource, list(room), holdings, _nameable(resource.values) - room)
+    if SUBNET_POOL.owns(resource):
+        holdings = _with_strangers(resource.values, holdings, in_the_way)
+        excluded = addresses_of(map(Block.parse, resource.values["excluded"]))
+        return Usage(resource, list(room - (excluded - Intervals(each[:2] for each in holdings))), holdings)
     # Ranges of one type share a space, so each shows only the ids that lie inside it.
-    return Usage(resource, spans, inside if resource.kind == "segment_range" else holdings, inside)
+    return Usage(resource, list(room), [each for span in room for each in _overlapping(holdings, *span)])
+
+
+def _nameable(subnet: Subnet) -> Intervals:
+    gateway = [ip_number(subnet["gateway_ip"])] if subnet["gateway_ip"] else []
+    usable = [usable_span(Block.parse(subnet["cidr"]))] if subnet["cidr"] else []
+    return Intervals(usable) - Intervals.of(gateway)
+
+
+def _with_strangers(
+    pool: SubnetPool, holdings: list[Holding], in_the_way: BlockIndex[Resource]
+) -> list[Holding]:
+    """Within the unique prefixes, a subnet that is not from the pool takes room in it too."""
+    left = addresses_of(prefixes := [*map(Block.parse, pool["prefixes"])]) - Intervals(
+        each[:2] for each in holdings
+    )
+    strangers = []
+    for prefix in prefixes:
+        for block, subnet in in_the_way.overlapping(prefix):
+            for span in Intervals([(block.first, block.last)]) & left:
+                strangers += [
+                    Holding(first, first + size - 1, subnet) for first, size in aligned_blocks(*span)
+                ]
+            left.remove(block.first, block.last)
+    return sorted(holdings + strangers, key=_first) if strangers else holdings
 
 
 def _overlapping(holdings: list[Holding], first: int, last: int) -> list[Holding]:

@@ -1,5 +1,6 @@
 """Segment ranges (SEG-1 to SEG-3)."""
 
+import json
 from collections.abc import Iterator
 
 from topoplan.planner.engine.draft import Draft, Wanted, incumbents_first
@@ -56,3 +57,18 @@ def _problems(spec: SegmentRange, values: SegmentRange) -> Iterator[Diagnostic]:
     if values["shared"] and "project" in spec:
         message = f"the range is both shared and project {spec['project']}'s own"
         yield error("range-owner", message, "remove either `shared: true` or `project`", path=("shared",))
+
+
+def way_to_split(draft: Draft, address: str, lowest: int, highest: int) -> str:
+    """Advice for a range that would drop ids which are in use, from `lowest` to `highest`."""
+    if draft.capabilities.remote:
+        ids = f"{lowest}" if lowest == highest else f"{lowest} to {highest}"
+        return (
+            f"Neutron lets no range give up an id in use: keep {ids} in this one, "
+            "and split off only the unused ids at either end"
+        )
+    quoted = json.dumps(address, ensure_ascii=False)
+    return (
+        f"keep those ids in the range; or, to split or replace it, write `forget: [{quoted}]` "
+        "and declare its parts under new keys in the same plan: the networks keep their ids"
+    )

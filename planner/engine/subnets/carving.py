@@ -1,16 +1,16 @@
 """Which CIDR a subnet gets: the one it holds, the one it names, or the best fit (POOL-2 to POOL-7)."""
 
-from collections import Counter, defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from topoplan.planner.engine.access import usable
 from topoplan.planner.engine.claims.capacity import capacity, space_of
 from topoplan.planner.engine.draft import Draft, Wanted
-from topoplan.planner.engine.intervals import Intervals
-from topoplan.planner.engine.subnets.blocks import FreeBlocks
+from topoplan.planner.engine.subnets.free_space import FreeSpace, Quotas, length_problem
+from topoplan.planner.engine.subnets.uniqueness import LedgerSubnets, Overlap, held_overlap
 from topoplan.planner.model.claims import cidr_space, describe_claim
 from topoplan.planner.model.diagnostics import Diagnostic, error, warning
-from topoplan.planner.model.ip import BITS, Block, ip_version
+from topoplan.planner.model.ip import Block, ip_version
 from topoplan.planner.model.kinds.network import NETWORK, Network
 from topoplan.planner.model.kinds.subnet import SUBNET, Subnet
 from topoplan.planner.model.kinds.subnet_pool import SUBNET_POOL, SubnetPool
@@ -37,28 +37,36 @@ class BlockRequest:
             self.values["subnet_pool"],
         )
 
+    def has_now(self, block: Block) -> bool:
+        """Whether the subnet exists with this very block, on whichever network."""
+        return self.wanted.before is not None and self.wanted.before.values["cidr"] == str(block)
+
 
 class Carver:
     def __init__(self, draft: Draft) -> None:
         self._draft = draft
         self._prefixes = {pool.id: capacity(pool) for pool in draft.of_kind(SUBNET_POOL)}
-        self._free: dict[str, tuple[FreeBlocks, FreeBlocks]] = {}  # without and with what this plan frees
-        self._shortages: dict[tuple[str, int], list[Wanted[Subnet]]] = defaultdict(list)
+        self._subnets = LedgerSubnets(draft)
+        self._free = FreeSpace(draft, self._subnets)
 
     def place(self, requests: list[BlockRequest]) -> None:
         """Gives each request its block, or refuses it."""
         draft = self._draft
-        unheld = [request for request in requests if not self._keep(request)]
+        # A block that was only reviewed, or is pending, must give way to one that exists.
+        kept = {id(request) for request in sorted(requests, key=_holds_only_a_plan) if self._keep(request)}
+        unheld = [request for request in requests if id(request) not in kept]
         sound = [request for request in unheld if self._check_request(request)]
         for request in [request for request in sound if not self._name(request)]:
             self._choose(request)
-        self._report_shortages()
+        hint = "add a prefix to the pool, or ask for a smaller subnet with prefixlen or default_prefixlen"
+        self._free.report_shortages(hint, "subnet_pool")
         placed = sorted(
             (request for request in requests if request.wanted.id not in draft.refused),
             key=lambda p: p.is_new,
         )
         self._check_quotas(placed)
         self._check_affinity(placed)
+        self._warn_of_overlaps(placed)
 
     def _keep(self, request: BlockRequest) -> bool:
         held, spec, pool = request.wanted.held, request.wanted.spec, request.pool
@@ -80,13 +88,29 @@ class Carver:
         book = self._draft.book
         if any(book.planned.holder(claim) or book.standing.holder(claim) for claim in claims):
             return False
+        if self._new_overlap(request, block) or self._is_newly_excluded(request, block):
+            return False
         for claim in claims:
             book.planned.add(claim, request.wanted)
-        request.block = block
+        self._grant(request, block)
         request.wanted.note(
             f"{block} is named in the file" if "cidr" in spec else f"it keeps {block}, which it holds"
         )
         return True
+
+    def _new_overlap(self, request: BlockRequest, block: Block) -> Overlap | None:
+        return None if request.has_now(block) else self._subnets.obstacle(block, request.wanted)
+
+    def _is_newly_excluded(self, request: BlockRequest, block: Block) -> bool:
+        """Whether the pool has excluded the block since it chose it, for a plan that is yet to be applied."""
+        if not request.pool or request.has_now(block) or _names_block(request):
+            return False
+        return any(block.overlaps(Block.parse(each)) for each in request.pool.values["excluded"])
+
+    def _grant(self, request: BlockRequest, block: Block) -> None:
+        request.block = block
+        self._subnets.add(block, request.wanted)
+        self._free.withdraw(block)
 
     def _in_pool(self, block: Block, pool: Resource[SubnetPool]) -> bool:
         same_family = block.version == pool.values["ip_version"]
@@ -101,18 +125,11 @@ class Carver:
     def _check_request(self, request: BlockRequest) -> bool:
         problem = _request_problem(request.wanted.spec, request.pool)
         if problem is None and request.pool:
-            problem = self._length_problem(request, request.pool)
+            path = "cidr" if request.wanted.writes("cidr") else "prefixlen"
+            problem = length_problem(self._draft, request.pool, _length(request, request.pool), path)
         if problem:
             self._draft.report(request.wanted, problem)
         return problem is None
-
-    def _length_problem(self, request: BlockRequest, pool: Resource[SubnetPool]) -> Diagnostic | None:
-        length, low, high = _length(request, pool), pool.values["min_prefixlen"], pool.values["max_prefixlen"]
-        if low <= length <= high:
-            return None
-        message = f"{self._draft.name(pool)} gives no /{length}"
-        path = ("cidr" if request.wanted.writes("cidr") else "prefixlen",)
-        return error("prefix-length", message, f"ask for a length from /{low} to /{high}", path=path)
 
     def _name(self, request: BlockRequest) -> bool:
         draft, wanted, pool = self._draft, request.wanted, request.pool
@@ -146,7 +163,13 @@ class Carver:
                 hint = "give one of them another cidr"
                 draft.report(request.wanted, error("subnet-overlap", message, hint, path=path))
                 return False
-        request.block = block
+        if overlap := self._new_overlap(request, block):
+            message = f"{block} overlaps {overlap.describe(draft.stack)}, within the site's unique_prefixes"
+            hint = "give it another cidr, or let a subnet_pool choose one"
+            draft.book.note_refusal((places[0][0], block.first, block.last), request.wanted, overlap.holder)
+            draft.report(request.wanted, error("prefix-not-unique", message, hint, path=path))
+            return False
+        self._grant(request, block)
         return True
 
     def _hides_subnets(self, pool: Resource[SubnetPool]) -> bool:
@@ -157,73 +180,48 @@ class Carver:
         assert pool, "a subnet with neither cidr nor pool was refused"
         if self._hides_subnets(pool) or (draft.capabilities.remote and wanted.stack == AUTOMATIC):
             wanted.note(f"the cloud chooses the block, from {draft.name(pool)}")
-            return
-        version, length = pool.values["ip_version"], _length(request, pool)
-        fresh, every = self._free_blocks(pool)
-        size = 1 << (BITS[version] - length)
-        if (
-            own := draft.book.reserved_for(wanted, space_of(pool), self._prefixes[pool.id], size)
-        ) is not None:
-            wanted.note(f"{Block(version, own, length)} is reserved for it")
-            self._take(request, Block(version, own, length))
-            return
-        if (found := fresh.best_fit(size) or every.best_fit(size)) is None:
-            draft.refused.add(wanted.id)
-            self._shortages[pool.id, length].append(wanted)
-            return
-        block = Block(version, found[0], length)
-        fresh.remove(block.first, block.last)
-        every.remove(block.first, block.last)
-        source = Block(version, found[0], BITS[version] - found[1].bit_length() + 1)
-        wanted.note(f"{block} is cut from {source}, the smallest free block of {draft.name(pool)} that fits")
-        self._take(request, block)
+            draft.report(wanted, *self._beyond_the_cloud(request, pool))
+        elif block := self._free.cut(wanted, pool, _length(request, pool)):
+            self._take(request, block)
 
-    def _free_blocks(self, pool: Resource[SubnetPool]) -> tuple[FreeBlocks, FreeBlocks]:
-        if pool.id not in self._free:
-            fresh, released = self._draft.book.supply(
-                space_of(pool), self._draft.unpromised(self._prefixes[pool.id], pool.id)
+    def _beyond_the_cloud(self, request: BlockRequest, pool: Resource[SubnetPool]) -> Iterator[Diagnostic]:
+        """What Neutron knows nothing of, when it is Neutron that chooses."""
+        cause = f"the cloud chooses the block, from {self._draft.name(pool)}"
+        if request.wanted.spec.get("reserve"):
+            hint = "name the cidr too, or add `reserve` once the subnet is there"
+            yield error(
+                "pools-without-cidr", f"reserve can't be placed, since {cause}", hint, path=("reserve",)
             )
-            self._free[pool.id] = FreeBlocks(Intervals(fresh)), FreeBlocks(fresh | released)
-        return self._free[pool.id]
-
-    def _report_shortages(self) -> None:
-        for (pool_id, length), waiting in self._shortages.items():
-            pool: Resource[SubnetPool] = self._draft.resources[pool_id]
-            largest = self._free[pool_id][1].largest
-            longest = BITS[pool.values["ip_version"]] - largest.bit_length() + 1
-            room = f"its largest free block is a /{longest}" if largest else "it is full"
-            names = listed([wanted.address for wanted in waiting])
-            wish = f"{names} {'needs' if len(waiting) == 1 else 'each need'} one"
-            reworded = wish, f"{len(waiting):,} more wanted, by {names}"
-            message = f"{self._draft.name(pool)} has no free /{length}: {room}; {wish}"
-            hint = "add a prefix to the pool, or ask for a smaller subnet with prefixlen or default_prefixlen"
-            found = error("pool-full", message, hint, path=("subnet_pool",), reworded=reworded)
-            self._draft.report(waiting[0], found)
+        is_unique = any(self._subnets.unique.parts_of(Block.parse(each)) for each in pool.values["prefixes"])
+        if unknown := ["excluded"] * bool(pool.values["excluded"]) + ["unique_prefixes"] * is_unique:
+            message = f"{cause}, and it knows nothing of {listed(unknown)}"
+            hint = "check the block after the apply; a subnet with a cidr, or an admin's, is checked before"
+            yield warning("block-left-to-cloud", message, hint, path=("subnet_pool",))
 
     def _check_quotas(self, requests: list[BlockRequest]) -> None:
-        """Quota is counted per project that owns the subnets: in addresses, or for IPv6 in /64s."""
-        used: Counter[tuple[str, str]] = Counter()
-        for subnet in self._draft.of_kind(SUBNET):
-            if subnet.values["subnet_pool"] and subnet.values["cidr"]:
-                used[subnet.values["subnet_pool"], subnet.values["project"]] += Block.parse(
-                    subnet.values["cidr"]
-                ).size
+        quotas = Quotas(self._draft)
         for request in requests:
             pool, project = request.pool, request.values["project"]
-            if not (pool and request.block and (quota := pool.values["default_quota"])):
+            if not (pool and request.block and pool.values["default_quota"]):
                 continue
-            unit, units = (1, "addresses") if request.block.version == 4 else (1 << 64, "/64s")
-            held = used[pool.id, project]
             gains = request.is_new or request.wanted.changes(request.values, "project")
-            if gains and held + request.block.size > quota * unit:
-                message = (
-                    f"{self._draft.name(pool)} allows a project {quota:,} {units}; {project} holds "
-                    f"{held / unit:,.10g} and wants {request.block.size / unit:,.10g} more"
-                )
-                hint = "raise the pool's default_quota, or ask for a smaller subnet"
-                self._draft.report(request.wanted, error("pool-quota", message, hint, path=("subnet_pool",)))
+            if gains and (problem := quotas.problem(pool, project, request.block.size, "subnet_pool")):
+                self._draft.report(request.wanted, problem)
             else:
-                used[pool.id, project] += request.block.size
+                quotas.add(pool.id, project, request.block.size)
+
+    def _warn_of_overlaps(self, requests: list[BlockRequest]) -> None:
+        draft, is_left_out = self._draft, self._draft.site.unique_prefixes is None
+        for request in requests:
+            wanted, block = request.wanted, request.block
+            if block and (overlap := self._subnets.rival(block, wanted.id)):
+                draft.report(wanted, held_overlap(str(block), overlap.describe(draft.stack), "cidr"))
+            elif block and is_left_out and not (_names_block(request) or request.has_now(block)):
+                others = (each for each in self._subnets.overlapping(block) if each.holder.id != wanted.id)
+                if overlap := next(others, None):
+                    message = f"the pool chose {block}, which overlaps {overlap.describe(draft.stack)}"
+                    hint = "if both are routed, set the site's `unique_prefixes`; to allow this, set it to []"
+                    draft.report(wanted, warning("overlap-chosen", message, hint, path=("subnet_pool",)))
 
     def _check_affinity(self, requests: list[BlockRequest]) -> None:
         first: dict[tuple[str, int], tuple[str | None, str]] = {}
@@ -243,6 +241,15 @@ class Carver:
                 self._draft.report(
                     request.wanted, error("pool-affinity", message, hint, path=("subnet_pool",))
                 )
+
+
+def _holds_only_a_plan(request: BlockRequest) -> bool:
+    held, before = request.wanted.held, request.wanted.before
+    return not (held and before and held["cidr"] == before.values["cidr"])
+
+
+def _names_block(request: BlockRequest) -> bool:
+    return bool(request.wanted.spec.get("cidr") or request.wanted.spec.get("gateway_ip"))
 
 
 def request_block(draft: Draft, wanted: Wanted[Subnet]) -> BlockRequest | None:

@@ -44,6 +44,15 @@ def block_problems(
         yield from _pool_problems(
             values["allocation_pools"] or [], None if problem else values["gateway_ip"], block
         )
+    elif reserve := wanted.spec.get("reserve"):
+        (low, high), asked = usable_span(block), reserve.get("first", 0) + reserve.get("last", 0)
+        if asked > high - low + 1:
+            message = (
+                f"reserve keeps back {asked:,} addresses, and {block} has {high - low + 1:,} usable ones"
+            )
+            yield error(
+                "reserve-too-large", message, "keep back fewer, or use a larger block", path=("reserve",)
+            )
 
 
 def _why_no_dhcp(block: Block) -> str | None:

@@ -20,6 +20,7 @@ def resolve_subnets(draft: Draft, subnets: list[Wanted[Subnet]]) -> list[BlockRe
 
 def _complete(draft: Draft, request: BlockRequest) -> None:
     wanted, values, block = request.wanted, request.values, request.block
+    values.pop("reserve", None)  # only the pools that follow from it are stored
     if not owns_or_is_admin(draft, request.network):
         draft.report(wanted, admin_only("a subnet on another project's network", "network"))
     if block:
@@ -27,7 +28,9 @@ def _complete(draft: Draft, request: BlockRequest) -> None:
         if not wanted.writes("gateway_ip"):
             values["gateway_ip"] = _default_gateway(request, block)
         if not wanted.writes("allocation_pools"):
-            values["allocation_pools"] = default_pools(block, values["gateway_ip"])
+            values["allocation_pools"] = default_pools(
+                block, values["gateway_ip"], wanted.spec.get("reserve")
+            )
         draft.report(wanted, *block_problems(wanted, values, block, _was_carved(request)))
     elif request.pool:
         values["prefixlen"] = values["prefixlen"] or request.pool.values["default_prefixlen"]

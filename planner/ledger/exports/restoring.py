@@ -9,6 +9,7 @@ from topoplan.planner.ledger.backends.database import Database, Row, to_json
 from topoplan.planner.ledger.exports.contents import Contents
 from topoplan.planner.ledger.records import pending_row, resource_rows, stack_row
 from topoplan.planner.ledger.storing import crowd_of, stored_claims, use_rows
+from topoplan.planner.ledger.unique_claims import store_unique_claims
 from topoplan.planner.model.diagnostics import TopoplanError, error
 
 
@@ -25,6 +26,7 @@ def fill(database: Database, contents: Contents) -> None:
     database.load(tables.stacks, map(stack_row, contents.stacks))
     database.load(tables.resources, resource_rows(contents.resources))
     database.load(tables.claims, _claim_rows(contents, database.now))
+    store_unique_claims(database)
     database.load(tables.uses, use_rows(database, {each.id: each for each in contents.resources}))
     database.load(tables.pending, (pending_row(**each) for each in contents.pending))
     database.load(tables.applies, (tuple(each.values()) for each in contents.applies))

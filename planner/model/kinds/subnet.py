@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from operator import eq
-from typing import Annotated, TypedDict
+from typing import Annotated, NotRequired, TypedDict
 
 from topoplan.planner.model import shapes
 from topoplan.planner.model.attributes import (
@@ -18,6 +18,7 @@ from topoplan.planner.model.attributes import (
     SetOf,
     ValueType,
     defined,
+    integer,
 )
 from topoplan.planner.model.claims import Claim, address_space, cidr_space, prefix_space
 from topoplan.planner.model.common import Described
@@ -42,6 +43,11 @@ class HostRoute(TypedDict):
         str, Attr("Where the route leads: a CIDR without host bits.", _DESTINATION, required=True)
     ]
     nexthop: Annotated[str, Attr("The address of the next hop.", ADDRESS, required=True)]
+
+
+class Reserve(TypedDict, total=False):
+    first: Annotated[int, Attr("How many usable addresses at the start.", integer(0, 2**62))]
+    last: Annotated[int, Attr("How many usable addresses at the end.", integer(0, 2**62))]
 
 
 class Subnet(Described):
@@ -96,6 +102,16 @@ class Subnet(Described):
             SetOf(Record(AllocationPool, "{start}-{end}".format_map, is_short=True)),
             allocated=True,
         ),
+    ]
+    reserve: NotRequired[
+        Annotated[
+            Reserve,
+            Attr(
+                "What the default allocation pools leave out at each end, the gateway among them.",
+                Record(Reserve),
+                since="1.2",
+            ),
+        ]
     ]
     enable_dhcp: Annotated[
         bool, Attr("Whether DHCP serves it. DHCP holds the lowest free addresses of the pools.", default=True)
@@ -171,10 +187,12 @@ def usable_span(block: Block) -> tuple[int, int]:
     return block.first + 1, block.last - (block.version == 4)
 
 
-def default_pools(block: Block, gateway: str | None) -> list[AllocationPool]:
+def default_pools(block: Block, gateway: str | None, reserve: Reserve | None = None) -> list[AllocationPool]:
     first, last = usable_span(block)
+    if reserve:
+        first, last = first + reserve.get("first", 0), last - reserve.get("last", 0)
     spans = [(first, last)]
-    if gateway and block.holds(gateway) and block.prefixlen < 128:
+    if gateway and block.holds(gateway) and first <= ip_number(gateway) <= last and block.prefixlen < 128:
         spans = [(first, ip_number(gateway) - 1), (ip_number(gateway) + 1, last)]
     return [
         {"start": ip_text(start, block.version), "end": ip_text(end, block.version)}
@@ -280,6 +298,7 @@ SUBNET: Kind[Subnet] = Kind(
     Subnet,
     "A block of addresses on a network. It needs `cidr`, `subnet_pool` or both.",
     one_required=("cidr", "subnet_pool"),
+    exclusive=(("reserve", "allocation_pools"),),
     claims=_claims,
     own_links=_links,
     own_without=_without,

@@ -4,20 +4,55 @@ from collections.abc import Iterator
 from typing import Annotated
 
 from topoplan.planner.model import shapes
-from topoplan.planner.model.attributes import CIDR, IP_VERSION, NUMBER, PREFIX_LENGTH, Attr, SetOf
-from topoplan.planner.model.claims import Claim, default_space
+from topoplan.planner.model.attributes import CIDR, IP_VERSION, NUMBER, PREFIX_LENGTH, Attr, Ref, SetOf
+from topoplan.planner.model.claims import Claim, default_space, prefix_space
 from topoplan.planner.model.common import SHARED_WITH, Described
-from topoplan.planner.model.ip import BITS, ip_version
+from topoplan.planner.model.ip import BITS, Block, ip_version
 from topoplan.planner.model.kind import Find, Importer, Kind
 from topoplan.planner.model.resources import Resource, Values
 
 SHORTEST_PREFIX = {4: 8, 6: 64}  # unless the pool says otherwise
 
+_PREFIXES = Attr(
+    "The CIDRs to cut subnets from, all of one IP version.", SetOf(CIDR, minItems=1), required=True
+)
+
 
 class SubnetPool(Described):
     prefixes: Annotated[
         list[str],
-        Attr("The CIDRs to cut subnets from, all of one IP version.", SetOf(CIDR, minItems=1), required=True),
+        Attr(
+            "The CIDRs to cut subnets from, all of one IP version. Left out: one block of `parent`.",
+            _PREFIXES.type,
+            earlier={"1.0": _PREFIXES, "1.1": _PREFIXES},
+            sticky=True,
+        ),
+    ]
+    parent: Annotated[
+        str | None,
+        Attr(
+            "The key of the pool that its prefixes are cut from. It needs the provider local.",
+            Ref("subnet_pool", link="loose"),
+            since="1.2",
+        ),
+    ]
+    # Not `replaces`, since a pool gains one when it is put under a parent. The engine sees to that.
+    prefixlen: Annotated[
+        int | None,
+        Attr(
+            "The length of the block to cut from `parent`. Left out: the parent's default. "
+            "Changing it replaces the resource.",
+            PREFIX_LENGTH,
+            since="1.2",
+            sticky=True,
+            imported=False,
+        ),
+    ]
+    excluded: Annotated[
+        list[str],
+        Attr(
+            "CIDRs that it never chooses. A subnet may still name one.", SetOf(CIDR), default=[], since="1.2"
+        ),
     ]
     ip_version: Annotated[int, Attr("That of the prefixes.", IP_VERSION, replaces=True, written=False)]
     default_prefixlen: Annotated[
@@ -65,7 +100,12 @@ def default_pool_claim(version: int) -> Claim:
 
 
 def _claims(pool: Resource[SubnetPool]) -> list[Claim]:
-    return [default_pool_claim(pool.values["ip_version"])] if pool.values["is_default"] else []
+    values = pool.values
+    claims = [default_pool_claim(values["ip_version"])] if values["is_default"] else []
+    if parent := values["parent"]:
+        blocks = map(Block.parse, values["prefixes"])
+        claims += [(prefix_space(parent, block.version), block.first, block.last) for block in blocks]
+    return claims
 
 
 def _invariants(values: SubnetPool, find: Find) -> Iterator[str]:
@@ -74,6 +114,11 @@ def _invariants(values: SubnetPool, find: Find) -> Iterator[str]:
         yield f"should have IPv{version} prefixes, and no others"
     if not values["min_prefixlen"] <= values["default_prefixlen"] <= values["max_prefixlen"] <= BITS[version]:
         yield "has prefix lengths that are out of order or too long"
+    if SUBNET_POOL.owns(parent := find(values["parent"])):
+        outer = [*map(Block.parse, parent.values["prefixes"])]
+        for block in map(Block.parse, values["prefixes"]):
+            if not any(each.overlaps(block) and each.prefixlen <= block.prefixlen for each in outer):
+                yield f"has the prefix {block}, which is outside its parent, {parent.describe('')}"
 
 
 def _imported(pool: Resource[SubnetPool], importer: Importer) -> Values:
@@ -86,15 +131,16 @@ def _imported(pool: Resource[SubnetPool], importer: Importer) -> Values:
     return dict.fromkeys(filter(is_usual.__getitem__, is_usual))
 
 
-SUBNET_POOL = Kind(
+SUBNET_POOL: Kind[SubnetPool] = Kind(
     "subnet_pool",
     "subnet_pools",
     SubnetPool,
     "Address space that subnets are cut from, by best fit.",
+    one_required=("prefixes", "parent"),
     claims=_claims,
     relied_on=("project", "shared"),
     invariants=_invariants,
-    repeats=("ip_version",),
+    repeats=("ip_version", "prefixlen"),
     columns=("prefixes", "default_prefixlen", "shared", "is_default"),
     imported=_imported,
 )

@@ -1,13 +1,17 @@
-"""An Ansible inventory of the servers."""
+"""An Ansible inventory of the servers, and of the ports that stand for hosts."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from functools import lru_cache
+from itertools import chain, count
 
 from topoplan.planner.model.address import split_index
+from topoplan.planner.model.fixed_ips import addresses_in
 from topoplan.planner.model.kinds.floating_ip import FLOATING_IP, target_of
-from topoplan.planner.model.kinds.server import SERVER, Server
-from topoplan.planner.model.resources import Resource, Values
+from topoplan.planner.model.kinds.port import PORT
+from topoplan.planner.model.kinds.server import SERVER
+from topoplan.planner.model.resources import AUTOMATIC, Resource, Values
+from topoplan.planner.render.exports.addresses import OUR_MACS
 from topoplan.planner.render.exports.inventory import Export, Inventory
 from topoplan.planner.render.exports.names import dns_name
 from topoplan.planner.render.exports.yaml_text import yaml_text
@@ -16,16 +20,44 @@ _COPIED = ("name", "project", "description", "tags", "image", "flavor", "metadat
 
 
 def ansible(inventory: Inventory) -> Export:
-    floating = _floating_addresses(inventory)
+    floating, shared = _floating_addresses(inventory), _shared_addresses(inventory)
+    chosen = [(name, each) for name, each in inventory.hosts() if inventory.kinds or _is_host(each, shared)]
+    networks = _network_groups(inventory, {key for _, each in chosen for key in _networks(each, inventory)})
     hosts = {}
     groups: dict[str, Values] = defaultdict(dict)
-    for name, server in inventory.hosts(SERVER):
+    for name, resource in chosen:
         host = inventory.qualified(name)
-        hosts[host] = _variables(server, inventory, floating)
-        for group in _groups(server, inventory):
+        hosts[host] = _variables(resource, inventory, floating)
+        for group in (*_groups(resource), *(networks[key] for key in _networks(resource, inventory))):
             groups[group][host] = {}
     children = {group: {"hosts": groups[group]} for group in sorted(groups)}
-    return Export(yaml_text({"all": {"hosts": hosts, "children": children}}), inventory.renamings(SERVER))
+    text = yaml_text({"all": {"hosts": hosts, "children": children}})
+    return Export(text, inventory.renamings(each for _, each in chosen))
+
+
+def _is_host(resource: Resource, shared: set[str]) -> bool:
+    """A play for `all` must not try a port that only holds an address, so a port must show a machine."""
+    if not PORT.owns(resource):
+        return SERVER.owns(resource)
+    values, mac = resource.values, resource.values["mac_address"]
+    if values["device_owner"].startswith("network:") or not shared.isdisjoint(
+        addresses_in(values["fixed_ips"])
+    ):
+        return False
+    return bool(values["device_owner"] or values.get("dns_name") or (mac and not mac.startswith(OUR_MACS)))
+
+
+def _shared_addresses(inventory: Inventory) -> set[str]:
+    """Virtual addresses, which others may send from."""
+    interfaces = (
+        each for server in SERVER.among(inventory.by_id.values()) for each in server.values["interfaces"]
+    )
+    lists = [each.get("allowed_address_pairs") for each in interfaces]
+    pairs = chain(
+        *filter(None, lists),
+        *(p.values["allowed_address_pairs"] or () for p in PORT.among(inventory.by_id.values())),
+    )
+    return {pair["ip_address"] for pair in pairs}
 
 
 def _floating_addresses(inventory: Inventory) -> dict[str, list[str]]:
@@ -37,29 +69,51 @@ def _floating_addresses(inventory: Inventory) -> dict[str, list[str]]:
     return found
 
 
-def _variables(server: Resource[Server], inventory: Inventory, floating: dict[str, list[str]]) -> Values:
-    targets = [server.id, *(each["port"] for each in server.values["interfaces"] if each["port"])]
+def _variables(host: Resource, inventory: Inventory, floating: dict[str, list[str]]) -> Values:
+    targets = [host.id, *(each["port"] for each in host.values.get("interfaces", ()) if each["port"])]
     outside = [address for target in targets for address in floating.get(target, ())]
-    inside = [held.ip_address for held in inventory.addresses(server)]
+    inside = [held.ip_address for held in inventory.addresses(host)]
     facts: Values = {
-        "stack": server.stack,
-        "address": server.address,
+        "stack": host.stack,
+        "address": host.address,
         "addresses": inside,
         "floating_ips": outside,
     }
-    facts |= {name: server.values.get(name) for name in _COPIED}
+    facts |= {name: host.values.get(name) for name in _COPIED}
     reached_at = inside[0] if inventory.network or not outside else outside[0]
     return {"ansible_host": reached_at} | {f"topoplan_{name}": value for name, value in facts.items()}
 
 
-def _groups(server: Resource[Server], inventory: Inventory) -> list[str]:
+def _groups(host: Resource) -> list[str]:
     return [
-        _group("stack", server.stack),
-        _group("project", server.values["project"]),
-        _group("key", split_index(server.key)[0]),
-        *(_group("network", inventory.name_of(each["network"])) for each in server.values["interfaces"]),
-        *(_group("tag", tag) for tag in server.values["tags"]),
+        _group("kind", host.kind),
+        _group("stack", host.stack),
+        _group("project", host.project),
+        _group("key", split_index(host.key)[0]),
+        *(_group("tag", tag) for tag in host.values["tags"]),
     ]
+
+
+def _networks(host: Resource, inventory: Inventory) -> list[str]:
+    if SERVER.owns(host):
+        return [each["network"] for each in host.values["interfaces"]]
+    return [each.network for each in inventory.addresses(host) if each.network]
+
+
+def _network_groups(inventory: Inventory, ids: set[str]) -> dict[str, str]:
+    """By id. Of networks with one name none gets the bare group, which must not be one's by chance."""
+    groups = {key: _group("network", inventory.name_of(key)) for key in sorted(ids)}
+    wishes = Counter(groups.values())
+    taken = set(wishes)
+    for key, group in groups.items():
+        if wishes[group] > 1:
+            network = inventory.get(key)
+            owner = (network.project if network.stack == AUTOMATIC else network.stack) if network else ""
+            stem = _group("network", f"{owner} {inventory.name_of(key)}")
+            names = chain([stem], (f"{stem}_{number}" for number in count(2)))
+            groups[key] = next(name for name in names if name not in taken)
+            taken.add(groups[key])
+    return groups
 
 
 @lru_cache(maxsize=1024)

@@ -7,6 +7,7 @@ from topoplan.planner.model.kinds.network import NETWORK
 from topoplan.planner.model.kinds.server import Server
 from topoplan.planner.model.kinds.subnet import SUBNET, Subnet
 from topoplan.planner.model.resources import Resource, Values
+from topoplan.planner.render.exports.addresses import without_made_up
 from topoplan.planner.render.exports.inventory import Export, Inventory
 from topoplan.planner.render.exports.yaml_text import yaml_text
 
@@ -22,9 +23,10 @@ def cloud_init(inventory: Inventory, server: Resource[Server]) -> Export:
     routed: set[str] = set()
     ethernets = {
         f"eth{number}": _ethernet(f"eth{number}", interface, inventory, routed)
-        for number, interface in enumerate(server.values["interfaces"])
+        for number, interface in enumerate(without_made_up(server, inventory.get).values["interfaces"])
     }
-    return Export(yaml_text({"network": {"version": 2, "ethernets": ethernets}}))
+    text = yaml_text({"network": {"version": 2, "ethernets": ethernets}})
+    return Export(text, inventory.unknown_macs([server]))
 
 
 def _ethernet(name: str, interface: Interface, inventory: Inventory, routed: set[str]) -> Values:
@@ -37,8 +39,8 @@ def _ethernet(name: str, interface: Interface, inventory: Inventory, routed: set
     asked = {ip_version(address) for address, subnet in pairs if address and not subnet}
     network = inventory.find(NETWORK, interface["network"])
     settings = {
-        "match": {"macaddress": interface["mac_address"]},
-        "set-name": name,
+        "match": interface["mac_address"] and {"macaddress": interface["mac_address"]},
+        "set-name": interface["mac_address"] and name,
         "mtu": network and network["mtu"],
         "dhcp4": 4 in asked,
         "dhcp6": 6 in asked,

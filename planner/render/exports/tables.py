@@ -2,23 +2,24 @@
 
 import csv
 import io
-import json
 from collections.abc import Iterator
-from functools import cache
 
 from topoplan.planner.model.kinds import KINDS
 from topoplan.planner.model.kinds.network import NETWORK
+from topoplan.planner.model.kinds.segment_range import SEGMENT_RANGE
 from topoplan.planner.model.kinds.subnet import SUBNET
-from topoplan.planner.model.presenting import Presenter
 from topoplan.planner.model.resources import Resource, Values
 from topoplan.planner.model.versions import is_before
+from topoplan.planner.render.exports.addresses import without_made_up
 from topoplan.planner.render.exports.inventory import Export, Inventory
+from topoplan.planner.render.exports.json_text import json_text
 from topoplan.planner.render.safe import printable
 
 _SEGMENT = ("network_type", "physical_network", "segmentation_id")
 _COLUMNS = (
     *("stack", "address", "name", "project", "ip_address", "mac_address", "subnet", "cidr", "network"),
     *(*_SEGMENT, "description", "tags"),
+    *("gateway_ip", "allocation_pools", "enable_dhcp", "segment_ids", "image", "flavor", "dns_name"),
 )
 _FORMULA = tuple("=+-@")
 
@@ -28,7 +29,7 @@ def spreadsheet(inventory: Inventory) -> Export:
     # Quoted throughout, so that a reader that splits at `;` finds no new cell inside one of ours.
     writer = csv.writer(out, lineterminator="\n", quoting=csv.QUOTE_ALL)
     writer.writerow(_COLUMNS)
-    for resource in inventory.chosen:
+    for resource in filter(inventory.takes, inventory.chosen):
         writer.writerows([_cell(row.get(name)) for name in _COLUMNS] for row in _rows(resource, inventory))
     return Export(out.getvalue())
 
@@ -38,6 +39,7 @@ def _rows(resource: Resource, inventory: Inventory) -> Iterator[Values]:
     values = resource.values
     own = {name: values.get(name) for name in ("name", "project", "description")}
     own |= {"stack": resource.stack, "address": resource.address, "tags": ", ".join(values.get("tags", ()))}
+    own |= _settings(resource)
     addresses = inventory.addresses(resource)
     for held in addresses:
         yield held._asdict() | _place(inventory, held.network, held.subnet) | own
@@ -48,6 +50,21 @@ def _rows(resource: Resource, inventory: Inventory) -> Iterator[Values]:
             "cidr": " ".join(values.get("prefixes", ()))
         }
         yield (_place(inventory, network, subnet) if network else unplaced) | own
+
+
+def _settings(resource: Resource) -> Values:
+    """What else it takes for `import --from-csv` to give it the same values."""
+    if SUBNET.owns(resource):
+        pools = (f"{each['start']}-{each['end']}" for each in resource.values["allocation_pools"] or ())
+        return {
+            "gateway_ip": resource.values["gateway_ip"] or "none",
+            "allocation_pools": " ".join(pools) or "none",
+            "enable_dhcp": "yes" if resource.values["enable_dhcp"] else "no",
+        }
+    if SEGMENT_RANGE.owns(resource):
+        return {"segment_ids": f"{resource.values['minimum']}..{resource.values['maximum']}"}
+    values = resource.values
+    return {name: values[name] for name in ("image", "flavor") if isinstance(values.get(name), str)}
 
 
 def _place(inventory: Inventory, network_id: str | None, subnet_id: str | None) -> Values:
@@ -66,13 +83,11 @@ def _cell(value: object) -> str:
 
 
 def tfvars(inventory: Inventory) -> Export:
-    shared = Presenter(inventory.by_id.values(), {})
-    presenter = cache(lambda stack: shared.for_stack(inventory.aliases(stack), inventory.version(stack)))
     stacks: dict[str, Values] = {}
     for resource in inventory.chosen:
         if (name := inventory.stack or resource.stack) not in stacks:
             known = (kind for kind in KINDS.values() if not is_before(inventory.version(name), kind.since))
             stacks[name] = {kind.section: {} for kind in known}
         section = stacks[name].setdefault(KINDS[resource.kind].section, {})
-        section[resource.key] = presenter(resource.stack)(resource)
-    return Export(json.dumps({"topoplan": stacks}, indent=2) + "\n")
+        section[resource.key] = inventory.presenter(resource.stack)(without_made_up(resource, inventory.get))
+    return Export(json_text({"topoplan": stacks}))

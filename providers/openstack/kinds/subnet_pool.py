@@ -24,6 +24,7 @@ class SubnetPools(NeutronMapper[SubnetPool]):
     def values(self, thing: Json, known: SubnetPool | None) -> SubnetPool:
         values: SubnetPool = self.common(thing, known) | {
             "prefixes": sorted(map(canonical_cidr, thing["prefixes"]), key=Block.parse),
+            "excluded": known["excluded"] if known else [],  # Neutron has no such thing
             "ip_version": thing["ip_version"],
             "default_prefixlen": int(thing["default_prefixlen"]),
             "min_prefixlen": int(thing["min_prefixlen"]),

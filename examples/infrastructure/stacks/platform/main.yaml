@@ -1,10 +1,11 @@
 # What the network team hands out: the public network, and VLANs and prefixes for each environment.
-version: "1.1"
+version: "1.2"
 stack: platform
 project: admin
 
 site:
   physical_networks: [physnet1, public]
+  unique_prefixes: [10.0.0.0/8]
   # An address then follows from the name of its holder, and not from the order of the merges.
   ipam: hashed
 

@@ -1,0 +1,69 @@
+"""The commands that answer for one value: who and next."""
+
+from typing import Annotated
+
+from typer import Argument, Exit, Option
+
+from topoplan.planner.cli.options import DataFormat, Format, State, normal
+from topoplan.planner.cli.output import print_text, print_verdict, reporting
+
+
+def who(
+    value: Annotated[
+        str,
+        Argument(metavar="VALUE", help="An address, CIDR, MAC, segment id or host name.", show_default=False),
+    ],
+    state: State = None,
+    output_format: Format = DataFormat.text,
+) -> None:
+    """Say who holds a value, and where it lies.
+
+    Example: topoplan who 10.0.0.7
+    """
+    from topoplan.planner.api.ledgers import open_ledger
+    from topoplan.planner.api.who import nothing_known
+    from topoplan.planner.api.who import who as find
+    from topoplan.planner.render.who import match_json, render_matches
+
+    with reporting(output_format):
+        matches = find(open_ledger(state), normal(value))
+    if matches and output_format == "text":
+        print_text(render_matches(matches))
+    failures = [] if matches else [nothing_known(normal(value))]
+    print_verdict(failures, output_format, matches=[*map(match_json, matches)])
+    if failures:
+        raise Exit(1)
+
+
+def next_(
+    address: Annotated[
+        str, Argument(metavar="ADDRESS", help="A subnet, subnet pool or segment range.", show_default=False)
+    ],
+    prefixlen: Annotated[
+        int | None,
+        Option(
+            metavar="N", min=0, max=128, help="Of a pool's block. Default: the pool's.", show_default=False
+        ),
+    ] = None,
+    stack: Annotated[
+        str | None, Option(metavar="NAME", help="The stack that calls it so.", show_default=False)
+    ] = None,
+    project: Annotated[
+        str | None, Option(metavar="NAME", help="Mind this project's rights and quota.", show_default=False)
+    ] = None,
+    state: State = None,
+    output_format: Format = DataFormat.text,
+) -> None:
+    """Print the next free address, CIDR or segment id. It takes nothing.
+
+    Example: topoplan next subnet_pool.corp --prefixlen 26
+    """
+    from topoplan.planner.api.ledgers import open_ledger
+    from topoplan.planner.api.next_values import next_value
+
+    stack, project = stack and normal(stack), project and normal(project)
+    with reporting(output_format):
+        found = next_value(open_ledger(state, require=True), normal(address), stack, project, prefixlen)
+    if output_format == "text":
+        print_text(f"{found.value}\n")
+    print_verdict(found.warnings, output_format, address=found.supplier.address, value=found.value)

@@ -1,0 +1,278 @@
+"""`import --from-csv`. What it writes is applied, and the ledger must then hold what the sheet said."""
+
+import csv
+import io
+import os
+import subprocess
+
+import pytest
+import yaml
+
+from tests.ledger.teams import TOPOPLAN
+from tests.render.stacks import SHOP, TENANT, awkward_stack
+from tests.support.stacks import codes
+
+HOSTS = """\
+Hostname,IP address,MAC,VLAN,Description
+db1,10.0.0.2/24,00-00-5E-00-53-01,10,"Büro, left"
+db1,10.0.1.9/24,,20,
+web1,10.0.0.7/24,0000.5e00.5302,10,
+"""
+
+
+def imported(stack, *sheets, options=()):
+    """The command's JSON. The file is main.yaml, if there is one."""
+    files = []
+    for number, sheet in enumerate(sheets):
+        (stack.directory / f"{number}.csv").write_bytes(sheet.encode() if isinstance(sheet, str) else sheet)
+        files += ["--from-csv", f"{number}.csv"]
+    return stack.json("import", *files, "--stack", stack.directory.name, "--out", "main.yaml", *options)
+
+
+def applied(stack, *sheets, options=()):
+    result = imported(stack, *sheets, options=options)
+    assert result["ok"], result["diagnostics"]
+    assert stack.apply().actions() == {}
+    return stack.show()
+
+
+def lines(result, severity="error"):
+    return [each["line"] for each in result["diagnostics"] if each["severity"] == severity]
+
+
+def test_every_value_is_pinned(stack):
+    shown = applied(stack, HOSTS)
+    assert yaml.safe_load((stack.directory / "main.yaml").read_text("utf-8"))["servers"]["db1"] == {
+        "networks": [
+            {"network": "vlan-10", "mac_address": "00:00:5e:00:53:01", "fixed_ip": "10.0.0.2"},
+            {"network": "vlan-20", "fixed_ip": "10.0.1.9"},
+        ],
+        "description": "Büro, left",
+    }
+    assert (shown["server.web1"]["addresses"], shown["server.web1"]["image"]) == (["10.0.0.7"], None)
+    assert (shown["network.vlan-20"]["segmentation_id"], shown["subnet.net-10.0.1.0-24"]["network"]) == (
+        20,
+        "vlan-20",
+    )
+
+
+SEMICOLONS = HOSTS.replace(",", ";").replace("Büro; left", "Büro, left")
+SAVED_AS = {
+    "semicolons": SEMICOLONS,
+    "tabs": SEMICOLONS.replace(";", "\t"),
+    "sep": f"sep=;\n{SEMICOLONS}",
+    "bom": HOSTS.encode("utf-8-sig"),
+    "utf-16": HOSTS.replace("\n", "\r\n").encode("utf-16"),
+    "windows": SEMICOLONS.replace("\n", "\r\n").encode("cp1252"),
+    "old mac": HOSTS.replace("\n", "\r"),
+    "title": f'Our "hosts, by IP address\nIP address\n,,,\n{HOSTS}',
+    "empty rows": HOSTS.replace("\n", "\n\n, ,,,\n"),
+    "case and spaces": HOSTS.replace("Hostname,IP address", " HOST NAME , ip_Address").replace(
+        "/24,", " / 24 , "
+    ),
+    "repeated headings": HOSTS.replace("web1", HOSTS.partition("\n")[0] + "\nweb1"),
+    "spreadsheet numbers": HOSTS.replace(",10,", ",10.0,").replace("0000.5e00.5302", '"=""00005e005302"""'),
+}
+
+
+@pytest.mark.parametrize("sheet", SAVED_AS.values(), ids=SAVED_AS)
+def test_however_it_is_saved_it_gives_the_same_stack(stack, sheet):
+    expected = imported(stack, HOSTS)["yaml"]
+    (stack.directory / "main.yaml").unlink()
+    result = imported(stack, sheet)
+    assert result.get("yaml") == expected, result
+    assert codes(result, "warning") == ["encoding-assumed"] * (sheet is SAVED_AS["windows"])
+
+
+def test_other_headings_and_encodings_can_be_named(stack):
+    sheet = "Imię;Adres;Maska;Łącze\nźródło;10.0.0.5;255.255.255.0;7\n".encode("cp1250")
+    assert codes(imported(stack, sheet)) == ["no-headings"]
+    columns = [f"--column={each}" for each in ("name=IMIĘ", "ip=Adres", "mask=Maska")]
+    assert codes(
+        imported(stack, sheet, options=["--encoding", "cp1250", *columns, "--column", "vlan=Lost"])
+    ) == ["no-headings"]
+    result = imported(stack, sheet, options=["--encoding", "cp1250", *columns])
+    assert [each["message"] for each in result["diagnostics"]] == ["these columns are not read: Łącze"]
+    assert stack.apply().show()["server.źródło"]["addresses"] == ["10.0.0.5"]
+
+
+BAD = """\
+name,ip,mac,vlan,description
+good,10.0.0.5/24,00:00:5e:00:53:01,10,"two
+lines"
+typo,10.0.0.256/24,,10,
+twice,10.0.0.5/24,,10,
+mac,10.0.0.6/24,00:00:5e:00:53,10,
+same-mac,10.0.0.7/24,00:00:5e:00:53:01,10,
+nowhere,192.168.0.1,,,
+broadcast,10.0.0.255/24,,10,
+vlan,10.0.1.8/24,,5000,
+other-vlan,10.0.0.9/24,,11,
+shifted,10.0.0.10/24,,10,a,b
+quote,10.0.0.11/24,,10,"open
+Total: 11
+last,10.0.0.12/24,,10,
+"""
+
+
+def test_every_bad_row_is_reported_with_its_line(stack):
+    assert lines(imported(stack, BAD)) == list(range(4, 15))
+    assert not (stack.directory / "main.yaml").exists()
+    assert lines(imported(stack, BAD, options=["--skip-bad-rows"]), "warning") == list(range(4, 15))
+    assert [key for key in stack.apply().show() if key.startswith("server.")] == [
+        "server.good",
+        "server.last",
+    ]
+
+
+def test_there_is_no_limit_to_the_rows_that_are_reported(stack):
+    assert len(lines(imported(stack, "ip\n" + "x\n" * 200))) == 200
+
+
+def test_what_only_the_engine_refuses_has_its_row_too(stack):
+    result = imported(stack, "prefix,gateway\n10.0.0.0/24,10.0.0.1\n10.0.1.0/24,10.0.1.255\n")
+    assert (codes(result), lines(result), result["diagnostics"][0]["file"]) == (["bad-gateway"], [3], "0.csv")
+
+
+@pytest.mark.parametrize(
+    ("sheet", "code"),
+    [
+        (b"", "no-headings"),
+        (b"PK\3\4", "bad-encoding"),
+        (b"ip\n\x81", "bad-encoding"),
+        (b"ip\n", "nothing-to-import"),
+    ],
+)
+def test_what_is_no_sheet_is_refused(stack, sheet, code):
+    assert codes(imported(stack, sheet)) == [code]
+
+
+def test_netbox(stack):
+    prefixes = """\
+Prefix,Status,Children,VRF,Utilization,Tenant,Site,VLAN,Role,Description
+10.0.0.0/8,Container,4,Global,0,,,,,All
+10.1.0.0/16,Container,2,Global,0,,Lyon,,,
+10.1.0.0/24,Active,0,Global,1,shop,Lyon,office (10),,Desks
+10.1.9.0/31,Active,0,Global,100,,Lyon,,,Uplink
+10.2.0.0/24,Active,0,Global,1,,Oslo,office (10),,
+10.1.0.0/24,Active,0,guests,1,,Lyon,,,
+2001:db8::/64,Active,0,Global,0,shop,Lyon,office (10),,
+"""
+    addresses = """\
+IP Address,VRF,Status,Role,Tenant,Assigned,DNS name,Description,Interface,Parent
+10.1.0.2/24,Global,Active,,,True,db1.example.com,,eth0,db1
+2001:db8::2/64,Global,Active,,,True,,,eth0,db1
+10.1.0.2/24,guests,Reserved,,,,,Kiosk,,
+10.1.9.0/31,Global,Active,,,True,,,xe-0,edge1
+10.1.9.1/31,Global,Active,,,True,,,xe-0,edge2
+10.255.0.1/32,Global,Active,Loopback,,True,,,lo0,edge1
+10.2.0.9/32,Global,Active,VIP,lab,,www.example.com,,,
+"""
+    shown = applied(stack, addresses, prefixes)
+    assert {key: each["addresses"] for key, each in shown.items() if "addresses" in each} == {
+        "port.ip-10.1.0.2": ["10.1.0.2"],
+        "server.db1": ["10.1.0.2", "2001:db8::2"],
+        "server.edge1": ["10.1.9.0", "10.255.0.1"],
+        "server.edge2": ["10.1.9.1"],
+        "server.www.example.com": ["10.2.0.9"],
+    }
+    assert (shown["server.db1"]["project"], shown["server.db1"]["interfaces"][0]["dns_name"]) == (
+        "shop",
+        "db1.example.com",
+    )
+    assert [
+        (shown[key]["physical_network"], shown[key]["segmentation_id"])
+        for key in ("network.office", "network.office-2")
+    ] == [("Lyon", 10), ("Oslo", 10)]
+    assert shown["subnet_pool.pool-10.1.0.0-16"]["parent"] == "pool-10.0.0.0-8"
+    assert shown["subnet.net-10.1.0.0-24"]["subnet_pool"] == "pool-10.1.0.0-16"
+    assert shown["subnet.net-10.1.0.0-24-2"]["subnet_pool"] is None
+
+
+def test_phpipam(stack):
+    subnets = """\
+Section,Subnet,Description,VLAN,VLAN Domain,VRF,Master Subnet
+Ours,10.1.0.0/16,Campus,NA,,,/
+Ours,10.1.0.0/24,Desks,10,default,,10.1.0.0/16
+"""
+    addresses = """\
+Section,IP Address,Hostname,Description,VRF,Subnet,MAC,Owner,Device,Note,Tag,Gateway
+Ours,10.1.0.254,gw,,default,10.1.0.0/24,,,sw1,,,Yes
+Ours,10.1.0.1,,Spare,default,10.1.0.0/24,,,sw1,,Reserved,No
+"""
+    one_subnet = "10.2.0.0/24 - Lab (vlan: 20 - lab),,\nip address,ip state,hostname\n10.2.0.5,Used,scope\n"
+    shown = applied(stack, subnets, addresses, one_subnet)
+    desks = shown["subnet.net-10.1.0.0-24"]
+    assert (desks["gateway_ip"], desks["subnet_pool"], desks["description"]) == (
+        "10.1.0.254",
+        "pool-10.1.0.0-16",
+        "Desks",
+    )
+    assert (shown["server.gw"]["addresses"], shown["port.ip-10.1.0.1"]["tags"]) == (
+        ["10.1.0.254"],
+        ["Reserved"],
+    )
+    assert shown["server.scope"]["networks"] == ["vlan-20"]
+
+
+@pytest.mark.parametrize("originals", [[SHOP, TENANT], [awkward_stack()]], ids=["shop", "awkward"])
+def test_it_reads_what_export_csv_writes(stacks, tmp_path, originals):
+    def values(stack):
+        """Without stacks and keys, and without the ports whose addresses are their servers'."""
+        rows = csv.DictReader(io.StringIO(stack.run("export", "csv").stdout))
+        kept = (row for row in rows if row["ip_address"] or not row["address"].startswith("port."))
+        return sorted([row.pop("address").partition(".")[0], *[*row.values()][1:]] for row in kept)
+
+    original, copy = stacks("original"), stacks("copy")
+    for text in originals:
+        (original.directory / "main.yaml").write_text(text, encoding="utf-8")
+        original.apply()
+    copy.state = tmp_path / "copy.db"
+    applied(copy, original.run("export", "csv").stdout)
+    assert values(copy) == values(original)
+
+
+def test_hosts_go_onto_the_ledgers_networks(stacks):
+    stacks("platform").apply("""
+        networks: {office: {name: Office LAN, project: it}}
+        subnets: {office: {network: office, cidr: 10.0.0.0/24}}
+    """)
+    shown = applied(hosts := stacks("hosts"), "name,ip,network\na,10.0.0.9,\nb,,Office LAN\n")
+    assert {key: each["addresses"] for key, each in shown.items()} == {
+        "server.a": ["10.0.0.9"],
+        "server.b": ["10.0.0.3"],
+    }
+    (hosts.directory / "main.yaml").unlink()
+    assert lines(imported(hosts, "name,network\nc,lost\n")) == [2]
+
+
+def test_importing_again_after_the_apply_gives_the_same_file(stack):
+    first = imported(stack, HOSTS)["yaml"]
+    (stack.apply().directory / "main.yaml").unlink()
+    assert imported(stack, HOSTS)["yaml"] == first
+
+
+def test_text_stays_text(stack):
+    text = "${server.a.ip} $${var.x} ${HOME} $${HOME} ${var.y ##[error]x"
+    shown = applied(stack, f"name,ip,description\n::error::a,10.0.0.5/24,{text}\n")
+    assert (shown["server.error-a"]["name"], shown["server.error-a"]["description"]) == ("::error::a", text)
+    assert "##[" not in (stack.directory / "main.yaml").read_text()
+
+
+def test_the_options_of_a_cloud_and_of_a_sheet_do_not_mix(stack):
+    for words in (
+        "--from-csv a.csv --cloud lab",
+        "--stack a --column ip=b",
+        "",
+        "--from-csv a.csv --column adress=b",
+    ):
+        assert codes(stack.json("import", *words.split())) == ["usage"], words
+
+
+def test_the_file_is_utf_8_whatever_the_locale(tmp_path):
+    (tmp_path / "a.csv").write_text(HOSTS, encoding="utf-8")
+    environment = os.environ | {"PYTHONIOENCODING": "ascii"}
+    done = subprocess.run(
+        [*TOPOPLAN, "import", "--from-csv", "a.csv"], cwd=tmp_path, env=environment, capture_output=True
+    )
+    assert "description: Büro, left" in done.stdout.decode()
