@@ -70,5 +70,8 @@ def _topoplan(
 ) -> None:
     """Plan and apply OpenStack-style networks, with every address known at plan time.
 
+    A stack is a directory of YAML files that are planned together. The ledger is the database that records
+    what each stack has. A resource's address is its kind and key, such as server.web.
+
     Example: topoplan init demo && topoplan apply demo
     """

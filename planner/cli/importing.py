@@ -13,10 +13,13 @@ from topoplan.planner.model.wording import counted
 def import_(
     stack: Annotated[
         str | None,
-        typer.Option("--stack", metavar="NAME", help="The stack that is to own them. A cloud needs it."),
+        typer.Option(
+            "--stack", metavar="NAME", help="The new stack's name. Required, except with --from-csv."
+        ),
     ] = None,
     cloud: Annotated[
-        str | None, typer.Option("--cloud", metavar="NAME", help="Of clouds.yaml. Default: OS_CLOUD.")
+        str | None,
+        typer.Option("--cloud", metavar="NAME", help="An entry of clouds.yaml. Default: OS_CLOUD."),
     ] = None,
     region: Annotated[
         str | None, typer.Option("--region", metavar="NAME", help="The cloud's region.")
@@ -54,7 +57,7 @@ def import_(
     ] = None,
     encoding: Annotated[
         str | None,
-        typer.Option("--encoding", metavar="NAME", help="Of the sheet. Default: UTF-8, else cp1252."),
+        typer.Option("--encoding", metavar="NAME", help="The sheet's encoding. Default: UTF-8, else cp1252."),
     ] = None,
     skip_bad_rows: Annotated[
         bool, typer.Option("--skip-bad-rows", help="Warn of each bad row, and write the others.")
@@ -65,7 +68,7 @@ def import_(
     state: options.State = None,
     output_format: options.Format = options.DataFormat.text,
 ) -> None:
-    """Write a stack that adopts what an OpenStack cloud has, or holds what a sheet lists.
+    """Write a stack from what a cloud has, a Terraform state or a spreadsheet.
 
     Example: topoplan import --stack shop --out main.yaml
     """

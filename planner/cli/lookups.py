@@ -42,19 +42,24 @@ def next_(
     prefixlen: Annotated[
         int | None,
         Option(
-            metavar="N", min=0, max=128, help="Of a pool's block. Default: the pool's.", show_default=False
+            metavar="N",
+            min=0,
+            max=128,
+            help="The length of a pool's block. Default: the pool's.",
+            show_default=False,
         ),
     ] = None,
     stack: Annotated[
-        str | None, Option(metavar="NAME", help="The stack that calls it so.", show_default=False)
+        str | None, Option(metavar="NAME", help="Which stack, if several have that key.", show_default=False)
     ] = None,
     project: Annotated[
-        str | None, Option(metavar="NAME", help="Mind this project's rights and quota.", show_default=False)
+        str | None,
+        Option(metavar="NAME", help="Also check this project's access and quota.", show_default=False),
     ] = None,
     state: State = None,
     output_format: Format = DataFormat.text,
 ) -> None:
-    """Print the next free address, CIDR or segment id. It takes nothing.
+    """Print the next free address, CIDR or segment id, without taking it.
 
     Example: topoplan next subnet_pool.corp --prefixlen 26
     """

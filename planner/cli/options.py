@@ -39,9 +39,7 @@ Paths = Annotated[
         show_default=False,
     ),
 ]
-All = Annotated[
-    bool, Option("--all", help="Every stack of the workspace.yaml in that directory, as one plan.")
-]
+All = Annotated[bool, Option("--all", help="Every stack that PATH's workspace.yaml lists, as one plan.")]
 State = Annotated[
     str | None,
     Option(
@@ -50,7 +48,9 @@ State = Annotated[
         show_default=False,
     ),
 ]
-RequireState = Annotated[bool, Option("--require-state", help="Refuse a ledger that isn't there.")]
+RequireState = Annotated[
+    bool, Option("--require-state", help="Fail if the ledger is missing, instead of taking it as empty.")
+]
 Vars = Annotated[
     list[str] | None,
     Option("--var", metavar="NAME=VALUE", help="Set a variable. Repeatable.", show_default=False),
@@ -61,7 +61,7 @@ VarFiles = Annotated[
 ]
 Stack = Annotated[
     str | None,
-    Option(metavar="NAME", help="The stack; needless where the ledger has one.", show_default=False),
+    Option(metavar="NAME", help="Which stack, if the ledger has several.", show_default=False),
 ]
 Format = Annotated[DataFormat, Option("--format", help="For people, or for programs.")]
 PlanFormatOption = Annotated[PlanFormat, Option("--format", help="For people, programs or a pull request.")]
@@ -76,7 +76,10 @@ Destroy = Annotated[bool, Option("--destroy", help="Delete everything that the s
 Targets = Annotated[
     list[str] | None,
     Option(
-        "--target", metavar="ADDRESS", help="Only this, and what it needs. Repeatable.", show_default=False
+        "--target",
+        metavar="ADDRESS",
+        help="Only this resource, and what it needs. Repeatable.",
+        show_default=False,
     ),
 ]
 Replace = Annotated[
@@ -84,20 +87,25 @@ Replace = Annotated[
     Option(
         "--replace",
         metavar="ADDRESS",
-        help="Rebuild this, with the values it holds. Repeatable.",
+        help="Delete this resource and make it again, with the same addresses. Repeatable.",
         show_default=False,
     ),
 ]
 Effect = StrEnum("Effect", {each: each for each in EFFECTS})  # type: ignore[misc]
 Forbid = Annotated[
-    list[Effect] | None, Option(help="Refuse a plan that has this effect. Repeatable.", show_default=False)
+    list[Effect] | None,
+    Option(
+        metavar="EFFECT",
+        help=f"Refuse a plan with this disruption: {', '.join(Effect)}. Repeatable.",
+        show_default=False,
+    ),
 ]
 AllowMassDelete = Annotated[
     bool, Option("--allow-mass-delete", help="Allow deleting or replacing more than half of the stack.")
 ]
 AdoptMarked = Annotated[
     bool,
-    Option("--adopt-marked", help="After a lost ledger: take back the objects that have the stack's mark."),
+    Option("--adopt-marked", help="After a lost ledger: take back the cloud objects that this stack made."),
 ]
 NoRefresh = Annotated[
     bool, Option("--no-refresh", help="Contact no cloud; plan from what the last apply saw.")

@@ -100,7 +100,11 @@ def output(
 def list_resources(
     kind: Annotated[
         str,
-        Argument(metavar="KIND", help="Such as subnets or segment_ranges; or stacks.", show_default=False),
+        Argument(
+            metavar="KIND",
+            help="Such as subnets or segment_ranges; or stacks; or reservations.",
+            show_default=False,
+        ),
     ],
     stack: Annotated[
         str | None, Option(metavar="NAME", help="Only this stack's.", show_default=False)
@@ -131,7 +135,7 @@ def list_resources(
     state: shared.State = None,
     require_state: shared.RequireState = False,
 ) -> None:
-    """List the resources of one kind, in all stacks. `stacks` and `reservations` list those.
+    """List the resources of one kind in all stacks, or the stacks, or the reservations.
 
     Example: topoplan list segment_ranges --network-type vlan --available
     """

@@ -47,7 +47,13 @@ def usage(
         str | None, Option(metavar="NAME", help="Only what this stack owns or draws on.", show_default=False)
     ] = None,
     kinds: Annotated[
-        list[Supplier] | None, Option("--kind", help="Only this kind. Repeatable.", show_default=False)
+        list[Supplier] | None,
+        Option(
+            "--kind",
+            metavar="KIND",
+            help="Only subnet, subnet_pool or segment_range. Repeatable.",
+            show_default=False,
+        ),
     ] = None,
     project: Annotated[
         str | None, Option(metavar="NAME", help="Only this project's.", show_default=False)
@@ -69,7 +75,9 @@ def usage(
     exempt: Annotated[
         list[str] | None,
         Option(
-            metavar="ADDRESS", help="It is meant to be full; * is any text. Repeatable.", show_default=False
+            metavar="ADDRESS",
+            help="Never fail on this one; * stands for any text. Repeatable.",
+            show_default=False,
         ),
     ] = None,
     fail_above: Annotated[

@@ -4,6 +4,7 @@ import codecs
 import os
 import stat
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
@@ -39,8 +40,7 @@ class Source:
 
     def place(self, found: Diagnostic, line: int) -> Diagnostic:
         """The diagnostic, pointing at a line of this file."""
-        what = found.severity, found.code, found.message, found.hint, found.address, found.path
-        return Diagnostic(*what, self.name, line, excerpt(self._lines, line)[:_LONGEST_SOURCE])
+        return replace(found, file=self.name, line=line, source=excerpt(self._lines, line)[:_LONGEST_SOURCE])
 
 
 def display_name(path: Path) -> str:

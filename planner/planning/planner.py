@@ -199,7 +199,7 @@ def _finish(plan: Plan, attempt: Attempt, options: Options, site: Site | None) -
         plan.outputs, plan.unknown_outputs = work_out_outputs(outputs, plan.outputs, reader, plan.diagnostics)
     feasible = not has_errors(plan.diagnostics)
     plan.diagnostics += safeguards.protection(changes, attempt.inputs.desired, options)
-    plan.diagnostics += safeguards.brake(changes, len(plan.waiting), size, options)
+    plan.diagnostics += safeguards.mass_deletion(changes, len(plan.waiting), size, options)
     plan.diagnostics += safeguards.renames(changes, attempt.inputs.desired)
     plan.diagnostics += text_problems(changes, draft.capabilities.remote)
     plan.drift = _drift(prior, attempt)

@@ -36,7 +36,7 @@ def _was_declared(resource: Resource) -> bool:
     return resource.stack != AUTOMATIC and not resource.is_leftover
 
 
-def brake(changes: list[Change], waiting: int, size: int, options: Options) -> Iterator[Diagnostic]:
+def mass_deletion(changes: list[Change], waiting: int, size: int, options: Options) -> Iterator[Diagnostic]:
     """`waiting` counts the deletions that are left for a later turn, and `size` the stack's resources."""
     lost = waiting + sum(
         1 for c in changes if c.action in ("delete", "replace") and c.old and _was_declared(c.old)

@@ -20,6 +20,7 @@ from topoplan.planner.render.values import inline
 
 # The first release had none of these, so they stay out of the snapshots that were made with its formats.
 _LATER_WARNINGS = (
+    "down-together",
     "family-lost",
     "family-missing",
     "groups-unused",

@@ -39,6 +39,7 @@ def test_an_address_has_its_holder_and_its_place(campus):
             "value": "10.0.0.5",
             "status": "held",
             "holder": "port.nic",
+            "reservation": None,
             "name": "nic",
             "stack": "campus",
             "project": "default",

@@ -15,6 +15,7 @@ import re
 import shutil
 import subprocess
 import sys
+from contextlib import contextmanager
 from importlib.metadata import version
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -29,24 +30,35 @@ from topoplan.planner.applying.saved_plan import checksum
 
 HERE = Path(__file__).parent
 GROWN = ("--var", "count=3", "--var", "flavor=m1.large")
+STACKS = ("platform", "shop", "legacy", "cluster")
+SAVED_PLANS = ("shop.plan", "workspace.plan")
 # Asked of the ledger as it is frozen. Those after the first apply are asked of what the saved plan leaves.
 QUESTIONS = [
-    *(f"show --stack {stack}" for stack in ("platform", "shop", "legacy")),
-    *(f"plan stacks/{stack} --detailed-exitcode" for stack in ("platform", "shop", "legacy")),
+    *(f"show --stack {stack}" for stack in STACKS),
+    *(f"plan stacks/{stack} --detailed-exitcode" for stack in STACKS),
+    "plan --all stacks --detailed-exitcode",
     f"plan stacks/shop --detailed-exitcode {' '.join(GROWN)}",
     "plan stacks/platform --destroy",
     "check stacks/platform --project newcomer",
     "validate stacks/shop",
     "list segment_range",
     "list subnet",
+    "list stacks",
+    "list reservations",
+    "output --stack cluster",
+    "who 10.128.16.4",
+    "next subnet.nodes",
     "usage",
     "history",
     "history --value 10.0.0.6",
     "state verify",
-    "show --plan shop.plan",
+    *(f"show --plan {name}" for name in SAVED_PLANS),
     "apply --plan shop.plan",
     "show --stack shop",
     "apply --plan shop.plan",
+    "apply --plan workspace.plan",
+    "show --stack cluster",
+    "list reservations",
 ]
 
 
@@ -57,8 +69,8 @@ def topoplan(root, *arguments):
 
 
 def populate(root):
-    """Every kind, a site, an automatic topology, both formats, and a history with replacements and a move."""
-    topoplan(root, "apply", "stacks/platform", "--auto-approve")
+    """Every kind, a site, an automatic topology, every format, and a history with replacements and a move."""
+    topoplan(root, "apply", "--all", "stacks", "--auto-approve")
     for options in (GROWN, ("--replace", "server.db")):
         topoplan(root, "apply", "stacks/shop", "--auto-approve", *options)
     legacy = (root / "stacks/legacy/main.yaml").read_text(encoding="utf-8")
@@ -67,6 +79,16 @@ def populate(root):
     )
     for stack in ("earlier.yaml", "stacks/legacy"):
         topoplan(root, "apply", stack, "--auto-approve")
+
+
+@contextmanager
+def grown_cluster(root):
+    """As a pull request has it."""
+    file = root / "stacks/cluster/main.yaml"
+    text = file.read_text(encoding="utf-8")
+    file.write_text(text.replace("[1..2]", "[1..3]"), encoding="utf-8")
+    yield
+    file.write_text(text, encoding="utf-8")
 
 
 def postgresql_dump(root):
@@ -99,10 +121,13 @@ def relocated(saved_plan):
 def freeze(root, release):
     shutil.copytree(HERE / "stacks", root / "stacks")
     populate(root)
+    with grown_cluster(root):
+        reserve = ("--reserve", "pr-1", "--reserve-for", "3650d")
+        topoplan(root, "plan", "--all", "stacks", *reserve, "--out", "workspace.plan")
     topoplan(root, "state", "export", "--out", "export.json")
     topoplan(root, "plan", "stacks/shop", *GROWN, "--out", "shop.plan")
-    files = {name: (root / name).read_bytes() for name in ("export.json", "shop.plan")}
-    files["shop.plan"] = relocated(files["shop.plan"])
+    files = {name: relocated((root / name).read_bytes()) for name in SAVED_PLANS}
+    files["export.json"] = (root / "export.json").read_bytes()
     files["sqlite.db.gz"] = gzip.compress((root / "state.db").read_bytes(), mtime=0)
     files["postgresql.sql"] = postgresql_dump(root).encode()
     files["answers.jsonl"] = "".join(json.dumps(answer(root, each)) + "\n" for each in QUESTIONS).encode()

@@ -10,10 +10,13 @@ import pytest
 from tests.compatibility.freeze import answer
 from tests.compatibility.interface import interface
 from tests.ledger.samples import sql
+from tests.plugin.test_runs import run_pytest
+from tests.test_docs import BLOCK, ROOT, Shell, run_console
 from topoplan.planner.ledger.schema import REVISIONS
 
 RELEASES = sorted(Path(__file__).with_name("releases").iterdir())
 CLOUDS = sorted(Path(__file__).with_name("clouds").iterdir())
+SNAPSHOTS = sorted(Path(__file__).with_name("snapshots").iterdir())  # examples/infrastructure, as released
 WORDING = ("message", "hint", "because")  # for people, and free to improve
 
 
@@ -77,11 +80,19 @@ def test_its_ledger_opens_whole_and_takes_its_saved_plan(cli, release, released_
     assert sql(released_ledger, "SELECT * FROM topoplan_revision") == [(REVISIONS[-1],)]
 
 
-def test_an_apply_says_once_that_it_has_migrated_the_ledger(cli, released_ledger, tmp_path):
+def test_an_apply_says_once_if_it_has_migrated_the_ledger(cli, released_ledger, tmp_path):
+    is_old = sql(released_ledger, "SELECT * FROM topoplan_revision") != [(REVISIONS[-1],)]
     (tmp_path / "new.yaml").write_text("stack: newcomer")
     command = ("apply", tmp_path / "new.yaml", "--auto-approve", "--state", released_ledger)
-    assert "older releases of topoplan now refuse it" in cli(*command).stderr
+    assert ("older releases of topoplan now refuse it" in cli(*command).stderr) == is_old
     assert cli(*command).stderr == ""
+
+
+def test_the_steps_of_the_page_on_upgrading_work(release, released_ledger, tmp_path, monkeypatch):
+    monkeypatch.setenv("TOPOPLAN_STATE", released_ledger)
+    ((*_, steps),) = BLOCK.findall((ROOT / "docs/upgrading.md").read_text("utf-8"))
+    run_console(Shell(release, tmp_path / "shell"), steps)
+    assert sql(released_ledger, "SELECT * FROM topoplan_revision") == [(REVISIONS[-1],)]
 
 
 def test_its_export_is_restored_whole_and_takes_its_saved_plan(cli, release, state):
@@ -100,6 +111,13 @@ def test_its_record_of_a_cloud_is_restored_whole_and_plans_no_change(cli, cloud,
     assert list(lost(json.loads(export.read_text()), cli("state", "export", "--state", state).json)) == []
     result = cli("plan", cloud, "--state", state, "--no-refresh", "--detailed-exitcode")
     assert result.exit_code == 0, result.stdout + result.stderr
+
+
+@pytest.mark.parametrize("example", SNAPSHOTS, ids=lambda example: example.name)
+def test_its_snapshot_and_policy_tests_still_pass(example, tmp_path):
+    result = run_pytest(shutil.copytree(example, tmp_path / "repository"))
+    assert result.returncode == 0, result.stdout
+    assert "snapshots passed" in result.stdout
 
 
 def test_its_commands_flags_functions_and_arguments_are_all_still_there(release):

@@ -123,8 +123,9 @@ def test_the_kinds_generate_each_published_schema(version):
 def test_the_schema_of_plans_differs_from_the_released_one_only_by_more_kinds_and_keys():
     released, current = ((ROOT / "schemas" / name).read_text() for name in ("plan-1.0.json", "plan.json"))
     current = json.loads(current)
-    for added in ("disruptions", "outputs", "unknown_outputs"):
+    for added in ("disruptions", "outputs", "unknown_outputs", "renamed_from", "reservation"):
         del current["properties"][added]
+    del current["properties"]["changes"]["items"]["properties"]["moved_from_stack"]
     assert json.loads(re.sub(r"\(segment_range\|[a-z_|]+\)", "[a-z_]+", released)) == current
 
 
@@ -177,6 +178,7 @@ _STACKS = [
     directory
     for directory in (SAMPLES, *sorted((ROOT / "examples").rglob("*")))
     if directory.is_dir() and "/." not in directory.relative_to(ROOT).as_posix() and stack_files(directory)
+    if not (directory / "workspace.yaml").exists()
 ]
 
 

@@ -179,7 +179,7 @@ def test_the_action_annotates_the_line_of_an_error(action, repository):
     edit(repository / "stacks/platform/main.yaml", "maximum: 119", "maximun: 119")
     job, _ = action()
     assert not job.ok
-    assert re.search(r"^::error file=stacks/platform/main.yaml,line=13,.*maximun", job.log, re.MULTILINE)
+    assert re.search(r"^::error file=stacks/platform/main.yaml,line=14,.*maximun", job.log, re.MULTILINE)
 
 
 def test_the_action_passes_arguments_as_they_are(action, forge):

@@ -85,7 +85,7 @@ def test_the_crowd_is_other_stacks_numerous_resources(state):
     with populated(state).read() as snapshot:
         crowd = snapshot.world("infra").other_stacks
         assert list(crowd.taken(ADDRESSES)) == [(ip_number("10.0.0.4"),) * 2]
-        assert list(crowd.taken(mac_space(BACKBONE.id))) == [0xFA163E000004]
+        assert list(crowd.taken(mac_space(BACKBONE.id))) == [(0xFA163E000004,) * 2]
         assert crowd.holder(ADDRESSES, ip_number("10.0.0.4")) == WEB
         assert crowd.holder(ADDRESSES, ip_number("10.0.0.3")) is None
         assert list(crowd.users(BACKBONE.id)) == list(crowd.users(BACKBONE_V4.id)) == [WEB]

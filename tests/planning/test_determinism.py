@@ -1,5 +1,6 @@
 import os
 import random
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -49,6 +50,7 @@ def test_a_plan_is_the_same_whatever_the_order_of_files_keys_and_hashes(cli, tmp
         files = scatter(document, tmp_path / str(seed), random.Random(seed))
         command = [TOPOPLAN, "plan", *files, *state, *options, "--allow-mass-delete", "--format", "json"]
         environment = os.environ | {"PYTHONHASHSEED": str(seed)}
-        plans.add(subprocess.run(command, env=environment, capture_output=True, check=True).stdout)
+        printed = subprocess.run(command, env=environment, capture_output=True, check=True).stdout
+        plans.add(re.sub(rb',"file":"[^"]*","line":[0-9]+', b"", printed))  # where a warning points
     (plan,) = plans
     assert plan.count(b'"op"') > 5

@@ -54,6 +54,8 @@ def test_the_core_names_no_kind(path):
 @pytest.mark.parametrize(("kind", "most"), [("floating_ip", 15), ("server_group", 8)])
 def test_a_kind_stands_in_few_files(kind, most):
     files = [*SOURCES, *(ROOT / "schemas").glob("*.json"), *(ROOT / "planner").rglob("*.css")]
+    # What reads another tool's file must say what that tool calls each kind.
+    files = [path for path in files if not re.search("imports/terraform|config/sheets", path.as_posix())]
     pattern = re.compile(f"{kind}(?!_address)")  # that is an attribute, which Neutron's policy names
     naming = [_name(path) for path in files if pattern.search(path.read_text(encoding="utf-8"))]
     assert 0 < len(naming) <= most, naming

@@ -73,7 +73,7 @@ def test_a_stack_sees_what_a_third_has_put_on_the_router_that_it_borrows(repo):
     assert "subnet.lan of stack shop" in repo.said("error", "plan", "--all")
 
 
-def test_protect_and_the_brake_count_deletions_that_wait(repo):
+def test_protect_and_the_limit_on_mass_deletion_count_deletions_that_wait(repo):
     many = "networks: {n: {count: 10, shared: true%s}}"
     user = "".join(
         f"{section}: {{{', '.join(block % {'n': n} for n in range(1, 11))}}}\n"

@@ -1,4 +1,5 @@
 # One rack: a block of each family, so that one route covers it, and three dual-stack VLANs.
+version: "1.2"
 variables:
   site: null
   number: null

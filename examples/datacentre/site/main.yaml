@@ -1,4 +1,5 @@
 # One site: its share of each supernet, and VLANs on a physical network of its own.
+version: "1.2"
 variables: {name: null, racks: null}
 
 subnet_pools:

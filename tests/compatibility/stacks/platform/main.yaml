@@ -1,4 +1,4 @@
-version: "1.1"
+version: "1.2"
 stack: platform
 project: admin
 site:
@@ -6,6 +6,7 @@ site:
   default_ranges: [{network_type: vxlan, minimum: 5000, maximum: 5099}]
   mtu: 9000
   dhcp_addresses: 2
+  unique_prefixes: [10.0.0.0/8]
 segment_ranges:
   shop: {network_type: vlan, physical_network: physnet1, minimum: 100, maximum: 109, project: shop}
 subnet_pools:

@@ -1,0 +1,3 @@
+environment: prod
+web_servers: 3
+flavor: m1.large
