@@ -11,12 +11,12 @@ from topoplan.planner.config.report import Document, subject
 from topoplan.planner.config.spellings import Speller
 from topoplan.planner.config.versions import needs_version
 from topoplan.planner.model.address import split_index
-from topoplan.planner.model.attributes import Ref, ValueType
 from topoplan.planner.model.desired import Namespace
 from topoplan.planner.model.diagnostics import Diagnostic, error
 from topoplan.planner.model.kind import Kind
 from topoplan.planner.model.kinds import BUILT_IN, KINDS
 from topoplan.planner.model.resources import Values
+from topoplan.planner.model.value_types import Ref, ValueType
 from topoplan.planner.model.wording import counted, listed, nearest
 
 

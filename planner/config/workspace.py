@@ -14,8 +14,8 @@ from topoplan.planner.config.schema.published import resolve
 from topoplan.planner.config.schema.validators import Validator
 from topoplan.planner.config.yaml.documents import DocumentLoader
 from topoplan.planner.model.address import natural
-from topoplan.planner.model.attributes import Schema, defined
 from topoplan.planner.model.diagnostics import Diagnostic, TopoplanError, error
+from topoplan.planner.model.value_types import Schema, defined
 from topoplan.planner.model.versions import NEWEST
 
 FILE_NAME = "workspace.yaml"

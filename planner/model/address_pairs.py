@@ -3,7 +3,8 @@
 from typing import Annotated, Any, TypedDict
 
 from topoplan.planner.model import shapes
-from topoplan.planner.model.attributes import MAC, Attr, Record, SetOf, ValueType, defined
+from topoplan.planner.model.attributes import Attr, Record
+from topoplan.planner.model.value_types import MAC, SetOf, ValueType, defined
 
 MOST_PAIRS = 10  # Neutron's default, which no API shows
 

@@ -3,7 +3,8 @@
 from typing import Annotated, TypedDict
 
 from topoplan.planner.model import shapes
-from topoplan.planner.model.attributes import TEXT, WORD, Attr, SetOf, ValueType, or_variable
+from topoplan.planner.model.attributes import Attr
+from topoplan.planner.model.value_types import TEXT, WORD, SetOf, ValueType, or_variable
 
 NAME = Attr(
     "The name in the cloud. Left out: the key. With `count`, instance n is `name-n`.",

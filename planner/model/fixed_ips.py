@@ -3,10 +3,11 @@
 from collections.abc import Hashable, Iterable
 from typing import Annotated, NamedTuple, TypedDict
 
-from topoplan.planner.model.attributes import ADDRESS, Attr, Record, Ref, Schema, SetOf, defined
+from topoplan.planner.model.attributes import Attr, Record
 from topoplan.planner.model.claims import Claim, address_space, mac_space
 from topoplan.planner.model.ip import ip_number, mac_number
 from topoplan.planner.model.links import Link, LinkKeys
+from topoplan.planner.model.value_types import ADDRESS, Ref, Schema, SetOf, defined
 from topoplan.planner.model.wording import UNKNOWN
 
 

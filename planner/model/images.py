@@ -4,8 +4,9 @@ from typing import Annotated, TypedDict
 
 import orjson
 
-from topoplan.planner.model.attributes import WORD, Attr, Record, SetOf, TextOr, at_least_one
+from topoplan.planner.model.attributes import Attr, Record
 from topoplan.planner.model.common import METADATA
+from topoplan.planner.model.value_types import WORD, SetOf, TextOr, at_least_one
 
 
 class Selector(TypedDict):

@@ -5,12 +5,13 @@ from typing import Annotated, NotRequired, TypedDict, cast
 
 from topoplan.planner.model import fixed_ips
 from topoplan.planner.model.address_pairs import ADDRESS_PAIRS, AddressPair, show_pair
-from topoplan.planner.model.attributes import (
+from topoplan.planner.model.attributes import Attr, Record
+from topoplan.planner.model.fixed_ips import FIXED_IPS, FixedIp
+from topoplan.planner.model.port_settings import DNS_NAME, NORMAL_VNIC, VNIC_TYPE
+from topoplan.planner.model.value_types import (
     ADDRESS,
     MAC,
-    Attr,
     ListOf,
-    Record,
     Ref,
     Schema,
     SetOf,
@@ -22,8 +23,6 @@ from topoplan.planner.model.attributes import (
     never_both,
     or_variable,
 )
-from topoplan.planner.model.fixed_ips import FIXED_IPS, FixedIp
-from topoplan.planner.model.port_settings import DNS_NAME, NORMAL_VNIC, VNIC_TYPE
 from topoplan.planner.model.wording import UNKNOWN
 
 # What `networks` may be besides a list. `none` is read as the empty list.

@@ -6,7 +6,7 @@ from functools import cached_property
 from operator import itemgetter
 from typing import TYPE_CHECKING, Any, Generic, Literal, NamedTuple, Protocol, TypeGuard, cast
 
-from topoplan.planner.model.attributes import Attribute, Record, Schema
+from topoplan.planner.model.attributes import Attribute, Record
 from topoplan.planner.model.claims import Claim
 from topoplan.planner.model.common import place_of
 from topoplan.planner.model.diagnostics import Diagnostic
@@ -15,6 +15,7 @@ from topoplan.planner.model.fixed_ips import Binding, FixedIp, NamedAddress
 from topoplan.planner.model.late import Names
 from topoplan.planner.model.links import Link, LinkKeys
 from topoplan.planner.model.resources import Resource, V, Values
+from topoplan.planner.model.value_types import Schema
 from topoplan.planner.model.versions import FIRST
 
 if TYPE_CHECKING:

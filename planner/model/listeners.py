@@ -4,23 +4,13 @@ from collections.abc import Iterator, Mapping
 from typing import Annotated, Any, TypedDict
 
 from topoplan.planner.model import shapes
-from topoplan.planner.model.attributes import (
-    CIDR,
-    Attr,
-    MappingOf,
-    Record,
-    SetOf,
-    ValueType,
-    defined,
-    explained,
-    integer,
-    one_of,
-)
+from topoplan.planner.model.attributes import Attr, MappingOf, Record
 from topoplan.planner.model.diagnostics import Diagnostic, TopoplanError, error
 from topoplan.planner.model.fixed_ips import addresses_in
 from topoplan.planner.model.interfaces import Interface
 from topoplan.planner.model.ip import Block, ip_number, ip_order, ip_text, ip_version
 from topoplan.planner.model.late import Names
+from topoplan.planner.model.value_types import CIDR, SetOf, ValueType, defined, explained, integer, one_of
 
 OVN = "ovn"  # the provider that balances at layer 4 only
 PROTOCOLS = ("tcp", "udp", "sctp", "http", "https")

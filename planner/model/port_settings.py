@@ -1,7 +1,7 @@
 """What a declared port and a server's interface may both say."""
 
 from topoplan.planner.model import shapes
-from topoplan.planner.model.attributes import ValueType, explained, one_of, or_variable
+from topoplan.planner.model.value_types import ValueType, explained, one_of, or_variable
 
 _LABEL = "[A-Za-z0-9]([A-Za-z0-9-]{0,61}[A-Za-z0-9])?"
 _IS_DNS_NAME = explained(

@@ -3,13 +3,12 @@
 from typing import Annotated, NotRequired, TypedDict
 
 from topoplan.planner.model import shapes
-from topoplan.planner.model.attributes import (
+from topoplan.planner.model.attributes import Attr, Record
+from topoplan.planner.model.value_types import (
     CIDR,
     NUMBER,
     TEXT,
-    Attr,
     ListOf,
-    Record,
     Ref,
     TextOr,
     ValueType,

@@ -5,10 +5,11 @@ from functools import cache
 from typing import Any
 
 from topoplan.planner.model.address import default_name, split_address
-from topoplan.planner.model.attributes import Record, TextOr
+from topoplan.planner.model.attributes import Record
 from topoplan.planner.model.kind import Kind
 from topoplan.planner.model.kinds import KINDS
 from topoplan.planner.model.resources import Values
+from topoplan.planner.model.value_types import TextOr
 from topoplan.planner.model.versions import VERSIONS
 from topoplan.planner.model.wording import UNKNOWN
 

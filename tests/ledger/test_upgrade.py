@@ -4,8 +4,9 @@ from typing import Annotated, TypedDict
 
 import pytest
 
-from topoplan.planner.model.attributes import Attr, ListOf, Record
+from topoplan.planner.model.attributes import Attr, Record
 from topoplan.planner.model.shapes import Misshapen
+from topoplan.planner.model.value_types import ListOf
 
 
 class Item(TypedDict):

@@ -17,8 +17,8 @@ from topoplan.planner.config.report import Document, subject
 from topoplan.planner.config.schema.published import DEFINED_AS, branches
 from topoplan.planner.config.yaml.loader import NULLS, normal
 from topoplan.planner.config.yaml.syntax import BULLETS, template_in
-from topoplan.planner.model.attributes import Schema
 from topoplan.planner.model.diagnostics import Diagnostic, TopoplanError, error, warning
+from topoplan.planner.model.value_types import Schema
 
 Coercer = Callable[[Any, Trail, Document], Any]
 

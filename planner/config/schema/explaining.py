@@ -14,9 +14,9 @@ from topoplan.planner.config.schema.published import has_place
 from topoplan.planner.config.spellings import key_meant
 from topoplan.planner.config.versions import needs_version
 from topoplan.planner.config.yaml.syntax import template_in
-from topoplan.planner.model.attributes import Schema
 from topoplan.planner.model.diagnostics import Diagnostic, error
 from topoplan.planner.model.kinds import KINDS, SECTIONS
+from topoplan.planner.model.value_types import Schema
 from topoplan.planner.model.versions import FIRST, VERSIONS, is_before_1_2
 from topoplan.planner.model.wording import nearest
 

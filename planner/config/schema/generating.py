@@ -7,20 +7,12 @@ from typing import Any
 
 from topoplan.planner.config.schema.language import INSTANCE_KEYS, add_language, overrides
 from topoplan.planner.config.versions import schema_path
-from topoplan.planner.model.attributes import (
-    CIDR,
-    Attribute,
-    ListOf,
-    Schema,
-    at_least_one,
-    defined,
-    never_both,
-    one_of,
-)
+from topoplan.planner.model.attributes import Attribute
 from topoplan.planner.model.common import DESCRIPTION, NAME, PROJECT, PROTECT, TAGS
 from topoplan.planner.model.desired import RESTRICTED
 from topoplan.planner.model.kind import Kind
 from topoplan.planner.model.kinds import KINDS
+from topoplan.planner.model.value_types import CIDR, ListOf, Schema, at_least_one, defined, never_both, one_of
 from topoplan.planner.model.versions import NEWEST, is_before, is_before_1_2
 
 _BASE = Path(__file__).with_name("base.json")  # the header, and the definitions that kinds refer to

@@ -2,7 +2,7 @@
 
 from topoplan.planner.config.schema.published import READ_APART
 from topoplan.planner.model.address import MODULE
-from topoplan.planner.model.attributes import Schema, defined, explained, or_variable
+from topoplan.planner.model.value_types import Schema, defined, explained, or_variable
 
 INSTANCE_KEYS = ("count", "for_each", "enabled")
 _INDEX = r"(\[[^\[\]/*]+\])?$(?!\n)"

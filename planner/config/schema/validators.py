@@ -10,7 +10,7 @@ from topoplan.planner.config.quoting import Trail
 from topoplan.planner.config.report import Document
 from topoplan.planner.config.schema.coercion import coercer
 from topoplan.planner.config.schema.published import branches, for_validation, resolve, top_level
-from topoplan.planner.model.attributes import Schema, defined
+from topoplan.planner.model.value_types import Schema, defined
 from topoplan.planner.model.versions import NEWEST
 
 HEADER_KEYS = (

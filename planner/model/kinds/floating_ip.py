@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator
 from itertools import combinations
 from typing import TYPE_CHECKING, Annotated, Literal
 
-from topoplan.planner.model.attributes import ADDRESS, Attr, Ref, Schema, at_least_one, never_both
+from topoplan.planner.model.attributes import Attr
 from topoplan.planner.model.claims import Claim, association_space
 from topoplan.planner.model.common import Described
 from topoplan.planner.model.disruptions import Effects, cut_traffic, lost_addresses
@@ -14,6 +14,7 @@ from topoplan.planner.model.kind import Drawing, Find, Importer, Kind, Wire
 from topoplan.planner.model.kinds.subnet import misplaced
 from topoplan.planner.model.links import Link, LinkKeys
 from topoplan.planner.model.resources import Resource, Values
+from topoplan.planner.model.value_types import ADDRESS, Ref, Schema, at_least_one, never_both
 
 if TYPE_CHECKING:
     from topoplan.planner.model.plan import Change

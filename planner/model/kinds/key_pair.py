@@ -3,9 +3,10 @@
 from typing import Annotated, NotRequired, TypedDict
 
 from topoplan.planner.model import shapes
-from topoplan.planner.model.attributes import Attr, ValueType, defined
+from topoplan.planner.model.attributes import Attr
 from topoplan.planner.model.common import NAME, PROJECT, PROTECT
 from topoplan.planner.model.kind import Kind
+from topoplan.planner.model.value_types import ValueType, defined
 
 MAX_KEY_BYTES = 16384
 

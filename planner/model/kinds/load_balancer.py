@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator
 from typing import TYPE_CHECKING, Annotated
 
-from topoplan.planner.model.attributes import ADDRESS, Attr, Ref
+from topoplan.planner.model.attributes import Attr
 from topoplan.planner.model.claims import Claim
 from topoplan.planner.model.common import Described
 from topoplan.planner.model.disruptions import Effects, lost_addresses
@@ -12,6 +12,7 @@ from topoplan.planner.model.kind import Drawing, Find, Importer, Kind, Wire
 from topoplan.planner.model.kinds.subnet import SUBNET, can_be_named, misplaced
 from topoplan.planner.model.listeners import LISTENERS, Listener, with_addresses
 from topoplan.planner.model.resources import Resource, Values
+from topoplan.planner.model.value_types import ADDRESS, Ref
 
 if TYPE_CHECKING:
     from topoplan.planner.model.plan import Change

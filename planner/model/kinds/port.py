@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from topoplan.planner.model import fixed_ips
 from topoplan.planner.model.address_pairs import ADDRESS_PAIRS, AddressPair, written_pairs
-from topoplan.planner.model.attributes import MAC, TEXT, Attr, Ref
+from topoplan.planner.model.attributes import Attr
 from topoplan.planner.model.claims import Claim
 from topoplan.planner.model.common import ADMIN_STATE_UP, Described
 from topoplan.planner.model.disruptions import Effects, cut_traffic, lost_addresses
@@ -17,6 +17,7 @@ from topoplan.planner.model.kinds.subnet import imported_addresses, misplaced
 from topoplan.planner.model.links import Link, LinkKeys
 from topoplan.planner.model.port_settings import DNS_NAME, NORMAL_VNIC, VNIC_TYPE
 from topoplan.planner.model.resources import Resource, Values
+from topoplan.planner.model.value_types import MAC, TEXT, Ref
 
 if TYPE_CHECKING:
     from topoplan.planner.model.plan import Change

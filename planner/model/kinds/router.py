@@ -4,7 +4,7 @@ from collections.abc import Collection, Hashable, Iterator
 from typing import TYPE_CHECKING, Annotated, NotRequired, TypedDict, cast
 
 from topoplan.planner.model import fixed_ips
-from topoplan.planner.model.attributes import ADDRESS, Attr, Record, Ref, SetOf, TextOr
+from topoplan.planner.model.attributes import Attr, Record
 from topoplan.planner.model.claims import Claim
 from topoplan.planner.model.common import ADMIN_STATE_UP, AVAILABILITY_ZONES, Described
 from topoplan.planner.model.disruptions import Effects, cut_traffic, lost_addresses
@@ -13,6 +13,7 @@ from topoplan.planner.model.kind import Drawing, Find, Importer, Kind, Wire
 from topoplan.planner.model.kinds.subnet import SUBNET, HostRoute, can_be_named, imported_addresses, misplaced
 from topoplan.planner.model.links import Link, LinkKeys
 from topoplan.planner.model.resources import Resource, Values
+from topoplan.planner.model.value_types import ADDRESS, Ref, SetOf, TextOr
 
 if TYPE_CHECKING:
     from topoplan.planner.model.plan import Change

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from typing import TYPE_CHECKING, Annotated
 
-from topoplan.planner.model.attributes import Attr, Ref, SetOf
+from topoplan.planner.model.attributes import Attr
 from topoplan.planner.model.common import SHARED_WITH, Described
 from topoplan.planner.model.disruptions import Effects
 from topoplan.planner.model.ip import ip_version
@@ -11,6 +11,7 @@ from topoplan.planner.model.kind import Importer, Kind
 from topoplan.planner.model.links import Link, LinkKeys
 from topoplan.planner.model.resources import Resource, Values
 from topoplan.planner.model.rules import RULE, Rule, is_open_to_all, meaning, show_rule
+from topoplan.planner.model.value_types import Ref, SetOf
 from topoplan.planner.model.wording import listed
 
 if TYPE_CHECKING:

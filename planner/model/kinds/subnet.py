@@ -5,21 +5,7 @@ from operator import eq
 from typing import Annotated, NotRequired, TypedDict
 
 from topoplan.planner.model import shapes
-from topoplan.planner.model.attributes import (
-    ADDRESS,
-    CIDR,
-    IP_VERSION,
-    PREFIX_LENGTH,
-    WORD,
-    Attr,
-    ListOf,
-    Record,
-    Ref,
-    SetOf,
-    ValueType,
-    defined,
-    integer,
-)
+from topoplan.planner.model.attributes import Attr, Record
 from topoplan.planner.model.claims import Claim, address_space, cidr_space, prefix_space
 from topoplan.planner.model.common import Described
 from topoplan.planner.model.fixed_ips import Binding, FixedIp
@@ -27,6 +13,19 @@ from topoplan.planner.model.ip import Block, ip_number, ip_text, ip_version
 from topoplan.planner.model.kind import Drawing, Find, Importer, Kind, Wire
 from topoplan.planner.model.links import Link, LinkKeys
 from topoplan.planner.model.resources import Resource, Values
+from topoplan.planner.model.value_types import (
+    ADDRESS,
+    CIDR,
+    IP_VERSION,
+    PREFIX_LENGTH,
+    WORD,
+    ListOf,
+    Ref,
+    SetOf,
+    ValueType,
+    defined,
+    integer,
+)
 
 IPV6_MODES = ("slaac", "dhcpv6-stateless", "dhcpv6-stateful")
 _IPV6_MODE = ValueType(defined("ipv6_mode"), shapes.one_of(*IPV6_MODES))

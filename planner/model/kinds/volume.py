@@ -3,12 +3,13 @@
 from collections.abc import Collection, Iterator
 from typing import TYPE_CHECKING, Annotated
 
-from topoplan.planner.model.attributes import Attr, integer
+from topoplan.planner.model.attributes import Attr
 from topoplan.planner.model.common import DESCRIPTION, METADATA, Named
 from topoplan.planner.model.diagnostics import Diagnostic, error
 from topoplan.planner.model.disruptions import Effects
 from topoplan.planner.model.kind import Drawing, Kind
 from topoplan.planner.model.resources import Resource
+from topoplan.planner.model.value_types import integer
 
 if TYPE_CHECKING:
     from topoplan.planner.model.plan import Change

@@ -3,19 +3,7 @@
 from typing import Annotated, NotRequired, TypedDict
 
 from topoplan.planner.model import shapes
-from topoplan.planner.model.attributes import (
-    WORD,
-    Attr,
-    Record,
-    Ref,
-    SetOf,
-    TextOr,
-    ValueType,
-    defined,
-    explained,
-    integer,
-    one_of,
-)
+from topoplan.planner.model.attributes import Attr, Record
 from topoplan.planner.model.common import METADATA, Described
 from topoplan.planner.model.images import IMAGE, Selector
 from topoplan.planner.model.interfaces import (
@@ -26,6 +14,17 @@ from topoplan.planner.model.interfaces import (
     WrittenInterface,
 )
 from topoplan.planner.model.kinds.security_group import MEMBERSHIP
+from topoplan.planner.model.value_types import (
+    WORD,
+    Ref,
+    SetOf,
+    TextOr,
+    ValueType,
+    defined,
+    explained,
+    integer,
+    one_of,
+)
 
 MAX_USER_DATA_BYTES = 65535 // 4 * 3  # Nova takes 65,535 bytes of base64
 OWN_TEXT = "text"  # among `user_data_inputs`, what was written around the values
