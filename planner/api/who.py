@@ -20,7 +20,7 @@ from topoplan.planner.model.kinds.subnet_pool import SUBNET_POOL
 from topoplan.planner.model.resources import Resource, V
 from topoplan.planner.model.sought import Sought, parse_value
 from topoplan.planner.render.exports.addresses import HeldAddress, held_addresses
-from topoplan.planner.render.exports.names import dns_name, names_on_networks, plain_name
+from topoplan.planner.render.exports.names import dns_name, names_on_networks, plain_name, suffixed
 from topoplan.planner.render.who import Match
 
 _HOSTS = [name for name, kind in KINDS.items() if kind.bindings]
@@ -28,6 +28,9 @@ _HOSTS = [name for name, kind in KINDS.items() if kind.bindings]
 
 def who(ledger: Ledger, text: str) -> list[Match]:
     text, sought = text.strip(), parse_value(text)
+    if sought and sought.sort.startswith("cidr") and (address := parse_value(text.partition("/")[0])):
+        # With host bits, or as a block of one, it is a host's address and its mask.
+        sought = address if address.first != sought.first or sought.first == sought.last else sought
     with ledger.inspect() as snapshot:
         search = _Search(snapshot)
         matches = search.for_value(sought) if sought else []
@@ -55,7 +58,9 @@ class _Search:
 
     def _reserved(self, sought: Sought) -> Iterator[Match]:
         """An address in a block that is only reserved gets that block."""
-        sorts = [sought, sought._replace(sort=f"cidr{sought.version}")] if sought.sort == "ip" else [sought]
+        blocks = [f"cidr{sought.version}", f"prefix{sought.version}"]  # of a subnet, or else of an inner pool
+        names = {"ip": ["ip", *blocks], blocks[0]: blocks}.get(sought.sort, [sought.sort])
+        sorts = [sought._replace(sort=name) for name in names]
         found = reservations.over(self._database, sought.first, sought.last)
         for each in next(filter(None, ([e for e in found if s.may_lie_in(e.claim[0])] for s in sorts)), []):
             space = each.claim[0]
@@ -176,7 +181,8 @@ class _Search:
 
     def _of_host(self, host: Resource, words: tuple[str, ...], names: tuple[str, ...]) -> Iterator[Match]:
         addresses, own = self._addresses(host), plain_name(host)
-        if {host.name, host.key} & {*words} or {own, own.partition(".")[0]} & {*names}:
+        of_stack = suffixed(own, host.stack).partition(".")[0]  # where two stacks have the name
+        if {host.name, host.key} & {*words} or {own, own.partition(".")[0], of_stack} & {*names}:
             yield from [self._of_address(host, each) for each in addresses] or [
                 Match(host.name, "held", host)
             ]

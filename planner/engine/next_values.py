@@ -43,7 +43,9 @@ def next_block(draft: Draft, pool: Resource[SubnetPool], project: str | None, pr
     free = FreeSpace(draft, LedgerSubnets(draft))
     if (block := free.cut(_newcomer(draft), pool, length)) is None:
         cause = f"has no free /{length}: {free.room_in(pool)}"
-        raise _none_left(draft, pool, cause, "add a prefix to the pool, or give --prefixlen a longer one")
+        raise _none_left(
+            draft, pool, cause, "ask for a smaller block with --prefixlen, or add a prefix to the pool"
+        )
     project = project or (None if pool.values["shared"] else pool.project)
     if project and (problem := Quotas(draft).problem(pool, project, block.size)):
         raise TopoplanError(problem)

@@ -17,5 +17,5 @@ class Link(NamedTuple):
     carries: tuple[str | None, ...] = ()  # the addresses that the holder loses with it
     # Others' links that it depends on: the holder, and the link's target or an address that it carries.
     depends_on: tuple[tuple[str | None, str | None], ...] = ()
-    # Changing it is an ordinary update; it only detaches to let its target be replaced.
+    # Changing it is an ordinary update. It detaches only to let its target be replaced, or to free a value.
     loose: bool = False

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from topoplan.planner.engine.draft import Draft, Wanted
 from topoplan.planner.model.fixed_ips import FixedIp
-from topoplan.planner.model.kinds import KINDS, bindings_of
+from topoplan.planner.model.kinds import KINDS, bindings_of, claims_of
 from topoplan.planner.model.links import Link
 from topoplan.planner.model.plan import Action, Change, Views
 from topoplan.planner.model.resources import Resource
@@ -91,7 +91,7 @@ class Differ:
         staying: set[Hashable] = {link.key for link in has}
         detached, causes = [], []
         for link in had:
-            goes = link.key not in staying and not link.loose
+            goes = link.key not in staying and (not link.loose or _draws_on(old, link.target))
             if cause := self._forced(old, link, goes):
                 causes.append(cause)
             if goes or cause:
@@ -135,3 +135,8 @@ class Differ:
                 [(holder.id, text) for _, text in had if (source_id, text) in self.detached_parts]
             )
         return causes
+
+
+def _draws_on(holder: Resource, target: str) -> bool:
+    """Whether it holds a value of the target's. Its next target may need that value before it can exist."""
+    return any(space.partition(" ")[2] == target for space, _, _ in claims_of(holder))

@@ -37,7 +37,9 @@ def expand(
 def unknown_address(
     address: str, known: Iterable[Declaration | Resource], option: str | None = None
 ) -> Diagnostic:
-    close = nearest(address, {split_index(each.address)[0] for each in known})
+    known = list(known)
+    is_module = any(each.key.startswith(f"{address}/") for each in known)
+    close = f"module.{address}" if is_module else nearest(address, {split_index(e.address)[0] for e in known})
     hint = f"did you mean {close}?" if close else "an address looks like server.web or server.web[2]"
     asked = f"{option} {address}" if option else address
     return error("unknown-address", f"{asked} names nothing in this stack", hint)

@@ -13,7 +13,7 @@ from topoplan.planner.render.listing import columns
 _UNHELD = {
     "dhcp": "DHCP",
     "free": "free",
-    "static": "free, if named",
+    "static": "free (static)",
     "gateway": "the gateway",
     "unusable": "not for hosts",
     "excluded": "excluded",

@@ -315,3 +315,24 @@ def test_options_that_do_not_fit_are_refused(stack):
         "kea --domain a",
     ):
         assert codes(stack.json("export", *words.split())) == ["export-option"], words
+
+
+def test_what_a_host_could_not_use_is_left_out_or_told(stack):
+    stack.apply("""
+        networks: {a: {}, b: {}}
+        subnets: {a: {network: a, cidr: 10.0.0.0/24}, b: {network: b, cidr: 10.0.1.0/24}}
+        servers:
+          gate:
+            networks:
+              - {network: a, mac_address: "00:00:5e:00:53:01",
+                 fixed_ips: [{ip_address: 10.0.0.1}, {subnet: a}]}
+              - {network: b, mac_address: "00:00:5e:00:53:01"}
+    """)
+    configured = stack.json("export", "cloud-init", "--server", "gate")
+    ethernets = yaml.safe_load(configured["content"])["network"]["ethernets"]
+    assert [each.get("routes") for each in ethernets.values()] == [
+        None,
+        [{"to": "0.0.0.0/0", "via": "10.0.1.1"}],
+    ]
+    for result in (configured, stack.json("export", "dnsmasq")):
+        assert [each["code"] for each in result["diagnostics"]] == ["export-left-out"]

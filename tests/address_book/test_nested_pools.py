@@ -53,8 +53,9 @@ def test_going_under_a_parent_and_out_again_are_updates(stack, asked):
     assert prefixes(stack.apply())["lyon"] == "10.0.32.0/20"
     assert stack.write(*alone).actions() == {"subnet_pool.lyon": "update"}
     assert steps(stack.write(pools("lyon: {prefixes: [10.0.32.0/20]}"), APP)) == [
-        "update lyon",
+        "detach lyon",
         "delete corp",
+        "update lyon",
     ]
 
 
@@ -70,7 +71,7 @@ def test_a_new_length_replaces_the_pool_unless_it_is_protected(stack):
         "plan", "--allow-mass-delete"
     )
     assert codes(plan) == ["protected"]
-    assert plan["changes"][0]["because"] == "prefixlen changes from 20 to 19"
+    assert plan["changes"][0]["because"].startswith("prefixlen changes from 20 to 19; to resize it in place")
 
 
 def test_a_parent_is_replaced_without_its_pools_or_their_subnets(stack):
@@ -206,3 +207,17 @@ def test_unique_prefixes_alone_do_not_vouch_for_a_clouds_mtu(stack):
     jumbo = "networks: {a: {network_type: vxlan, segmentation_id: 5, mtu: 8950}}"
     assert plan_on_a_cloud(stack.write("site: {unique_prefixes: [10.0.0.0/8]}", jumbo)).ok
     assert not plan_on_a_cloud(stack.write("site: {unique_prefixes: [10.0.0.0/8], mtu: 1400}", jumbo)).ok
+
+
+def test_a_pool_is_put_between_two_others_and_taken_out_again(stack):
+    direct = pools(CORP, "lyon: {parent: corp, prefixlen: 22}")
+    before = stack.apply(direct, APP).show()
+    between = pools(
+        CORP, "france: {parent: corp, prefixes: [10.0.0.0/20]}", "lyon: {parent: france, prefixlen: 22}"
+    )
+    assert stack.write(between, APP).actions() == {
+        "subnet_pool.france": "create",
+        "subnet_pool.lyon": "update",
+    }
+    assert stack.apply().show()["subnet.app"] == before["subnet.app"]
+    assert stack.apply(direct, APP).show() == before

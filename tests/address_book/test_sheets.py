@@ -170,7 +170,7 @@ IP Address,VRF,Status,Role,Tenant,Assigned,DNS name,Description,Interface,Parent
 """
     shown = applied(stack, addresses, prefixes)
     assert {key: each["addresses"] for key, each in shown.items() if "addresses" in each} == {
-        "port.ip-10.1.0.2": ["10.1.0.2"],
+        "port.ip-10-1-0-2": ["10.1.0.2"],
         "server.db1": ["10.1.0.2", "2001:db8::2"],
         "server.edge1": ["10.1.9.0", "10.255.0.1"],
         "server.edge2": ["10.1.9.1"],
@@ -208,7 +208,7 @@ Ours,10.1.0.1,,Spare,default,10.1.0.0/24,,,sw1,,Reserved,No
         "pool-10.1.0.0-16",
         "Desks",
     )
-    assert (shown["server.gw"]["addresses"], shown["port.ip-10.1.0.1"]["tags"]) == (
+    assert (shown["server.gw"]["addresses"], shown["port.ip-10-1-0-1"]["tags"]) == (
         ["10.1.0.254"],
         ["Reserved"],
     )
@@ -276,3 +276,31 @@ def test_the_file_is_utf_8_whatever_the_locale(tmp_path):
         [*TOPOPLAN, "import", "--from-csv", "a.csv"], cwd=tmp_path, env=environment, capture_output=True
     )
     assert "description: Büro, left" in done.stdout.decode()
+
+
+def test_rows_that_stray_quotes_swallow_are_told(stack):
+    result = imported(
+        stack, 'Host;IP;Comment\npc1;10.4.0.11/24;"\npc2;10.4.0.12/24;"\npc3;10.4.0.13/24;"a\nb; c"\n'
+    )
+    (found,) = result["diagnostics"]
+    assert (found["code"], found["line"]) == ("not-imported", 2)
+    assert "pc2;10.4.0.12/24" in found["message"]
+
+
+def test_tables_side_by_side_are_refused(stack):
+    result = imported(stack, "Hostname,IP,,Hostname,IP\na,10.7.0.5/24,,b,10.8.0.5/24\n")
+    assert codes(result) == ["no-headings"]
+
+
+def test_a_wrong_mask_makes_no_second_subnet_over_one_of_the_ledger(stacks):
+    lan = "networks: {lan: {}}\nsubnets: {lan: {network: lan, cidr: 10.6.0.0/24}}"
+    stacks("old").apply(lan, "servers: {old: {networks: [{network: lan, fixed_ip: 10.6.0.9}]}}")
+    result = imported(new := stacks("new"), "Host,IP\nnew,10.6.0.9/25\n")
+    assert "it is put into 10.6.0.0/24" in result["diagnostics"][0]["message"]
+    assert codes(new.json("plan")) == ["value-taken"]
+
+
+def test_a_title_may_repeat_a_subnet_of_the_other_sheet(stack):
+    hosts = "192.168.1.0/24 (vlan: 10 - office),\nip address,hostname\n192.168.1.10,printer\n"
+    shown = applied(stack, hosts, "Subnet,Mask,Description,VLAN\n192.168.1.0,24,Office,10\n")
+    assert [each["description"] for each in shown.values() if "cidr" in each] == ["Office"]

@@ -198,3 +198,9 @@ def test_on_postgresql(cli, tmp_path, postgres_url):
         assert who(campus, value, "holder")[0] == (holder,)
     assert campus.run("next", "subnet.floor").stdout == "10.0.0.8\n"
     assert campus.json("list", "stacks")["stacks"][0]["resources"] == 15
+
+
+def test_an_address_may_come_with_its_mask_and_a_name_with_its_stack(campus):
+    for value in ("10.0.0.5/24", "10.0.0.5/32"):
+        assert who(campus, value, "holder") == [("port.nic",)]
+    assert set(who(campus, "metal-campus", "holder")) == {("server.metal",)}

@@ -34,7 +34,8 @@ def declare(rows: list[Row], ledger: list[Resource], stack: str, *, is_alone: bo
     each_of(by_kind.pop("segment_range"), lambda entry: _add_range(entry, made))
     each_of(sorted(by_kind.pop("subnet_pool"), key=_widest_first), pools.add)
     each_of(by_kind.pop("network"), lambda entry: _add_network(entry, places))
-    each_of(by_kind.pop("subnet"), lambda entry: [places.add_subnet(entry, block) for block in entry.blocks])
+    subnets = sorted(by_kind.pop("subnet"), key=lambda entry: entry.row.is_title)
+    each_of(subnets, lambda entry: [places.add_subnet(entry, block) for block in entry.blocks])
     holders = [each for each in entries if each.kind is None or KINDS[each.kind].bindings]
     # Where masks differ, the widest gives the subnet. What fails here is reported below.
     for entry in sorted((each for each in holders if each.blocks), key=_widest_first):

@@ -1,5 +1,6 @@
 """Servers, ports and the other holders of addresses, from their rows."""
 
+import re
 from collections.abc import Hashable
 from dataclasses import dataclass, field
 
@@ -96,7 +97,7 @@ class Hosts:
         first, about = host.entries[0], _about(host)
         projects = [each.network.project for each in host.interfaces if not _is_shared(each.network)]
         about.setdefault("project", projects[0] if projects else "default")
-        wish = first.key or first.name or f"ip-{first.addresses[0] if first.addresses else first.mac_address}"
+        wish = first.key or first.name or _made_up_key(first)
         return self._declarations.add(kind, wish, first.name, about | body, first.row)
 
     def _server(self, host: _Host) -> None:
@@ -163,6 +164,11 @@ class Hosts:
             "dns_name": name and name != interface.entry.name and name.lower(),
         }
         return {name: value for name, value in item.items() if value}
+
+
+def _made_up_key(entry: Entry) -> str:
+    """With no dot, since exports would take that for the start of a domain."""
+    return "ip-" + re.sub("[.:]+", "-", str(entry.addresses[0] if entry.addresses else entry.mac_address))
 
 
 def _identity(entry: Entry) -> Hashable:

@@ -99,6 +99,10 @@ class Places:
     def add_subnet(self, entry: Entry, block: Block, *, is_implied: bool = False) -> SheetSubnet:
         name = entry.subnet if is_implied else entry.subnet or entry.name
         others = [each for _, each in self._by_block.overlapping(block)]
+        if entry.row.is_title and (
+            same := [e for e in others if e.block == block and _agrees(entry, e.network)]
+        ):
+            return same[0]
         if not (entry.network or entry.segment):
             _refuse_overlap(
                 entry, block, [each for each in others if each.entry and each.entry.vrf == entry.vrf]
@@ -170,10 +174,7 @@ class Places:
             for _, each in self._known_by_block.overlapping(host)
             if not self._is_from_here(each, entry, own)
         ]
-        for around in (
-            declared,
-            [] if entry.vrf else [each for each in known if own in (None, host, each.block)],
-        ):
+        for around in (declared, [] if entry.vrf else known):
             fitting = _preferring(
                 [each for each in around if _agrees(entry, each.network)],
                 lambda each: each.block == own,

@@ -5,7 +5,7 @@ import csv
 import io
 import re
 import unicodedata
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 from topoplan.planner.config.files import Intake, Source, decode, display_name
 from topoplan.planner.config.limits import MAX_INPUT_BYTES
+from topoplan.planner.config.quoting import quoted
 from topoplan.planner.config.sheets.columns import Positions, find_columns
 from topoplan.planner.model.diagnostics import Diagnostic, TopoplanError, error, warning
 from topoplan.planner.model.wording import listed
@@ -32,6 +33,7 @@ class Row:
     line: int
     cells: dict[str, str]  # by column, and only those that hold something
     has_address_column: bool = False
+    is_title: bool = False  # it names the subnet of the rows under it, which another sheet may declare
 
     def placed(self, found: Diagnostic) -> Diagnostic:
         return self.source.place(found, self.line)
@@ -55,6 +57,7 @@ class _Record(NamedTuple):
     line: int
     cells: list[str]
     fault: str | None = None  # why it is no CSV
+    later_lines: Sequence[str] = ()  # those after its first, where a cell has several
 
 
 def read_sheet(path: Path, encoding: str | None, chosen: Mapping[str, str]) -> Sheet:
@@ -70,7 +73,7 @@ def read_sheet(path: Path, encoding: str | None, chosen: Mapping[str, str]) -> S
         if record.cells == header.cells or not (filled or record.fault):
             continue
         if len(filled) == 1 < len(header.cells) and (title := _subnet_title(record, header, columns)):
-            row.cells, row.has_address_column = title, False
+            row.cells, row.has_address_column, row.is_title = title, False, True
             sheet.rows.append(row)
         elif record.line < header.line:
             if _LOOKS_LIKE_AN_ADDRESS.search(source.line(record.line)):
@@ -89,6 +92,7 @@ def read_sheet(path: Path, encoding: str | None, chosen: Mapping[str, str]) -> S
             }
             row.cells = {name: text for name, text in texts.items() if text}
             sheet.rows.append(row)
+            sheet.diagnostics += map(row.placed, _swallowed_rows(record, delimiter))
             unread |= filled.keys() - read
     if unread:
         names = listed([header.cells[place] or f"number {place + 1}" for place in sorted(unread)], 30)
@@ -97,6 +101,16 @@ def read_sheet(path: Path, encoding: str | None, chosen: Mapping[str, str]) -> S
             source.place(warning("columns-unread", f"these columns are not read: {names}", hint), header.line)
         )
     return sheet
+
+
+def _swallowed_rows(record: _Record, delimiter: str) -> Iterator[Diagnostic]:
+    """Two stray quotes, such as ditto marks, are valid CSV: they make one cell of the rows between them."""
+    for line in record.later_lines:
+        if delimiter in line and _LOOKS_LIKE_AN_ADDRESS.search(line):
+            message = (
+                f"a quoted cell goes on into the next lines, so {quoted(line.strip())} is no row of its own"
+            )
+            yield warning("not-imported", message, "if it is meant as a row, remove the stray quotes")
 
 
 def _subnet_title(record: _Record, header: _Record, columns: Positions) -> dict[str, str] | None:
@@ -136,7 +150,8 @@ def _records(source: Source, delimiter: str) -> Iterator[_Record]:
         reader, done = csv.reader(rest, delimiter=delimiter, skipinitialspace=True, strict=True), 0
         try:
             for cells in reader:
-                yield _Record(start + done + 1, [*map(_tidy, cells)])
+                later = lines[start + done + 1 : start + reader.line_num]
+                yield _Record(start + done + 1, [*map(_tidy, cells)], later_lines=later)
                 done = reader.line_num
             return
         except csv.Error as failure:
@@ -147,8 +162,8 @@ def _records(source: Source, delimiter: str) -> Iterator[_Record]:
 def _tidy(cell: str) -> str:
     """Without what a spreadsheet puts around text to keep it text."""
     text = unicodedata.normalize("NFC", cell).strip().strip("\u200b\ufeff")
-    if quoted := re.fullmatch(r'="(.*)"|\'(\s*[=+@-].*)', text, re.DOTALL):
-        return quoted[1] or quoted[2] or ""
+    if wrapped := re.fullmatch(r'="(.*)"|\'(\s*[=+@-].*)', text, re.DOTALL):
+        return wrapped[1] or wrapped[2] or ""
     return "" if text.lower() in _EMPTY else text
 
 
@@ -171,4 +186,14 @@ def _find_header(source: Source, chosen: Mapping[str, str]) -> tuple[str, _Recor
         raise TopoplanError(
             source.place(error("no-headings", f"it has no heading {listed(lacking)}", hint), best[1].line)
         )
+    _refuse_two_tables(source, best[1], best[2])
     return best
+
+
+def _refuse_two_tables(source: Source, header: _Record, columns: Positions) -> None:
+    """Side by side, the addresses of the right one would go to the hosts of the left one."""
+    for place in (columns[name][0] for name in ("name", "host", "device", "cidr") if name in columns):
+        if header.cells.count(heading := header.cells[place]) > 1:
+            message = f"the heading {quoted(heading)} stands twice, as if two tables were side by side"
+            hint = "put one table below the other, or rename a column"
+            raise TopoplanError(source.place(error("no-headings", message, hint), header.line))

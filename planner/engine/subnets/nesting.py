@@ -19,6 +19,7 @@ from topoplan.planner.model.kinds.subnet_pool import SUBNET_POOL, SubnetPool
 from topoplan.planner.model.resources import Resource
 from topoplan.planner.model.wording import listed
 
+_IN_PLACE = "to resize it in place, write `prefixes` instead"
 _CUT_BY_HAND = "give it `prefixes` and no parent, and list them in the outer pool's `excluded`"
 
 
@@ -58,7 +59,7 @@ class Nesting:
             if not each.wanted.writes("prefixes"):
                 self._choose(*each, parent, free)
         free.report_shortages(
-            "add a prefix to the parent, or ask for a smaller block with prefixlen", "parent"
+            "ask for a smaller block with prefixlen, or add a prefix to the parent", "parent"
         )
         self._check_quotas([pair for pair in placed if pair[0].wanted.id not in self._draft.refused])
 
@@ -145,7 +146,7 @@ class Nesting:
             old, new = listed(before.values["prefixes"]), blocks[0]
             is_resized = before.values["prefixlen"] not in (None, new.prefixlen)
             self._draft.rebuilt[wanted.id] = (
-                f"prefixlen changes from {before.values['prefixlen']} to {new.prefixlen}"
+                f"prefixlen changes from {before.values['prefixlen']} to {new.prefixlen}; {_IN_PLACE}"
                 if is_resized
                 else f"it can't keep {old} in {self._draft.name(parent)}"
             )

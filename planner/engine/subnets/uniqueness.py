@@ -15,7 +15,7 @@ from topoplan.planner.model.reservations import Reservation
 from topoplan.planner.model.resources import UNMANAGED, Resource
 from topoplan.planner.model.site import Site
 
-_RENUMBER = "nothing breaks, and no new overlap is allowed; to end this one, give either another cidr"
+_RENUMBER = "both may stay, but no new overlap is allowed; to end this one, give either another cidr"
 
 
 class Overlap(NamedTuple):

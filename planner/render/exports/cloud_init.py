@@ -1,6 +1,9 @@
 """One server's network configuration, in cloud-init's version 2. Every address is static."""
 
-from topoplan.planner.model.diagnostics import TopoplanError, error
+from collections import Counter
+from collections.abc import Collection, Iterator
+
+from topoplan.planner.model.diagnostics import Diagnostic, TopoplanError, error, warning
 from topoplan.planner.model.interfaces import Interface
 from topoplan.planner.model.ip import BITS, Block, ip_version
 from topoplan.planner.model.kinds.network import NETWORK
@@ -20,13 +23,25 @@ def cloud_init(inventory: Inventory, server: Resource[Server]) -> Export:
     if not server.values["interfaces"]:
         message = f"{server.address} has no interface, so there is no network to configure"
         raise TopoplanError(error("export-no-interface", message, "give it `networks`, and apply"))
+    interfaces = without_made_up(server, inventory.get).values["interfaces"]
     routed: set[str] = set()
     ethernets = {
         f"eth{number}": _ethernet(f"eth{number}", interface, inventory, routed)
-        for number, interface in enumerate(without_made_up(server, inventory.get).values["interfaces"])
+        for number, interface in enumerate(interfaces)
     }
     text = yaml_text({"network": {"version": 2, "ethernets": ethernets}})
-    return Export(text, inventory.unknown_macs([server]))
+    return Export(text, [*inventory.unknown_macs([server]), *_shared_macs(server, interfaces)])
+
+
+def _shared_macs(server: Resource[Server], interfaces: list[Interface]) -> Iterator[Diagnostic]:
+    for mac, number in Counter(each["mac_address"] for each in interfaces).items():
+        if mac and number > 1:
+            message = (
+                f"{number} interfaces of {server.address} have the MAC {mac}, and the export has no `vlans`"
+            )
+            yield warning(
+                "export-left-out", message, "move the tagged ones from `ethernets` to `vlans` by hand"
+            )
 
 
 def _ethernet(name: str, interface: Interface, inventory: Inventory, routed: set[str]) -> Values:
@@ -45,19 +60,20 @@ def _ethernet(name: str, interface: Interface, inventory: Inventory, routed: set
         "dhcp4": 4 in asked,
         "dhcp6": 6 in asked,
         "addresses": [f"{address}/{subnet['prefixlen']}" for address, subnet in known],
-        "routes": [route for subnet in subnets for route in _routes(subnet, routed)],
+        "routes": [route for subnet in subnets for route in _routes(subnet, routed, dict(known))],
         "nameservers": servers and {"addresses": servers},
     }
     return {key: value for key, value in settings.items() if value}
 
 
-def _routes(subnet: Subnet, routed: set[str]) -> list[Values]:
+def _routes(subnet: Subnet, routed: set[str], own: Collection[str]) -> list[Values]:
+    """None leads through an `own` address, as it would on a host that is the gateway."""
     assert subnet["cidr"], "it holds an address"
     block = Block.parse(subnet["cidr"])
     hops = [(route["destination"], route["nexthop"]) for route in subnet["host_routes"]]
     routes = []
     for destination, nexthop in [*hops, (_EVERYWHERE[block.version], subnet["gateway_ip"])]:
-        if nexthop and destination not in routed:
+        if nexthop and nexthop not in own and destination not in routed:
             routed.add(destination)
             routes += [*_way_to(nexthop, block, routed), {"to": destination, "via": nexthop}]
     return routes

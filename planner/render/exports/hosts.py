@@ -1,9 +1,12 @@
 """Names for /etc/hosts, and static leases for dnsmasq."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
+from collections.abc import Iterator
 
+from topoplan.planner.model.diagnostics import Diagnostic, warning
 from topoplan.planner.model.ip import ip_version
-from topoplan.planner.render.exports.inventory import Export, Inventory
+from topoplan.planner.model.wording import listed
+from topoplan.planner.render.exports.inventory import Export, Inventory, NamedAddress
 from topoplan.planner.render.exports.leases import leases, refuse_repeats
 
 
@@ -27,7 +30,17 @@ def dnsmasq(inventory: Inventory) -> Export:
         for (name, mac), ips in by_interface.items()
         for each in _lines(ips)
     )
-    return Export("".join(lines), warnings)
+    return Export("".join(lines), [*warnings, *_second_leases(found)])
+
+
+def _second_leases(found: list[NamedAddress]) -> Iterator[Diagnostic]:
+    four = [each for each in found if ip_version(each.held.ip_address) == 4]
+    counts = Counter((each.held.subnet, each.held.mac_address) for each in four)
+    if shared := [
+        each.held.ip_address for each in four if counts[each.held.subnet, each.held.mac_address] > 1
+    ]:
+        message = f"dnsmasq leases one IPv4 address to a MAC on a subnet, so not all of {listed(shared)}"
+        yield warning("export-left-out", message, "configure those on the hosts themselves")
 
 
 def _lines(addresses: list[str]) -> list[str]:

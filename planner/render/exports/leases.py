@@ -38,4 +38,4 @@ def refuse_repeats(addresses: Iterable[NamedAddress], why: str) -> None:
 
 
 def address_clash(message: str) -> TopoplanError:
-    return TopoplanError(error("export-address-clash", message, "export one --network at a time"))
+    return TopoplanError(error("export-address-clash", message, "export one --network or --stack at a time"))

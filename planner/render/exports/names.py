@@ -61,14 +61,14 @@ def names_on_networks(
     endings |= {key: each.name for key, each in others.items() if each and repeated[endings[key]] > 1}
     return [
         written_name(each, domain)
-        or (_suffixed(name, endings[each.network]) if each.network in endings else name)
+        or (suffixed(name, endings[each.network]) if each.network in endings else name)
         for each in addresses
     ]
 
 
 def numbered(name: str, owner: object, owners: dict[str, object]) -> str:
     """The name, with a number if somebody else has it. It is entered in `owners`."""
-    choices = chain([name], (_suffixed(name, str(number)) for number in count(2)))
+    choices = chain([name], (suffixed(name, str(number)) for number in count(2)))
     return next(each for each in choices if owners.setdefault(each, owner) == owner)
 
 
@@ -88,17 +88,17 @@ def host_names(
     for resource in late:
         name = names[resource.id]
         if resource.id in contested:
-            name = _suffixed(name, resource.stack)
+            name = suffixed(name, resource.stack)
         elif owners[name].kind != resource.kind:
-            name = _suffixed(name, resource.kind)
+            name = suffixed(name, resource.kind)
         names[resource.id] = name
         while owners.setdefault(names[resource.id], resource) is not resource:
             attempts[name] += 1
-            names[resource.id] = _suffixed(name, str(attempts[name] + 1))
+            names[resource.id] = suffixed(name, str(attempts[name] + 1))
     return names
 
 
-def _suffixed(name: str, suffix: str) -> str:
+def suffixed(name: str, suffix: str) -> str:
     label, dot, domain = name.partition(".")
     ending = "-" + (_label(suffix.lower())[:24].rstrip("-") or "stack")
     return label[: _LONGEST_LABEL - len(ending)] + ending + dot + domain
