@@ -1,6 +1,7 @@
 """Which ledger, and which of its stacks, a command means."""
 
 import os
+import shlex
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -82,3 +83,15 @@ def second_copies(plan: Plan, ledger: Ledger) -> list[Diagnostic]:
     )
     hint = "changing `stack` renames nothing; to rename it, add `renamed_from` with the old name"
     return [warning("second-copy", message, hint, path=("stack",))]
+
+
+def beside_a_workspace(state: str | None, directory: Path | None) -> list[Diagnostic]:
+    """A stack that is planned alone has a default ledger of its own, though its workspace has one."""
+    if directory is None or named_state(state) is not None:
+        return []
+    for outer in Path(os.path.abspath(directory)).parents:
+        if os.path.isfile(outer / "workspace.yaml") and os.path.isfile(outer / _DEFAULT):
+            message = "this plan uses the stack's own default ledger, and not that of the workspace around it"
+            hint = f"use --all, or give --state {shlex.quote(os.path.relpath(outer / _DEFAULT))}"
+            return [warning("second-ledger", message, hint)]
+    return []

@@ -6,8 +6,14 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
-from topoplan.planner.api.checkout import stale_checkouts
-from topoplan.planner.api.ledgers import lies_beside, open_ledger, pick_stack, second_copies
+from topoplan.planner.api.checkout import Checkout
+from topoplan.planner.api.ledgers import (
+    beside_a_workspace,
+    lies_beside,
+    open_ledger,
+    pick_stack,
+    second_copies,
+)
 from topoplan.planner.api.plugins import find_driver, find_provider
 from topoplan.planner.api.projecting import Renewal, find_handover, project
 from topoplan.planner.api.request import Request
@@ -48,7 +54,7 @@ class Run:
     received: Handover | None = None
     # Of the latest `plan`: what it saw, and what was found besides the engine's own diagnostics.
     _survey: Survey | None = field(default=None, init=False)
-    _commits: dict[str, str] = field(default_factory=dict, init=False)
+    _checkout: Checkout = field(default_factory=Checkout, init=False)
     _remarks: list[Diagnostic] = field(default_factory=list, init=False)
 
     @classmethod
@@ -62,6 +68,7 @@ class Run:
                 ledger = open_ledger(request.state, request.paths, require=request.require_state)
                 require_name(desired, ledger)
                 directory = stack_directory(request.paths)
+                found += beside_a_workspace(request.state, directory)
                 if request.adopt_marked:
                     desired = adopting_marked(desired, ledger, request)
                 return cls(desired, ledger, request.options, request.refresh, directory, found)
@@ -117,7 +124,7 @@ class Run:
         provider = self.provider
         seen = self.surveyor.look(self.refresh) if provider.remote else None
         with self.ledger.read() as snapshot:
-            world, self._commits = self.world_in(snapshot), snapshot.last_commits()
+            world, self._checkout = self.world_in(snapshot), Checkout.of(snapshot, self.directory)
             self._survey = seen or provider.survey(world, self.refresh)
             yield world, self._survey
 
@@ -130,7 +137,7 @@ class Run:
                 self._remarks = self.provider.review(plan)
                 if lies_beside(self.ledger, self.directory):
                     self._remarks += second_copies(plan, self.ledger)
-                self._remarks += stale_checkouts(self.ledger, self._commits, [plan], self.directory).values()
+                self._remarks += self._checkout.warnings(self.ledger, [plan]).values()
                 plan.diagnostics += self._remarks
         except TopoplanError as failure:
             plan = Plan(self.desired.stack, list(failure.diagnostics))

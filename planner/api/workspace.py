@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from topoplan.planner.api.checkout import stale_checkouts
+from topoplan.planner.api.checkout import Checkout
 from topoplan.planner.api.ledgers import open_workspace_ledger
 from topoplan.planner.api.planning import Run, adopting_marked, require_name
 from topoplan.planner.api.plugins import find_driver
@@ -41,7 +41,7 @@ def read_stacks(request: Request) -> tuple[Workspace, list[tuple[Desired, list[D
         stacks.append((desired, found))
         if has_errors(found):
             is_known = desired.stack_is_named and desired.stack not in refused
-            refused[desired.stack if is_known else str(member)] = for_display(found, desired)
+            refused[desired.stack if is_known else str(member)] = for_display(map(_for_all, found), desired)
         elif (first := members.setdefault(desired.stack, member)) is not member:
             message = f"{first} and {member} are both the stack {desired.stack}"
             hint = "list it once, or give each a `stack` of its own, which may come from a variable"
@@ -49,6 +49,13 @@ def read_stacks(request: Request) -> tuple[Workspace, list[tuple[Desired, list[D
     if refused or repeats:
         raise TopoplanError(*naming_stacks(refused), *repeats)
     return workspace, stacks
+
+
+def _for_all(found: Diagnostic) -> Diagnostic:
+    """The usual advice names options that `--all` refuses."""
+    if found.code == "missing-variable" and "--var" in (found.hint or ""):
+        return replace(found, hint="set it in a file of the entry's `var_files`, or give it a default")
+    return found
 
 
 @dataclass(eq=False, repr=False)
@@ -62,6 +69,7 @@ class WorkspaceRun:
     clouds: SharedClouds = field(default_factory=SharedClouds)
     # Of the latest `plan`, by stack: what its cloud showed, and what was found outside the engine.
     _surveys: dict[str, Survey | TopoplanError] = field(default_factory=dict)
+    _checkout: Checkout = field(default_factory=Checkout)
     _remarks: dict[str, list[Diagnostic]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
@@ -99,11 +107,11 @@ class WorkspaceRun:
         """Without `reviews` it never raises. With them it returns those very plans, or raises."""
         try:
             with self.ledger.read() as snapshot:
-                projection, commits = self._projection(snapshot), snapshot.last_commits()
+                projection, self._checkout = self._projection(snapshot), Checkout.of(snapshot, self.directory)
             with self.clouds.reading_once():
                 self._surveys = {name: self._survey(run, projection) for name, run in self.runs.items()}
                 plan = self._plan_in(projection, reviews)
-                self._remarks = self._remarks_on(plan, commits)
+                self._remarks = self._remarks_on(plan)
         except TopoplanError as failure:
             if reviews:
                 raise
@@ -161,7 +169,7 @@ class WorkspaceRun:
         def is_remote(desired: Desired) -> bool:
             return isinstance(seen := self._surveys[desired.stack], Survey) and seen.capabilities.remote
 
-        plan = Turns(projection, plan_one, is_remote).plan(self.listed)
+        plan = Turns(projection, plan_one, is_remote, self._checkout.is_behind).plan(self.listed)
         # A refusal comes first, since it keeps the other stacks from their second turns.
         for name in sorted(reviews or (), key=lambda each: plan.stacks[each].ok):
             try:
@@ -170,8 +178,8 @@ class WorkspaceRun:
                 raise in_stack(self.runs[name].desired, failure) from None
         return plan
 
-    def _remarks_on(self, plan: WorkspacePlan, commits: dict[str, str]) -> dict[str, list[Diagnostic]]:
-        behind = stale_checkouts(self.ledger, commits, plan.stacks.values(), self.directory)
+    def _remarks_on(self, plan: WorkspacePlan) -> dict[str, list[Diagnostic]]:
+        behind = self._checkout.warnings(self.ledger, plan.stacks.values())
         remarks = {name: [each] for name, each in behind.items()}
         earlier: dict[object, list[Step]] = defaultdict(list)  # by cloud
         for own, _, _ in plan.turns:

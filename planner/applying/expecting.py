@@ -41,13 +41,18 @@ def unreviewed(reviewed: Iterable[AnyPlan], plan: AnyPlan) -> list[Diagnostic]:
     causes = (
         f"in stack {each.stack}, {cause}"
         for each in plans_in(plan)
-        for cause in _unshown(shown[each.stack], each)
+        for cause in _unshown([then for name in _names_of(each) for then in shown[name]], each)
     )
     hint = "nothing was changed; have a plan of these files reviewed, if need be in an empty pull request"
     return [
         error("plan-differs", f"no reviewed plan shows this: {cause}", hint)
         for cause in islice(causes, _MOST_CAUSES)
     ]
+
+
+def _names_of(plan: Plan) -> list[str]:
+    """A stack may have been renamed since a plan of it was reviewed."""
+    return [plan.stack, *(plan.outcome.stack.former_names if plan.outcome else ())]
 
 
 def _unshown(reviewed: Sequence[Plan], plan: Plan) -> Iterator[str]:
@@ -64,6 +69,15 @@ def _unshown(reviewed: Sequence[Plan], plan: Plan) -> Iterator[str]:
         yield f"it would be renamed from {plan.renamed_from}"
     if plan.site_change and not any(has_same_site_change(each, plan) for each in reviewed):
         yield "the site would change"
-    # An output may gather what several pull requests add, so its value is not compared.
-    for name in sorted(set(plan.changed_outputs).difference(*(each.changed_outputs for each in reviewed))):
-        yield f"the output {name} would change"
+    yield from (f"the output {name} would change" for name in _unshown_outputs(reviewed, plan))
+
+
+def _unshown_outputs(reviewed: Sequence[Plan], plan: Plan) -> Iterator[str]:
+    """An output may gather what several merges add. Its value is compared unless another has changed it."""
+    for name in plan.changed_outputs:
+        showing = [each for each in reviewed if name in each.changed_outputs]
+        if len(showing) == 1 and showing[0].outputs_before.get(name) == plan.outputs_before.get(name):
+            if showing[0].outputs.get(name) != plan.outputs.get(name):
+                yield name
+        elif not showing:
+            yield name

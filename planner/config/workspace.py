@@ -89,8 +89,10 @@ def read_workspace(location: Path) -> Workspace:
 
 
 def _spelt_out(body: dict[str, Any]) -> dict[str, Any]:
-    """An entry may be only its path, and `var_files` only one pattern."""
+    """An entry may be only its path. As in a stack, a single text is a list of one."""
     body = {key: value for key, value in body.items() if not key.startswith("x-")}
+    if isinstance(body.get("stacks"), str):
+        body["stacks"] = [body["stacks"]]
     if not isinstance(body.get("stacks"), list):
         return body
     entries = [{"path": each} if isinstance(each, str) else each for each in body["stacks"]]

@@ -43,7 +43,10 @@ def locked(ledger: str, holder: str, seconds: float) -> TopoplanError:
 
 
 def denied(ledger: str, cause: str) -> TopoplanError:
-    hint = "`plan` needs permission to read the ledger; `apply` also to write it, and a file's directory"
+    hint = (
+        "`plan` must be able to read the ledger, `--reserve` and `state release` to write its reservations, "
+        "and `apply` to write all of it; for SQLite, its directory too"
+    )
     return TopoplanError(error("ledger-denied", f"the ledger {ledger} refuses access: {cause}", hint))
 
 

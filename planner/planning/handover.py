@@ -82,6 +82,7 @@ class Handovers:
         own = {each.address: each for each in self._resources(desired.stack)}
         if giver not in self._records and giver not in self._listed:
             self._refuse_if_misspelt(giver, moves, own)
+        self._refuse_misspelt_sources(desired, giver, moves, own)
         due: list[tuple[Resource, str, Move]] = []
         applied: set[Move] = set()  # the giver has since used the address for something new
         for resource in self._resources(giver):
@@ -110,6 +111,25 @@ class Handovers:
             if step and step[0] not in own and resource.address not in self._declared(resource.stack):
                 message = f"there is no stack {giver}, and this plan would delete {resource.describe('')}"
                 raise _refusal(step[1], message, f"write `stack: {meant}`")
+
+    def _refuse_misspelt_sources(
+        self, desired: Desired, giver: str, moves: dict[str, Move], own: Container[str]
+    ) -> None:
+        """A move that finds nothing is harmless, unless a resource of a like name would be deleted."""
+        stored = [each.address for each in self._resources(giver)] if giver in self._listed else []
+        followed = {address: follow(address, moves) for address in stored}
+        used = {step[1] for step in followed.values() if step}
+        leaving = [e for e, step in followed.items() if not step and e not in self._declared(giver)]
+        for move in (each for each in moves.values() if each not in used):
+            is_new = move.target in self._declared(desired.stack) and move.target not in own
+            keys = {
+                split_address(e)[1]: e
+                for e in leaving
+                if split_address(e)[0] == split_address(move.source)[0]
+            }
+            if is_new and (meant := nearest(split_address(move.source)[1], keys)):
+                message = f"stack {giver} has no {move.source}, and this plan would delete its {keys[meant]}"
+                raise _refusal(move, message, f"write `from: {keys[meant]}`, or remove the move")
 
     def _transfer(self, desired: Desired, resource: Resource, address: str, move: Move) -> None:
         giver, what = resource.stack, resource.describe("")

@@ -1,5 +1,6 @@
 """What a plan has to do with reservations: the values that it would reserve, and those in its way."""
 
+import shlex
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
@@ -7,7 +8,7 @@ from topoplan.planner.engine.claims.book import Book
 from topoplan.planner.engine.subnets.blocks import BlockIndex
 from topoplan.planner.engine.subnets.uniqueness import subnet_block
 from topoplan.planner.model.claims import Claim
-from topoplan.planner.model.diagnostics import Diagnostic
+from topoplan.planner.model.diagnostics import Diagnostic, has_errors
 from topoplan.planner.model.kinds import claims_only_of
 from topoplan.planner.model.plan import Plan
 from topoplan.planner.model.reservations import Reservation, Reservations, is_reservable
@@ -42,14 +43,17 @@ def meets_reservation(plans: Iterable[Plan], reservations: Reservations) -> bool
 
 
 def with_reservations_named(diagnostics: list[Diagnostic], book: Book) -> Iterator[Diagnostic]:
-    """A shortage may be only of values that nobody has reserved."""
+    """A shortage may be only of values that nobody has reserved. Any reservation in the way can be ended."""
+    known = sorted({each.name for each in book.reservations.items}) if has_errors(diagnostics) else []
     for each in diagnostics:
         spaces = (
             [s for s in book.drawn_on if s.startswith(SHORTAGES[each.code])] if each.code in SHORTAGES else []
         )
         if names := sorted({found.name for space in spaces for found in book.reservations.within(space)}):
-            hint = f"{each.hint}; or end a reservation with `topoplan state release {names[0]}`"
-            each = replace(each, message=f"{each.message}. Values are reserved by {listed(names)}", hint=hint)
+            each = replace(each, message=f"{each.message}. Values are reserved by {listed(names)}")
+        if names := names or [name for name in known if f"the reservation {name} (" in each.message]:
+            release = f"topoplan state release {shlex.quote(names[0])}"
+            each = replace(each, hint=f"{each.hint}; or end a reservation with `{release}`")
         yield each
 
 

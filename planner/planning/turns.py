@@ -22,8 +22,14 @@ _FULLY_EXPLAINED = 20
 
 class Turns:
     def __init__(
-        self, projection: Projection, plan_one: PlanOne, is_remote: Callable[[Desired], bool]
+        self,
+        projection: Projection,
+        plan_one: PlanOne,
+        is_remote: Callable[[Desired], bool],
+        is_behind: Callable[[str], bool] = lambda stack: False,
     ) -> None:
+        """`is_behind` tells whether the files are older than a stack's last apply."""
+        self._is_behind = is_behind
         self._projection, self._plan_one, self._is_remote = projection, plan_one, is_remote
         self._turns: list[Turn] = []
         self._refusals = 0
@@ -100,6 +106,8 @@ class Turns:
                 )
                 destroy = f"topoplan destroy --stack {shlex.quote(name)}"
                 hint = f"list it again, give its successor `renamed_from`, or run `{destroy}`"
+                if self._is_behind(name):
+                    hint = "merge the main branch first: this checkout lacks the commit last applied to it"
                 found.append(warning("stack-unlisted", message, hint))
         return found
 

@@ -42,3 +42,18 @@ def test_a_deletion_is_quiet_once_main_is_merged_and_outside_git(behind):
     assert behind.said("warning", "plan", "--all") == ""
     (behind.root / ".git").rename(behind.root / "no-git")
     assert behind.said("warning", "plan", "--all") == ""
+
+
+def test_a_branch_that_lacks_a_whole_stack_is_not_told_to_destroy_it(behind):
+    behind.has(platform=PLATFORM, lab=ports("probe"))
+    (found,) = behind.json("plan", "--all")["diagnostics"]
+    assert (found["code"], found["hint"].split(":")[0]) == ("stack-unlisted", "merge the main branch first")
+
+
+def test_an_output_that_main_added_counts_too(behind):
+    git(behind.root, "switch", "--quiet", "main")
+    behind.write("lab", ports("probe") + "outputs: {url: here}")
+    commit(behind.root)
+    behind.apply_all()
+    git(behind.root, "switch", "--quiet", "topic")
+    assert behind.said("warning", "plan", "lab").endswith("would remove the output url")

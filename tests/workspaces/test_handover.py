@@ -133,3 +133,25 @@ def test_a_misspelt_giver_is_refused_before_the_real_one_deletes_the_resource(re
     repo.has(platform=PLATFORM, shop=ports("web")).apply_all()
     repo.has(platform=PLATFORM, shop="", lab=moves("shpo", "port.web") + ports("web"))
     assert "move-conflict" in repo.said("error", "plan", "--all")
+
+
+def test_a_misspelt_source_is_refused_before_the_giver_deletes_the_resource(repo):
+    repo.has(platform=PLATFORM, shop=ports("web")).apply_all()
+    repo.has(
+        platform=PLATFORM,
+        shop="",
+        lab="moves: [{stack: shop, from: port.wbe, to: port.web}]\n" + ports("web"),
+    )
+    assert repo.said("error", "plan", "--all").endswith("would delete its port.web")
+
+
+def test_a_review_holds_through_the_renaming_of_its_stack(repo):
+    repo.has(platform=PLATFORM, shop=ports("web")).apply_all()
+    repo.has(platform=PLATFORM, shop=ports("web", "db")).run(
+        "plan", "--all", "--reserve", "pr-1", "--out", "1.plan"
+    )
+    repo.has(platform=PLATFORM, store="renamed_from: shop\n" + ports("web")).apply_all()
+    repo.has(platform=PLATFORM, store="renamed_from: shop\n" + ports("web", "db")).apply_all(
+        "--reviewed", "1.plan"
+    )
+    assert repo.addresses("store")["port.db"] == ["172.16.0.4"]

@@ -178,3 +178,10 @@ def test_there_is_one_comment_and_text_stays_text(repo):
     assert "| `shop` | `port.web` | `172.16.0.3` | `subnet.backbone` |" in comment
     assert "idle" not in comment
     assert repo.run("plan", "--all", "--detailed-exitcode", status=2).stdout.endswith("in 2 of 3 stacks.\n")
+
+
+def test_an_output_must_have_its_reviewed_value(repo):
+    repo.has(platform=PLATFORM, shop="outputs: {url: old}").apply_all()
+    repo.has(platform=PLATFORM, shop="outputs: {url: reviewed}").run("plan", "--all", "--out", "1.plan")
+    repo.write("shop", "outputs: {url: other}")
+    assert "the output url" in repo.said("error", "apply", "--all", "--auto-approve", "--reviewed", "1.plan")

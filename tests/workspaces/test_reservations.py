@@ -136,3 +136,11 @@ def test_releasing_what_is_not_there_is_harmless_but_needs_a_ledger(repo):
     assert "ledger-missing" in repo.refusal("state", "release", "pr-1")
     repo.apply("platform", PLATFORM)
     assert repo.run("state", "release", "pr-1").stdout == "Nothing is reserved as pr-1.\n"
+
+
+def test_a_gateway_may_not_move_onto_a_reserved_address(shop):
+    reserve(shop, "pr-1", ports("web"))
+    moved = shop.write("platform", PLATFORM.replace("172.16.0.0/24", "172.16.0.0/24, gateway_ip: 172.16.0.3"))
+    (found,) = shop.run("plan", moved, "--format", "json", status=1).json["diagnostics"]
+    assert found["message"] == "172.16.0.3 is held by the reservation pr-1 (for port.web of stack shop)"
+    assert found["hint"].endswith("`topoplan state release pr-1`")

@@ -48,6 +48,8 @@ def test_an_inner_pool_gets_its_reserved_block(book):
     assert (cidr_in(first), cidr_in(second)) == ("10.0.0.0/24", "10.0.16.0/24")
     pinned = INNER.replace("prefixlen: 20", "prefixes: [10.0.16.0/20]")
     assert "the reservation b" in book.said("error", "plan", book.write("c", pinned))
+    (found,) = book.json("who", "10.0.20.0/24")["matches"]
+    assert (found["holder"], found["reservation"]) == ("subnet_pool.inner", "b")
     book.run("state", "release", "a")
     assert book.json("apply", "b", "--auto-approve")["changes"] == second["changes"]
 

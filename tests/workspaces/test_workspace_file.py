@@ -9,6 +9,7 @@ from tests.workspaces.repository import BACKBONE, PLATFORM, TEAM, ports
     ("text", "code", "words", "line"),
     [
         ("", "workspace-invalid", "one YAML document", None),
+        ('stacks: platform\nversion: "1.2"', "unknown-key", "version", 2),
         ("stacks:\n  - pth: platform", "unknown-key", "pth", 2),
         ("stacks:\n  - platform\n  - path: teams/*", "workspace-no-match", "teams/*", 3),
         ("stacks:\n  - path: platform\n    var_files: x/*.vars.yaml", "workspace-no-match", "no file", 3),
@@ -27,9 +28,7 @@ def test_a_fault_in_the_file_is_told_with_its_line(repo, text, code, words, line
     ), document
 
 
-@pytest.mark.parametrize(
-    "text", ["stacks: []", "stacks: platform", "[a]", "stacks: [[a]]", "stacks: [{}]", "a: [", "name: x"]
-)
+@pytest.mark.parametrize("text", ["stacks: []", "[a]", "stacks: [[a]]", "stacks: [{}]", "a: [", "name: x"])
 def test_a_misshapen_file_is_refused(repo, text):
     (repo.root / "workspace.yaml").write_text(text)
     assert repo.said("error", "validate", "--all")
@@ -89,3 +88,10 @@ def test_validate_refuses_what_no_earlier_stack_has_unless_it_may_lie_outside(re
     assert "existing-not-found" in repo.said("error", "validate", "--all")
     repo.has(platform=PLATFORM, shop="networks: {wan: {existing: true, stack: carrier}}")
     assert repo.json("validate", "--all")["unchecked"] == ["network.wan of stack shop"]
+
+
+def test_a_stack_that_is_planned_alone_is_told_of_the_workspaces_ledger(cli, repo):
+    repo.has(platform=PLATFORM)
+    assert cli("apply", "--all", "--auto-approve", cwd=repo.root).exit_code == 0
+    assert "give --state .topoplan/state.db" in cli("plan", "platform", cwd=repo.root).stderr
+    assert cli("plan", "platform", "--state", ".topoplan/state.db", cwd=repo.root).stderr == ""

@@ -124,7 +124,7 @@ def _unknown_keys(value: Schema, allowed: Schema, trail: Trail, document: Docume
         if document.report.is_full:
             document.report.errors += 1
             continue
-        if since := _added_in((*trail, key)):
+        if (since := _added_in((*trail, key))) and since != FIRST:  # a workspace has no versions
             yield needs_version((*trail, key), since)
             continue
         meant = key_meant(key, allowed)

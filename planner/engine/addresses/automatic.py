@@ -6,7 +6,7 @@ from typing import cast
 
 from topoplan.planner.engine.addresses.dhcp import spare_for_dhcp
 from topoplan.planner.engine.addresses.held import Needs
-from topoplan.planner.engine.addresses.macs import eui64_address, mac_candidates
+from topoplan.planner.engine.addresses.macs import MADE_UP_MACS, eui64_address, mac_candidates
 from topoplan.planner.engine.addresses.requests import Request
 from topoplan.planner.engine.addresses.service_types import ROUTER_INTERFACES, describe_owner
 from topoplan.planner.engine.addresses.subnet_index import Candidates, IndexedSubnet
@@ -56,6 +56,9 @@ class Chooser:
         book, space = self._draft.book, request.subnet_index.mac_space
         others = [each.mac for each in request.siblings] if request.siblings else ()
         numbers = mac_candidates(asker)
+        # The hash gives another MAC once the stack is renamed.
+        if book.reservations and (reserved := book.reserved_for(request.wanted, space, MADE_UP_MACS)):
+            numbers = chain([reserved], numbers)
         for number in chain([mac_number(request.former_mac)], numbers) if request.former_mac else numbers:
             if (mac := mac_text(number)) not in others and not book.take(
                 (space, number, number), request.wanted

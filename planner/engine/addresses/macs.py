@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator
 
+from topoplan.planner.engine.intervals import Intervals
 from topoplan.planner.engine.ipam import Asker
 from topoplan.planner.model.ip import Block
 
 _PREFIX = 0xFA163E << 24
 _HOSTS = 1 << 24
+MADE_UP_MACS = Intervals([(_PREFIX, _PREFIX + _HOSTS - 1)])
 
 
 def mac_candidates(asker: Asker) -> Iterator[int]:

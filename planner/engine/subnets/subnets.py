@@ -1,11 +1,17 @@
 """Subnets: their block, then the gateway and the pools that follow from it (SUB-5, SUB-6)."""
 
+from collections.abc import Iterator
+
 from topoplan.planner.engine.access import admin_only, owns_or_is_admin
 from topoplan.planner.engine.addresses.service_types import service_type_problems
 from topoplan.planner.engine.draft import Draft, Wanted
 from topoplan.planner.engine.subnets.carving import BlockRequest, Carver, request_block
 from topoplan.planner.engine.subnets.rules import block_problems, mtu_problems, option_problems
-from topoplan.planner.model.ip import BITS, Block, ip_order, ip_text, ip_version
+from topoplan.planner.model.address import split_address
+from topoplan.planner.model.claims import address_space
+from topoplan.planner.model.diagnostics import Diagnostic, error
+from topoplan.planner.model.ip import BITS, Block, ip_number, ip_order, ip_text, ip_version
+from topoplan.planner.model.kinds.router import ROUTER
 from topoplan.planner.model.kinds.subnet import Subnet, default_pools
 
 
@@ -32,6 +38,7 @@ def _complete(draft: Draft, request: BlockRequest) -> None:
                 block, values["gateway_ip"], wanted.spec.get("reserve")
             )
         draft.report(wanted, *block_problems(wanted, values, block, _was_carved(request)))
+        draft.report(wanted, *_reserved_gateway(draft, wanted, values))
     elif request.pool:
         values["prefixlen"] = values["prefixlen"] or request.pool.values["default_prefixlen"]
     elif values["cidr"]:
@@ -49,6 +56,18 @@ def _complete(draft: Draft, request: BlockRequest) -> None:
     values["router"] = None  # routers are resolved later
     values["dhcp_addresses"] = wanted.held["dhcp_addresses"] if wanted.held else []
     draft.settle(wanted, values)
+
+
+def _reserved_gateway(draft: Draft, wanted: Wanted[Subnet], values: Subnet) -> Iterator[Diagnostic]:
+    """A gateway is no claim, so the book does not see it take a reserved address. A router may have it."""
+    gateway = values["gateway_ip"]
+    if gateway and wanted.before and wanted.changes(values, "gateway_ip"):
+        found = draft.book.reserver(
+            (address_space(wanted.id), ip_number(gateway), ip_number(gateway)), wanted
+        )
+        if found and split_address(found.address)[0] != ROUTER.name:
+            message = f"{gateway} is held by {found.describe(draft.stack)}"
+            yield error("value-taken", message, "name another gateway", path=("gateway_ip",))
 
 
 def finish_subnet(draft: Draft, wanted: Wanted[Subnet], values: Subnet) -> None:
