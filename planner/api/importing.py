@@ -85,7 +85,9 @@ class _Cloud:
             adoption.address(each): [
                 name
                 for name in found.unmanaged_settings(each)
-                if name not in selection.ignored.get(each.id, ())
+                if not (
+                    "user_data" in name and each.id in selection.places
+                )  # the state says whether it has any
             ]
             for each in selection.adopted
         }

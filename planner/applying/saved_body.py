@@ -73,6 +73,7 @@ _BODY = with_extras(
     {
         "outputs": record(before=NOTES, after=NOTES, unknown=list_of(TEXT)),
         "used_while_cut": list_of(TEXT),
+        "dependent_data": mapping_of(TEXT),
         "renamed_from": NAME,
     },
 )
@@ -84,6 +85,7 @@ def body_of(plan: Plan, location: str) -> Values:
     outputs = {"before": plan.outputs_before, "after": plan.outputs, "unknown": plan.unknown_outputs}
     later: Values = {"outputs": outputs} if plan.outputs or plan.outputs_before else {}
     later |= {"used_while_cut": plan.used_while_cut} if plan.used_while_cut else {}
+    later |= {"dependent_data": plan.dependent_data} if plan.dependent_data else {}
     later |= {"renamed_from": plan.renamed_from} if plan.renamed_from else {}
     return later | {
         "ledger": {"identity": basis.ledger, "location": location},
@@ -146,7 +148,8 @@ def parse_body(document: Any) -> tuple[Review, str, Options]:
     )
     if sites := body["site_change"]:
         plan.site_change = (sites["before"], sites["after"])
-    plan.disruptions = find_disruptions(plan.changes, plan.steps, body.get("used_while_cut", ()))
+    plan.used_while_cut, plan.dependent_data = body.get("used_while_cut", []), body.get("dependent_data", {})
+    plan.disruptions = find_disruptions(plan)
     if outputs := body.get("outputs"):
         plan.outputs_before, plan.outputs = outputs["before"] or {}, outputs["after"] or {}
         plan.unknown_outputs = tuple(outputs["unknown"])

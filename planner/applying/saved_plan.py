@@ -121,6 +121,7 @@ def _needs_later_release(plan: Plan) -> bool:
     if (
         plan.outputs_before
         or plan.used_while_cut
+        or plan.dependent_data
         or any(site and site.has_later_settings for site in (desired.site, *(plan.site_change or ())))
     ):
         return True

@@ -127,6 +127,9 @@ def departures(reviewed: Plan, plan: Plan, may_be_chosen: bool = False) -> Itera
             yield from change_departures(then, change, may_be_chosen)
     for change in now.values():
         yield f"it would now also {change.action} {change.address}"
+    for address, data in plan.dependent_data.items():
+        if reviewed.dependent_data.get(address) != data:
+            yield f"the cloud would now delete {data} along with {address}"
     if not has_same_site_change(reviewed, plan):
         yield "the change to the site differs"
     # One that neither plan changes may have been changed by an apply in between.

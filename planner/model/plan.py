@@ -205,7 +205,9 @@ class Plan:
     changes: list[Change] = field(default_factory=list)  # in the order that they run
     steps: list[Step] = field(default_factory=list)
     disruptions: list[Disruption] = field(default_factory=list)
-    used_while_cut: list[str] = field(default_factory=list)  # all that a saved plan needs to list them again
+    # All that a saved plan needs to list the disruptions again.
+    used_while_cut: list[str] = field(default_factory=list)
+    dependent_data: dict[str, str] = field(default_factory=dict)  # by the address whose deletion takes it
     drift: list[Drift] = field(default_factory=list)
     project: str = "default"  # of whatever names no other
     site_change: tuple[Site | None, Site | None] | None = None

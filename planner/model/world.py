@@ -166,5 +166,8 @@ class Survey:
     default_ranges: list[Resource] | None = None  # discovered ones replace the site's
     dhcp: dict[str, list[str]] = field(default_factory=dict)  # addresses seen, by subnet id
     broken: dict[str, str] = field(default_factory=dict)  # why each of these ids must be replaced
+    idle: set[str] = field(default_factory=set)  # ids of what is sound, but is stopped or paused
+    # By id: data that no stack declares, and that the cloud deletes along with it.
+    dependent_data: dict[str, str] = field(default_factory=dict)
     memory: Values | None = None  # becomes `StackRecord.memory`
     diagnostics: list[Diagnostic] = field(default_factory=list)

@@ -8,20 +8,25 @@ from topoplan.planner.model.disruptions import EFFECTS, Disruption
 from topoplan.planner.model.kinds import BUILT_IN, KINDS, references
 from topoplan.planner.model.plan import Change, Plan, Step
 from topoplan.planner.model.resources import Resource
+from topoplan.planner.model.world import Survey
 
 
-def find_disruptions(changes: list[Change], steps: list[Step], in_use: Collection[str]) -> list[Disruption]:
-    """The gravest first. `in_use` is as `used_while_cut` gives it."""
+def find_disruptions(plan: Plan) -> list[Disruption]:
+    """The gravest first."""
+    in_use = set(plan.used_while_cut)
     detached: dict[str, dict[str, None]] = defaultdict(dict)
-    for step in steps:
+    for step in plan.steps:
         if step.op == "detach" and step.target and not step.target.startswith(_MEMBERSHIPS):
             detached[step.address][step.target] = None
     found = []
-    for change in changes:
+    for change in plan.changes:
         kind = KINDS[change.kind]
         if (change.old or kind.disturbs_when_new) and change.action not in ("forget", "move"):
             is_idle = kind.idle_unless_used and change.address not in in_use
             effects = kind.disruptions(change, detached.get(change.address, ()))
+            if data := plan.dependent_data.get(change.address):
+                own = [detail for effect, detail in effects if effect == "data-lost"]
+                effects = [("data-lost", "; ".join([*own, f"the cloud deletes {data} along with it"]))]
             found += [
                 Disruption(change.address, effect, detail)
                 for effect, detail in effects
@@ -31,6 +36,13 @@ def find_disruptions(changes: list[Change], steps: list[Step], in_use: Collectio
 
 
 _MEMBERSHIPS = tuple(f"{kind.name}." for kind in BUILT_IN.values())  # leaving a security group cuts no link
+
+
+def dependent_data(changes: list[Change], survey: Survey) -> dict[str, str]:
+    going = (
+        (each for each in changes if each.action in ("delete", "replace")) if survey.dependent_data else ()
+    )
+    return {e.address: data for e in going if e.old and (data := survey.dependent_data.get(e.old.id))}
 
 
 def used_while_cut(changes: list[Change], steps: list[Step], before: Iterable[Resource]) -> list[str]:

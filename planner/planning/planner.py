@@ -19,7 +19,13 @@ from topoplan.planner.planning import safeguards
 from topoplan.planner.planning.attempt import Attempt, PlanInputs
 from topoplan.planner.planning.awaiting import Filler, waits_for_values
 from topoplan.planner.planning.cloud_text import text_problems
-from topoplan.planner.planning.disruptions import find_disruptions, forbidden, protected, used_while_cut
+from topoplan.planner.planning.disruptions import (
+    dependent_data,
+    find_disruptions,
+    forbidden,
+    protected,
+    used_while_cut,
+)
 from topoplan.planner.planning.handover import handover_problems, show_handover
 from topoplan.planner.planning.headroom import measure, outside_shrunk_defaults
 from topoplan.planner.planning.matching import PassOptions
@@ -210,7 +216,8 @@ def _finish(plan: Plan, attempt: Attempt, options: Options, site: Site | None) -
     if changes:
         stages = Stages(attempt.edits, draft.rebuilt, draft.capabilities.remote, _labeller(attempt))
         rolls = draft.capabilities.remote or not is_before_1_2(attempt.inputs.desired.version)
-        rollout = Rollout(attempt.edits if rolls else [], attempt.wanted, prior.survey.broken)
+        down = prior.survey.broken.keys() | prior.survey.idle
+        rollout = Rollout(attempt.edits if rolls else [], attempt.wanted, down)
         reads = [*waits_for_values(stages.steps, attempt.late.waits)]
         ordered, steps = put_in_order(attempt.edits, stages, reads, rollout)
         plan.diagnostics += rollout.diagnostics
@@ -220,7 +227,8 @@ def _finish(plan: Plan, attempt: Attempt, options: Options, site: Site | None) -
         plan.diagnostics += [*warnings, *subnet_warnings(draft, world.other_stacks, changes)]
         plan.changes, plan.steps = ordered, steps
         plan.used_while_cut = used_while_cut(ordered, steps, prior.actual.values())
-        plan.disruptions = find_disruptions(ordered, steps, plan.used_while_cut)
+        plan.dependent_data = dependent_data(ordered, prior.survey)
+        plan.disruptions = find_disruptions(plan)
         plan.diagnostics += forbidden(plan, options.forbid)
         plan.diagnostics += () if is_before_1_2(attempt.inputs.desired.version) else protected(plan)
         plan.basis.relied_on = relied_on(draft, attempt.standing, changes, rehearsal.referred_to)

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from itertools import pairwise
+from itertools import pairwise, product
 
 from topoplan.planner.engine.draft import Wanted
 from topoplan.planner.model.address import natural, split_index
@@ -21,14 +21,15 @@ class _Instance:
     address: str
     block: str
     batch: int
-    is_down: bool  # already: it is new, gone or broken
+    is_down: bool  # already: it is new, gone, broken or stopped
     # The steps that take it down, and those after which it serves again. Some are of what leads to it.
     first: list[Step] = field(default_factory=list)
     last: list[Step] = field(default_factory=list)
 
 
 class Rollout:
-    def __init__(self, edits: list[Edit], wanted: Iterable[Wanted], broken: Collection[str]) -> None:
+    def __init__(self, edits: list[Edit], wanted: Iterable[Wanted], down: Collection[str]) -> None:
+        """`down` has the ids of those that are broken or stopped."""
         self.diagnostics: list[Diagnostic] = []
         self._edits = edits
         blocks: dict[str, list[tuple[Edit, bool]]] = defaultdict(list)
@@ -37,7 +38,7 @@ class Rollout:
             if not (new and new.key.endswith("]") and (goes_down := KINDS[new.kind].goes_down)):
                 continue
             if not old or edit.change.action == "replace" or goes_down(old.values, new.values, edit.detached):
-                blocks[split_index(edit.change.address)[0]].append((edit, not old or old.id in broken))
+                blocks[split_index(edit.change.address)[0]].append((edit, not old or old.id in down))
         rolling = {
             edit.change.address: (block, is_down)
             for block, group in blocks.items()
@@ -76,11 +77,13 @@ class Rollout:
             for each in following
             for down in each.first
         ]
+        # What comes back beside a rollout, such as a bastion's floating IP, must not wait for all the turns.
+        second_turns = [
+            down for block in turns.values() for turn in block[1:2] for e in turn for down in e.first
+        ]
+        found += product(self._unrelated_attachments(steps, earlier, seen), second_turns)
         # Such a step could take an address that an instance has let go of, and is about to take again.
-        drawing = (
-            s for s in steps if s.end and KINDS[s.end.kind].draws_addresses and s.op in ("create", "update")
-        )
-        for step in (each for each in drawing if id(each) not in seen):
+        for step in (each for each in steps if _draws_addresses(each) and id(each) not in seen):
             found += [(up, step) for block in turns.values() for up in _ends(block[-1])]
         return found
 
@@ -102,6 +105,23 @@ class Rollout:
                 if served := self._instances.get(target):
                     served.first += own[new.id][:1] if target in had else ()
                     served.last.append(own[new.id][-1])
+
+    def _unrelated_attachments(
+        self, steps: list[Step], earlier: Mapping[int, list[Step]], seen: Collection[int]
+    ) -> list[Step]:
+        """Those that wait for no turn, not even through other steps."""
+        in_turns = {id(step) for each in self._instances.values() for step in (*each.first, *each.last)}
+        followers = defaultdict(list)
+        for step in steps:
+            for other in earlier.get(id(step), ()):
+                followers[id(other)].append(step)
+        late = [s for s in steps if id(s) in in_turns or (_draws_addresses(s) and id(s) not in seen)]
+        waiting = set()
+        while late:
+            if (key := id(late.pop())) not in waiting:
+                waiting.add(key)
+                late += followers[key]
+        return [step for step in steps if step.op == "attach" and id(step) not in waiting]
 
     def _groups(
         self, earlier: Mapping[int, list[Step]], readers: Collection[str], seen: set[int]
@@ -141,6 +161,10 @@ class Rollout:
             )
             hint = "to keep some of them running, build their successors under another key first"
             self.diagnostics.append(warning("down-together", message, hint, address=min(going, key=natural)))
+
+
+def _draws_addresses(step: Step) -> bool:
+    return bool(step.end and KINDS[step.end.kind].draws_addresses and step.op in ("create", "update"))
 
 
 def _ends(instances: list[_Instance]) -> list[Step]:

@@ -9,7 +9,7 @@ from topoplan.planner.config.tfstate import Instance
 REMOVED_FILE = "removed.tf"
 _IGNORES_USER_DATA = re.compile(r"^( +)(?=ignore_changes: \[[a-z_, ]*user_data[a-z_, ]*\]$)", re.MULTILINE)
 _USER_DATA = (
-    "Terraform keeps only a hash of user_data. Write it here, for the day that the server is replaced."
+    "Terraform keeps only a hash of user_data. Add it for a future replacement, and keep the next line."
 )
 _REMOVED = """\
 removed {{

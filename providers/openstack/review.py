@@ -126,8 +126,8 @@ class Review:
             if lost:
                 message = f"{cause} loses what topoplan does not manage: {listed(lost, 12)}"
                 hint = "note it down and set it again after the apply, or undo the edit"
-                if change.action == "delete":
-                    hint = "to keep a volume, detach it before the apply"
+                if change.action == "delete" or change.address in self._plan.dependent_data:
+                    hint = "to keep a volume, detach it before the apply, or declare it with `adopt`"
                 yield warning("not-carried-over", message, hint, address=change.address)
 
     def _is_first(self, question: str) -> bool:

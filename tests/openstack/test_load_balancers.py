@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.openstack.driving import actions, codes
+from tests.openstack.driving import actions, codes, messages
 from tests.openstack.lab import addresses
 from tests.openstack.stacks import SERVER, lan
 from tests.openstack.test_importing import adopt_all
@@ -133,3 +133,20 @@ def test_members_and_pairs_that_the_cloud_chooses_are_filled_in(stack, admin, al
     assert members == ["10.0.0.5", *addresses(alice.port_of("far"))]
     (pair,) = alice.port_of("near")["allowed_address_pairs"]
     assert pair["ip_address"] == alice.all("floating_ip")[0]["floating_ip_address"]
+
+
+def test_weights_outlive_a_new_member_port_and_a_new_listener_is_warned_of(stack, alice, short_pauses):
+    web = {"port": 80, "members": ["10.0.0.9"]}
+    stack.write(balanced(listeners={"web": web})).apply()
+    (pool,), (listener,) = alice.octavia("pools"), alice.octavia("listeners")
+    members = f"pools/{pool['id']}/members"
+    alice.change_balancer("PUT", f"{members}/{pool['members'][0]['id']}", {"member": {"weight": 0}})
+    alice.change_balancer("PUT", f"listeners/{listener['id']}", {"listener": {"connection_limit": 9}})
+
+    plan = stack.converge(balanced(listeners={"web": web | {"member_port": 8080}}))
+    (member,) = alice.call("GET", members, service="balancer")["members"]
+    assert (member["protocol_port"], member["weight"], messages(plan, "not-carried-over")) == (8080, 0, [])
+    (said,) = messages(
+        stack.write(balanced(listeners={"web": web | {"port": 81}})).plan(), "not-carried-over"
+    )
+    assert said.endswith("the connection_limit of its listener web and the weights of its listener web")

@@ -4,6 +4,7 @@ import pytest
 
 from tests.openstack import lab
 from tests.openstack.driving import actions, codes, messages
+from tests.openstack.lab import wait_until
 from tests.openstack.proxy import SERVER_ERROR
 from tests.openstack.stacks import SERVER, public_key, routed
 
@@ -125,3 +126,12 @@ def test_more_anti_affine_servers_than_hosts_are_refused_where_the_login_can_kno
     assert stack_of("admin", "ops").write(spread(max_server_per_host=2)).plan()["diagnostics"] == []
     plan = stack_of("alice").write(spread()).plan()
     assert (plan["ok"], "only an admin can see" in messages(plan, "too-few-hosts")[0]) == (True, True)
+
+
+def test_a_rollout_begins_with_an_instance_that_somebody_stopped(stack, alice):
+    fleet = {"servers": {"web": SERVER | {"count": 3, "networks": "none"}}, "version": "1.2"}
+    stack.write(fleet).apply()
+    alice.call("POST", f"servers/{alice.one('server', 'web-3')['id']}/action", {"os-stop": None}, "compute")
+    wait_until(lambda: alice.one("server", "web-3")["status"] == "SHUTOFF")
+    steps = stack.plan("--replace", "server.web")["steps"]
+    assert [each["address"][-2] for each in steps if each["op"] == "delete"] == ["3", "1", "2"]

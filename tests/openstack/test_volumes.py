@@ -159,3 +159,19 @@ def test_a_cloud_without_cinder_says_so(stack, proxy, clouds):
         refusal["message"]
         == "the cloud lists no endpoint for Cinder in region RegionOne, which is needed for volumes"
     )
+
+
+def test_an_undeclared_volume_that_nova_would_delete_is_data_lost(stack, alice, tmp_path):
+    pet = {"image": None, "boot_volume": "root", "flavor": "m1.diskless"}
+    stack.write(stack_with({"root": {"size": 1, "image": "cirros"}}, pet=pet)).apply()
+    stack.plan("--replace", "server.pet", "--out", tmp_path / "before.plan")
+    theirs = alice.create("volume", name="theirs", size=1)
+    alice.attach("pet", theirs, delete_on_termination=True)
+
+    plan = stack.plan("--replace", "server.pet", "--out", tmp_path / "after.plan")
+    detail = f"the cloud deletes the undeclared volume {theirs['id']} along with it"
+    assert plan["disruptions"] == [{"address": "server.pet", "effect": "data-lost", "detail": detail}]
+    for saved, code in (("before.plan", "plan-stale"), ("after.plan", "forbidden")):
+        result = stack.cli("apply", "--plan", tmp_path / saved, "--forbid", "data-lost", "--format", "json")
+        assert codes(result.json) == [code]
+    assert theirs["id"] in alice.volumes_of("pet")

@@ -156,10 +156,11 @@ class Takeover:
     def _of_left_out(self) -> Iterator[Diagnostic]:
         alike = defaultdict(list)
         for instance, reason in self.left.items():
-            alike[reason].append(instance.address)
-        for reason, addresses in alike.items():
+            alike[reason, instance.is_data].append(instance.address)
+        for (reason, is_data), addresses in alike.items():
             message = f"left out {listed(addresses, len(addresses))}: {reason}"
-            yield warning("not-imported", message, "what is left out stays with Terraform")
+            hint = "a data source owns nothing, so nothing is lost" if is_data else "it stays with Terraform"
+            yield warning("not-imported", message, hint)
 
     def _of_private_keys(self) -> Iterator[Diagnostic]:
         for instance in self.taken:

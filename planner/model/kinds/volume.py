@@ -9,6 +9,7 @@ from topoplan.planner.model.diagnostics import Diagnostic, error
 from topoplan.planner.model.disruptions import Effects
 from topoplan.planner.model.kind import Drawing, Kind
 from topoplan.planner.model.resources import Resource
+from topoplan.planner.model.secret_metadata import without_secrets
 from topoplan.planner.model.value_types import integer
 
 if TYPE_CHECKING:
@@ -62,4 +63,5 @@ VOLUME = Kind(
     columns=("size", "volume_type"),
     drawing=Drawing("rounded", details=_details),
     disruptions=_disruptions,
+    imported=without_secrets,
 )

@@ -22,7 +22,7 @@ def disruptions_of(change: "Change", detached: Collection[str]) -> Effects:
         if not declared_boot_volume(old):
             yield "data-lost", f"the server is {fate}, and its own disk with it"
         elif change.new:
-            yield "restart", "it is replaced; the volume that it boots from outlives it"
+            yield "restart", "it is replaced, but has no disk of its own to lose"
         return
     new: Server = change.new.values
     if is_rebuilt(old, new):

@@ -1,7 +1,5 @@
 """What `import` writes of a server."""
 
-import re
-
 from topoplan.planner.model.address_pairs import written_pairs
 from topoplan.planner.model.diagnostics import warning
 from topoplan.planner.model.interfaces import (
@@ -13,11 +11,7 @@ from topoplan.planner.model.kind import Importer
 from topoplan.planner.model.kinds.server.values import Server, declared_boot_volume, own_boot_volume
 from topoplan.planner.model.kinds.subnet import can_be_named
 from topoplan.planner.model.resources import AUTOMATIC, Resource, Values
-from topoplan.planner.model.wording import listed
-
-_SECRET = re.compile(
-    r"(?<![a-z])pass(?![a-z])|adminpass|passw|passphrase|secret|token|private.?key", re.IGNORECASE
-)
+from topoplan.planner.model.secret_metadata import without_secrets
 
 
 def imported(server: Resource[Server], importer: Importer) -> Values:
@@ -33,27 +27,12 @@ def imported(server: Resource[Server], importer: Importer) -> Values:
     else:
         networks = [_imported_interface(each, importer) for each in interfaces] or "none"
     own_volume = {name: value for name, value in (own_boot_volume(values) or {}).items() if value}
-    return _without_secrets(server, importer) | {
+    return without_secrets(server, importer) | {
         "image": None if boots_from else values["image"] or "unknown",
         "networks": networks,
         "key_name": importer.key(values["key_pair"]) or values["key_name"],
         "boot_volume": importer.key(boots_from) or own_volume or None,
     }
-
-
-def _without_secrets(server: Resource[Server], importer: Importer) -> Values:
-    """The file is meant for git. Windows images, for one, take their password from the metadata."""
-    metadata = server.values["metadata"]
-    secret = sorted(key for key, text in metadata.items() if _SECRET.search(key) or "PRIVATE KEY" in text)
-    if not secret:
-        return {}
-    message = f"the file lacks what looks like a secret in its metadata: {listed(secret)}"
-    hint = (
-        "the server keeps it; to manage the metadata again, pass it as a variable and drop `ignore_changes`"
-    )
-    importer.report(server, warning("not-in-file", message, hint))
-    kept = {key: text for key, text in metadata.items() if key not in secret}
-    return {"metadata": kept or None, "ignore_changes": ["metadata"]}
 
 
 def _imported_interface(interface: Interface, importer: Importer) -> Values | str | None:

@@ -7,7 +7,7 @@ from typing import Any
 from topoplan.planner.model.diagnostics import Diagnostic, TopoplanError, error
 from topoplan.planner.model.kinds.load_balancer import LOAD_BALANCER, LoadBalancer
 from topoplan.planner.model.listeners import OVN, listener_problems
-from topoplan.planner.model.plan import Step
+from topoplan.planner.model.plan import Change, Step
 from topoplan.planner.model.resources import UNMANAGED, Resource, unmanaged_id
 from topoplan.planner.model.world import Survey, Synonyms
 from topoplan.providers.openstack.addresses import canonical_address, nameable
@@ -140,6 +140,11 @@ class LoadBalancers(Mapper[LoadBalancer]):
             if thing.get(name)
         )
         yield from listeners.unmanaged_settings(thing)
+
+    def losses(self, context: PlanContext, change: Change, thing: Json) -> list[str]:
+        return (
+            list(listeners.lost_settings(thing, change.new.values)) if LOAD_BALANCER.owns(change.new) else []
+        )
 
     def look_ups(self, values: LoadBalancer, is_built: bool) -> Mapping[str, Callable[[str], object]]:
         service = self.cloud.octavia

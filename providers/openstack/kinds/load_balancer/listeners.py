@@ -16,7 +16,19 @@ from topoplan.providers.openstack.services.octavia import Octavia
 from topoplan.providers.openstack.view import CloudView
 
 _AT_ONCE = 4
-_UNMANAGED = {"listener": ("l7policies", "insert_headers"), "pool": ("session_persistence", "tls_enabled")}
+# Each with Octavia's default.
+_UNMANAGED: dict[str, Json] = {
+    "listener": {
+        "l7policies": None,
+        "insert_headers": None,
+        "connection_limit": -1,
+        "timeout_client_data": 50_000,
+        "timeout_member_data": 50_000,
+        "timeout_member_connect": 5_000,
+    },
+    "pool": {"session_persistence": None, "tls_enabled": None},
+    "monitor": {"expected_codes": "200", "http_method": "GET"},
+}
 
 
 class Parts(NamedTuple):
@@ -117,10 +129,27 @@ def unmanaged_settings(balancer: Json) -> Iterator[str]:
         if not parts.is_writable:
             yield f"its listener {name}"
             continue
-        things = {"listener": parts.listener, "pool": parts.pool or {}}
-        found = [field for part, fields in _UNMANAGED.items() for field in fields if things[part].get(field)]
-        found += ["weights"] * any(each["weight"] != 1 or each.get("backup") for each in parts.members)
-        yield from (f"the {setting} of its listener {name}" for setting in found)
+        yield from _unmanaged_in(name, parts)
+
+
+def _unmanaged_in(name: str, parts: Parts) -> Iterator[str]:
+    things = {"listener": parts.listener, "pool": parts.pool or {}, "monitor": parts.monitor or {}}
+    found = [
+        field
+        for part, usual in _UNMANAGED.items()
+        for field in usual
+        if (things[part].get(field) or usual[field]) != usual[field]
+    ]
+    found += ["weights"] * any(each["weight"] != 1 or each.get("backup") for each in parts.members)
+    return (f"the {setting} of its listener {name}" for setting in found)
+
+
+def lost_settings(balancer: Json, wanted: LoadBalancer) -> Iterator[str]:
+    """Octavia can't change a listener's protocol or port, so another one means a new listener."""
+    sockets = {(each["protocol"], each["port"]) for each in wanted["listeners"].values()}
+    for name, parts in _parts_of(balancer).items():
+        if parts.is_writable and parts.socket not in sockets:
+            yield from _unmanaged_in(name, parts)
 
 
 def clashes(balancer: Json, wanted: LoadBalancer) -> Iterator[Diagnostic]:
@@ -214,20 +243,22 @@ class Writer:
     def _settle_members(
         self, pool: Json, listener: Listener, members: list[Json], had: Listener | None
     ) -> None:
-        """One call sets them all. Those that stay keep their weights."""
+        """One call sets them all. Those that stay keep their weights, on another port too."""
         present = {(canonical_address(each["address"]), each["protocol_port"]): each for each in members}
         known = {*listener["members"], *(had["members"] if had else ())}
         wanted = {(address, listener["member_port"]) for address in listener["members"]}
         wanted |= {each for each in present if each[0] not in known}
         if wanted != present.keys():
-            body = [self._member(*each, present.get(each)) for each in sorted(wanted)]
+            by_address = {address: member for (address, _), member in present.items()}
+            body = [self._member(*e, present.get(e) or by_address.get(e[0])) for e in sorted(wanted)]
             self._service.change(self._id, "PUT", f"/pools/{pool['id']}/members", {"members": body})
 
     def _member(self, address: str, port: int, present: Json | None) -> Json:
-        if present:
-            kept = ("address", "protocol_port", "name", "weight", "backup", "admin_state_up", "monitor_port")
-            return stated({name: present.get(name) for name in (*kept, "monitor_address")})
-        return stated({"address": address, "protocol_port": port, "subnet_id": self._subnet_around(address)})
+        kept = ("address", "name", "weight", "backup", "admin_state_up", "monitor_port", "monitor_address")
+        body: Json = {name: present.get(name) for name in kept} if present else {"address": address}
+        if not present or present["protocol_port"] != port:
+            body["subnet_id"] = present.get("subnet_id") if present else self._subnet_around(address)
+        return stated(body | {"protocol_port": port})
 
     def _subnet_around(self, address: str) -> str | None:
         """The provider plugs into it. Without one, it reaches the member through the VIP's router."""

@@ -14,6 +14,7 @@ from topoplan.planner.model.kinds.volume import VOLUME
 from topoplan.planner.model.pending import marks_of
 from topoplan.planner.model.plan import Change, Plan, Step
 from topoplan.planner.model.resources import Resource, Values
+from topoplan.planner.model.wording import listed
 from topoplan.planner.model.world import Survey, Synonyms
 from topoplan.providers.openstack.kinds.port import Ports
 from topoplan.providers.openstack.kinds.server.blockers import of_server
@@ -141,6 +142,10 @@ class Servers(Mapper[Server]):
 
     def observe(self, survey: Survey, thing: Json, record: Resource[Server]) -> None:
         survey.observed[record.id] = self.under_way.as_unconfirmed(self.read(thing, record))
+        if doomed := self._disks.deleted_with(thing, record):
+            survey.dependent_data[record.id] = f"the undeclared volume {listed(doomed)}"
+        if thing["status"] in IDLE:
+            survey.idle.add(record.id)
         if thing["status"] == "ERROR":
             survey.broken[record.id] = f"it is in ERROR: {fault_of(thing)}"
         elif is_soft_deleted(thing):

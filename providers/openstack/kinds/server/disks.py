@@ -79,6 +79,11 @@ class ServerDisks:
             attachment["id"]
         )
 
+    def deleted_with(self, server: Json, resource: Resource[Server]) -> list[str]:
+        """The ids of the foreign volumes that Nova would delete with the server."""
+        flagged = list(filter(self.goes_with_server, attached_volumes(server)))
+        return [each["id"] for each in self.foreign(server, resource) if each in flagged] if flagged else []
+
     # Reviewing.
 
     def blockers(self, context: PlanContext, step: Step[Server], server: Json | None) -> Iterator[Diagnostic]:

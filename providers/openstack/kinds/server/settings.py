@@ -36,7 +36,7 @@ class ServerSettings:
         for volume in self._disks.foreign(server, resource):
             yield (
                 f"the volume {volume['id']}"
-                + ", which Nova deletes with it" * self._disks.goes_with_server(volume)
+                + " (which Nova deletes with it)" * self._disks.goes_with_server(volume)
             )
         # What topoplan built has only the user data and the zone of its files.
         if resource.id.startswith(UNMANAGED):
@@ -56,8 +56,8 @@ class ServerSettings:
         if change.action == "forget" or not change.old:
             return []
         if not SERVER.owns(change.new):
-            going = filter(self._disks.goes_with_server, self._disks.foreign(server, change.old))
-            return [f"the volume {volume['id']}, which Nova deletes with it" for volume in going]
+            going = self._disks.deleted_with(server, change.old)
+            return [f"the volume {uuid} (which Nova deletes with it)" for uuid in going]
         # A port goes with its network, even where its successor gets the same MAC.
         outlook = context.plan.outlook
         interfaces = [i for i in change.new.values["interfaces"] if i["port"] or outlook[i["network"]].cloud]
