@@ -150,6 +150,8 @@ class Audit:
     def _common(self, kind, thing):
         found = {name: thing[name] for name in _PLAIN.get(kind, ())}
         found["description"] = _LABEL.sub("", thing.get("description") or "")
+        if kind == "server" and "topoplan" in thing["metadata"] and found["description"] == thing["name"]:
+            found["description"] = ""  # before microversion 2.19, Nova copies the name into it
         found |= {"tags": sorted(thing["tags"])} if kind != "volume" else {}
         owners = ("project_id", "tenant_id", "os-vol-tenant-attr:tenant_id")
         found["project"] = self._projects.get(next(filter(None, map(thing.get, owners)), None))

@@ -242,8 +242,8 @@ def test_another_way_to_write_what_a_server_has_does_not_replace_it(stack_of, ad
     assert (set(actions(by_id).values()), stack.plan()["changes"], admin.running()) == ({"update"}, [], live)
 
 
-def test_the_plan_says_all_that_a_replacement_loses_and_so_does_import(stack, alice):
-    network, _ = alice.lan("app", "10.0.0.0/24", admin_state_up=True, dns_domain="shop.test.")
+def test_the_plan_says_all_that_a_replacement_loses_and_import_writes_it(stack, alice):
+    network, subnet = alice.lan("app", "10.0.0.0/24", admin_state_up=True, dns_domain="shop.test.")
     hints = {"group": alice.create("server_group", name="apart", policy="soft-anti-affinity")["id"]}
     server = alice.boot("web", [{"uuid": network["id"]}] * 2, config_drive=True, hints=hints)
     paired, open_port = alice.all("port", device_id=server["id"])
@@ -268,9 +268,18 @@ def test_the_plan_says_all_that_a_replacement_loses_and_so_does_import(stack, al
 
     arguments = ("--stack", "shop", "--cloud", "alice", "--state", stack.state, "--format", "json")
     imported = stack.cli("import", *arguments).json
-    assert unsaid([*of_server, "dns_domain shop.test."], messages(imported, "not-in-file")) == []
-    assert "server_group: apart" in imported["yaml"]
-    stack.write({}).directory.joinpath("main.yaml").write_text(imported["yaml"])
+    assert unsaid(["user_data"], messages(imported, "not-in-file")) == []
+    of_file = ["10.0.0.50", "port_security_enabled: false", "power_state: stopped", "config_drive: true"]
+    assert unsaid([*of_file, volume, "shop.test.", "server_group: apart"], [imported["yaml"]]) == []
+
+    # Files that say none of it.
+    stack.write(
+        {
+            "networks": {"app": {"adopt": network["id"]}},
+            "subnets": {"app": {"adopt": subnet["id"], "network": "app", "cidr": "10.0.0.0/24"}},
+            "servers": {"web": SERVER | {"adopt": server["id"], "networks": ["app", "app"]}},
+        }
+    )
     assert messages(stack.apply(), "not-carried-over") == []
 
     assert unsaid(of_server, messages(stack.plan("--replace", "server.web"), "not-carried-over")) == []
@@ -278,7 +287,7 @@ def test_the_plan_says_all_that_a_replacement_loses_and_so_does_import(stack, al
     assert unsaid([*of_ports, "dns_domain", "config drive"], on_new_network) == ["config drive"]
     assert (
         unsaid(
-            [f"volume {volume}, which Nova deletes"], messages(stack.plan("--destroy"), "not-carried-over")
+            [f"volume {volume} (which Nova deletes"], messages(stack.plan("--destroy"), "not-carried-over")
         )
         == []
     )

@@ -148,7 +148,7 @@ def test_a_state_of_provider_3_with_what_real_states_gather(stack, alice, bob, t
     router = alice.create("router", name="edge", external_gateway_info={"network_id": public["id"]})
     link = alice.call("PUT", f"routers/{router['id']}/add_router_interface", {"subnet_id": subnet["id"]})
     alice.update("router", router, routes=[{"destination": "10.7.0.0/24", "nexthop": "10.0.0.9"}])
-    alice.share("network", network, bob.project_id)
+    alice.share("network", network, bob)
     ports = [alice.create("port", network_id=network["id"]) for _ in range(3)]
     floating = alice.create("floating_ip", floating_network_id=public["id"], port_id=ports[0]["id"])
     gone = {"id": "00000000-0000-4000-8000-000000000000"}
