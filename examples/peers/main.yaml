@@ -1,5 +1,6 @@
 version: "1.2"
 stack: peers
+site: {unique_prefixes: [10.0.0.0/8]}
 variables: {nodes: 3}
 networks:
   app: {}

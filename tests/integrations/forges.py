@@ -11,6 +11,7 @@ import subprocess
 import sys
 import tempfile
 import threading
+from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -151,7 +152,7 @@ class Job:
 
 
 @dataclass
-class Runner:
+class Runner(ABC):
     repository: Path  # with git
     forge: Forge
     secrets: dict[str, str]
@@ -165,8 +166,8 @@ class Runner:
         print(job.log)
         return job
 
-    def _run(self, name: str, request: int | None, commit: str) -> Job:
-        raise NotImplementedError
+    @abstractmethod
+    def _run(self, name: str, request: int | None, commit: str) -> Job: ...
 
     def checkout(self, commit: str) -> Job:
         home = Path(tempfile.mkdtemp(dir=self.repository.parent))
