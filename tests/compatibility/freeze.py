@@ -114,7 +114,8 @@ def answer(root, question, state="state.db"):
 def relocated(saved_plan):
     """Without the scratch directory's name, which would differ at each run."""
     document = json.loads(saved_plan)
-    document["body"]["ledger"]["location"] = "state.db"
+    for body in document["body"].get("stacks", [document["body"]]):
+        body["ledger"]["location"] = "state.db"
     return orjson.dumps(document | {"checksum": checksum(document["body"])}) + b"\n"
 
 
