@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from topoplan.planner.ledger import Ledger, Snapshot
-from topoplan.planner.ledger.history import OUTPUTS_ADDRESS, SITE_ADDRESS
+from topoplan.planner.ledger.interface import OUTPUTS_ADDRESS, SITE_ADDRESS
 from topoplan.planner.model.diagnostics import Diagnostic, warning
 from topoplan.planner.model.plan import Plan
 from topoplan.planner.model.wording import listed

@@ -6,7 +6,8 @@ from datetime import UTC, datetime
 from topoplan.planner.api.ledgers import pick_stack
 from topoplan.planner.ledger import Ledger
 from topoplan.planner.ledger.backends.database import Database
-from topoplan.planner.ledger.history import OUTPUTS_ADDRESS, SITE_ADDRESS, find_applies, find_holders
+from topoplan.planner.ledger.history import find_applies, find_holders
+from topoplan.planner.ledger.interface import OUTPUTS_ADDRESS, SITE_ADDRESS
 from topoplan.planner.model.address import MODULE, split_address
 from topoplan.planner.model.diagnostics import TopoplanError, error
 from topoplan.planner.model.kinds import KINDS

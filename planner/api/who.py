@@ -35,7 +35,9 @@ def who(ledger: Ledger, text: str) -> list[Match]:
         search = _Search(snapshot)
         matches = search.for_value(sought) if sought else []
         if text and (sought is None or text.isalnum()):  # a host may be called 100
-            matches += sorted(search.for_host(text), key=lambda each: natural(each.owner.stack))
+            matches += sorted(
+                search.for_host(text, is_thorough=not matches), key=lambda each: natural(each.owner.stack)
+            )
     return matches
 
 
@@ -163,19 +165,20 @@ class _Search:
                 describe_claim((space, sought.first, sought.last)), "free", None, supplier=suppliers[space]
             )
 
-    def for_host(self, text: str) -> Iterator[Match]:
+    def for_host(self, text: str, is_thorough: bool) -> Iterator[Match]:
         """By key, by name, or by the name that exports give it, with or without a domain."""
         database, name = self._database, dns_name(text)
         label, key = name.partition(".")[0], text.partition(".")[2] if text.split(".")[0] in _HOSTS else text
         stems = [label[: each.start()] for each in re.finditer("-|$", label)]
         found = lookups.called(database, _HOSTS, {text, key, name, *stems, *map(str.upper, stems)})
-        if matches := [each for host in found for each in self._of_host(host, (text, key), (name, label))]:
+        matches = [each for host in found for each in self._of_host(host, (text, key), (name, label))]
+        if matches or not is_thorough:
             return iter(matches)
         # These read the whole ledger, so they come last.
         found = lookups.named_like(
             database, _HOSTS, [stem.replace("-", "_") for stem in stems] + [f"{label}.%"]
         )
-        found += lookups.with_attribute(database, "dns_name", {text, name, label, f"{name}."})
+        found += lookups.with_attribute(database, "dns_name", {text.partition(".")[0], label})
         hosts = {each.id: each for each in found}.values()
         return (each for host in hosts for each in self._of_host(host, (text, key), (name, label)))
 

@@ -14,9 +14,6 @@ from topoplan.planner.model.kinds import KINDS
 from topoplan.planner.model.resources import Values
 from topoplan.planner.model.sought import parse_value
 
-SITE_ADDRESS = "site"  # under which history keeps the changes to the site
-OUTPUTS_ADDRESS = "outputs"
-
 _APPLY = ("number", "stack", "serial", "time", "user", "host", "commit", "version")
 _CHANGE = ("apply", "position", "address", "action", "moved_from", "because")
 

@@ -9,6 +9,9 @@ from topoplan.planner.model.reservations import NO_RESERVATIONS, Reservations
 from topoplan.planner.model.resources import Resource
 from topoplan.planner.model.world import StackRecord, World
 
+SITE_ADDRESS = "site"  # under which history keeps the changes to the site
+OUTPUTS_ADDRESS = "outputs"
+
 
 class Snapshot(Protocol):
     """The ledger at one moment."""

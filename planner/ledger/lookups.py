@@ -45,9 +45,9 @@ def named_like(database: Database, kinds: Collection[str], patterns: Collection[
     return called(database, kinds, {name for (name,) in database.rows(names)})
 
 
-def with_attribute(database: Database, name: str, values: Collection[str]) -> list[Resource]:
-    """Those that may have it, at any depth, with one of the values. No index serves this."""
-    texts = (f'"{name}":{to_json(value)}' for value in values)
+def with_attribute(database: Database, name: str, starts: Collection[str]) -> list[Resource]:
+    """Those that may have it, at any depth, with a text that starts so. No index serves this."""
+    texts = (f'"{name}":{str(to_json(each))[:-1]}' for each in starts)
     found = or_(*(resources.c.attributes.contains(text, autoescape=True) for text in texts))
     return read_resources(database, select_resources(found))
 

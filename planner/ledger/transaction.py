@@ -10,7 +10,7 @@ from sqlalchemy import ColumnElement, delete, func, select, update
 from topoplan.planner.ledger import leases, reservations, tables
 from topoplan.planner.ledger.author import Author
 from topoplan.planner.ledger.backends.database import Row, to_json
-from topoplan.planner.ledger.history import OUTPUTS_ADDRESS, SITE_ADDRESS
+from topoplan.planner.ledger.interface import OUTPUTS_ADDRESS, SITE_ADDRESS
 from topoplan.planner.ledger.records import pending_row, stack_row
 from topoplan.planner.ledger.reservations import Wishes
 from topoplan.planner.ledger.snapshot import StoredSnapshot

@@ -71,6 +71,14 @@ def test_help_imports_no_database_schema_or_cloud_library(stack, arguments):
     assert not imported & heavy
 
 
+def test_a_plan_with_no_ledger_yet_imports_no_database_library(stack):
+    _, log = start(
+        stack.write("networks: {app: {}}"), "plan", env={"PYTHONPROFILEIMPORTTIME": "1"}
+    ).communicate()
+    assert b"topoplan.planner.engine" in log
+    assert b"sqlalchemy" not in log
+
+
 @pytest.mark.parametrize(("environment", "coloured"), [({}, True), ({"NO_COLOR": "1"}, False)])
 def test_colour_on_a_terminal(stack, terminal, environment, coloured):
     stack.write("networks: {app: {}}")
