@@ -70,7 +70,7 @@ def clouds(tmp_path, monkeypatch):
 @pytest.fixture
 def proxy(clouds):
     """Each of the lab's users is a cloud of that name, reached through this proxy."""
-    with Proxy(_LOGINS) as server:
+    with Proxy(_LOGINS, lab.Api("admin").has_octavia) as server:
         clouds(**{user: server.cloud_entry(user) for user in lab.PROJECTS})
         yield server
 
