@@ -1,7 +1,6 @@
 """Which ledger, and which of its stacks, a command means."""
 
 import os
-import shlex
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -11,7 +10,7 @@ from topoplan.planner.model.plan import Plan
 from topoplan.planner.model.resources import AUTOMATIC
 from topoplan.planner.model.wording import listed, nearest
 
-_DEFAULT = Path(".topoplan", "state.db")
+DEFAULT_LEDGER = Path(".topoplan", "state.db")
 
 
 def named_state(state: str | None) -> str | None:
@@ -30,24 +29,24 @@ def open_ledger(state: str | None, paths: Sequence[Path] = (), *, require: bool 
 def open_workspace_ledger(state: str | None, directory: Path, *, require: bool) -> Ledger:
     location = named_state(state)
     return open_ledger(
-        os.path.abspath(directory / _DEFAULT) if location is None else location, require=require
+        os.path.abspath(directory / DEFAULT_LEDGER) if location is None else location, require=require
     )
 
 
 def lies_beside(ledger: Ledger, directory: Path | None) -> bool:
     """Whether it is the default ledger of a stack's directory, even if it was named."""
-    return directory is not None and ledger.display == os.path.abspath(directory / _DEFAULT)
+    return directory is not None and ledger.display == os.path.abspath(directory / DEFAULT_LEDGER)
 
 
 def _default_location(paths: Sequence[Path]) -> str:
     if not paths:
-        return str(_DEFAULT)
+        return str(DEFAULT_LEDGER)
     from topoplan.planner.config import stack_directory
 
     if (directory := stack_directory(paths)) is None:
         message = "the stack's files are in several directories, so there is no default ledger"
         raise TopoplanError(error("state-needed", message, "name one with --state or TOPOPLAN_STATE"))
-    return os.path.abspath(directory / _DEFAULT)
+    return os.path.abspath(directory / DEFAULT_LEDGER)
 
 
 def pick_stack(snapshot: Snapshot, stack: str | None) -> str:
@@ -83,15 +82,3 @@ def second_copies(plan: Plan, ledger: Ledger) -> list[Diagnostic]:
     )
     hint = "changing `stack` renames nothing; to rename it, add `renamed_from` with the old name"
     return [warning("second-copy", message, hint, path=("stack",))]
-
-
-def beside_a_workspace(state: str | None, directory: Path | None) -> list[Diagnostic]:
-    """A stack that is planned alone has a default ledger of its own, though its workspace has one."""
-    if directory is None or named_state(state) is not None:
-        return []
-    for outer in Path(os.path.abspath(directory)).parents:
-        if os.path.isfile(outer / "workspace.yaml") and os.path.isfile(outer / _DEFAULT):
-            message = "this plan uses the stack's own default ledger, and not that of the workspace around it"
-            hint = f"use --all, or give --state {shlex.quote(os.path.relpath(outer / _DEFAULT))}"
-            return [warning("second-ledger", message, hint)]
-    return []

@@ -7,13 +7,8 @@ from functools import cached_property
 from pathlib import Path
 
 from topoplan.planner.api.checkout import Checkout
-from topoplan.planner.api.ledgers import (
-    beside_a_workspace,
-    lies_beside,
-    open_ledger,
-    pick_stack,
-    second_copies,
-)
+from topoplan.planner.api.ledgers import lies_beside, open_ledger, pick_stack, second_copies
+from topoplan.planner.api.outer_workspace import deletions_before_moves, second_ledger
 from topoplan.planner.api.plugins import find_driver, find_provider
 from topoplan.planner.api.projecting import Renewal, find_handover, project
 from topoplan.planner.api.request import Request
@@ -68,7 +63,7 @@ class Run:
                 ledger = open_ledger(request.state, request.paths, require=request.require_state)
                 require_name(desired, ledger)
                 directory = stack_directory(request.paths)
-                found += beside_a_workspace(request.state, directory)
+                found += second_ledger(request.state, directory)
                 if request.adopt_marked:
                     desired = adopting_marked(desired, ledger, request)
                 return cls(desired, ledger, request.options, request.refresh, directory, found)
@@ -137,6 +132,7 @@ class Run:
                 self._remarks = self.provider.review(plan)
                 if lies_beside(self.ledger, self.directory):
                     self._remarks += second_copies(plan, self.ledger)
+                self._remarks += deletions_before_moves(plan, self.ledger, self.directory)
                 self._remarks += self._checkout.warnings(self.ledger, [plan]).values()
                 plan.diagnostics += self._remarks
         except TopoplanError as failure:

@@ -11,13 +11,12 @@ from topoplan.planner.api.planning import Run, adopting_marked, require_name
 from topoplan.planner.api.plugins import find_driver
 from topoplan.planner.api.projecting import Renewal, find_handover, project
 from topoplan.planner.api.request import Request
+from topoplan.planner.api.workspace_reading import read_stacks
 from topoplan.planner.applying.surveying import SharedClouds
 from topoplan.planner.applying.verifying import Review, require_same, require_unchanged
-from topoplan.planner.config import read_stack
-from topoplan.planner.config.workspace import Member, Workspace, read_workspace
 from topoplan.planner.ledger import Ledger, Snapshot
 from topoplan.planner.model.desired import Desired
-from topoplan.planner.model.diagnostics import Diagnostic, TopoplanError, error, has_errors
+from topoplan.planner.model.diagnostics import Diagnostic, TopoplanError, has_errors
 from topoplan.planner.model.plan import Options, Plan, Step
 from topoplan.planner.model.resources import Resource
 from topoplan.planner.model.workspace import WorkspacePlan, naming_stacks
@@ -27,35 +26,6 @@ from topoplan.planner.planning.planner import make_plan
 from topoplan.planner.planning.projection import Projection
 from topoplan.planner.planning.reporting import for_display
 from topoplan.planner.planning.turns import Turns
-
-
-def read_stacks(request: Request) -> tuple[Workspace, list[tuple[Desired, list[Diagnostic]]]]:
-    """Each stack with its warnings. Raises `TopoplanError` with every stack's errors of form."""
-    workspace = read_workspace(request.paths[0] if request.paths else Path())
-    stacks, refused, repeats = [], {}, []
-    members: dict[str, Member] = {}
-    for member in workspace.members:
-        var_files = [member.var_file] if member.var_file else []
-        desired, found = read_stack(workspace.files_of(member), {}, var_files, request.environment)
-        desired.workspace = workspace.name
-        stacks.append((desired, found))
-        if has_errors(found):
-            is_known = desired.stack_is_named and desired.stack not in refused
-            refused[desired.stack if is_known else str(member)] = for_display(map(_for_all, found), desired)
-        elif (first := members.setdefault(desired.stack, member)) is not member:
-            message = f"{first} and {member} are both the stack {desired.stack}"
-            hint = "list it once, or give each a `stack` of its own, which may come from a variable"
-            repeats.append(workspace.at(member, error("workspace-duplicate", message, hint)))
-    if refused or repeats:
-        raise TopoplanError(*naming_stacks(refused), *repeats)
-    return workspace, stacks
-
-
-def _for_all(found: Diagnostic) -> Diagnostic:
-    """The usual advice names options that `--all` refuses."""
-    if found.code == "missing-variable" and "--var" in (found.hint or ""):
-        return replace(found, hint="set it in a file of the entry's `var_files`, or give it a default")
-    return found
 
 
 @dataclass(eq=False, repr=False)

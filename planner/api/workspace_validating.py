@@ -14,7 +14,7 @@ from topoplan.planner.api.validating import (
     eased,
     of_substance,
 )
-from topoplan.planner.api.workspace import read_stacks
+from topoplan.planner.api.workspace_reading import read_stacks
 from topoplan.planner.model.desired import Desired
 from topoplan.planner.model.diagnostics import Diagnostic, TopoplanError
 from topoplan.planner.model.plan import Options, Plan

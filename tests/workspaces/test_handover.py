@@ -129,6 +129,25 @@ def test_a_move_that_is_in_doubt_is_refused(repo, stacks, complaint):
     )
 
 
+@pytest.mark.parametrize("command", [("apply", "shop"), ("destroy", "shop"), ("destroy", "--stack", "shop")])
+def test_the_giver_alone_may_not_delete_what_has_yet_to_move(repo, command):
+    repo.has(platform=PLATFORM, shop=ports("web", "old")).apply_all()
+    held = repo.addresses("shop")["port.web"]
+    repo.has(platform=PLATFORM, shop="", lab=moves("shop", "port.web") + ports("web"))
+    assert repo.said("error", *command, "--auto-approve") == (
+        "move-conflict: this plan would delete port.web, which the workspace has yet to move to stack lab"
+    )
+    repo.run("apply", "shop", "--target", "port.old", "--auto-approve")
+    repo.apply_all()
+    assert (repo.addresses("shop"), repo.addresses("lab")) == ({}, {"port.web": held})
+
+
+def test_an_error_in_another_stack_holds_up_no_deletion(repo):
+    repo.has(platform=PLATFORM, shop=ports("web", "old")).apply_all()
+    repo.has(platform=PLATFORM, shop=ports("web"), lab="ports: [").run("apply", "shop", "--auto-approve")
+    assert list(repo.addresses("shop")) == ["port.web"]
+
+
 def test_a_misspelt_giver_is_refused_before_the_real_one_deletes_the_resource(repo):
     repo.has(platform=PLATFORM, shop=ports("web")).apply_all()
     repo.has(platform=PLATFORM, shop="", lab=moves("shpo", "port.web") + ports("web"))
