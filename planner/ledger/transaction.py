@@ -1,9 +1,10 @@
 """Writing to a ledger, under its lock."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
-from itertools import chain
+from itertools import chain, groupby
 
 from sqlalchemy import ColumnElement, delete, func, select, update
 
@@ -15,7 +16,7 @@ from topoplan.planner.ledger.records import pending_row, stack_row
 from topoplan.planner.ledger.reservations import Wishes
 from topoplan.planner.ledger.snapshot import StoredSnapshot
 from topoplan.planner.ledger.storing import index_uses, store_resources
-from topoplan.planner.ledger.unique_claims import new_blocks, store_unique_claims
+from topoplan.planner.ledger.unique_claims import HeldBlock, new_blocks, store_unique_claims
 from topoplan.planner.model.handover import Handover, Transfer, renamed
 from topoplan.planner.model.plan import Change, Outcome
 from topoplan.planner.model.resources import Resource, Values
@@ -27,6 +28,8 @@ STACK_ADDRESS = "stack"  # under which history keeps a renaming
 
 
 class StoredTransaction(StoredSnapshot):
+    _unclaimed: set[HeldBlock] | None = None  # the new blocks, within `_claiming_once`
+
     def record(self, outcome: Outcome, changes: Sequence[Change], author: Author) -> None:
         stored = self.stack(outcome.stack.name)
         others = _site_rows(stored.site if stored else None, outcome.stack.site)
@@ -40,10 +43,24 @@ class StoredTransaction(StoredSnapshot):
 
     def record_workspace(self, plan: WorkspacePlan, author: Author) -> None:
         self.hand_over(plan.handover, author)
-        for turn in plan.turns:
-            assert turn.plan.outcome, "only an accepted plan is applied"
-            if not turn.is_idle:
-                self.record(turn.plan.outcome, turn.plan.changes, author)
+        due = (turn.plan for turn in plan.turns if not turn.is_idle)
+        # Each block is judged by the site that it was planned under, so the site's stack is a group apart.
+        for _, group in groupby(due, key=lambda each: bool(each.outcome and each.outcome.stack.site)):
+            with self._claiming_once():
+                for each in group:
+                    assert each.outcome, "only an accepted plan is applied"
+                    self.record(each.outcome, each.changes, author)
+
+    @contextmanager
+    def _claiming_once(self) -> Iterator[None]:
+        """Storing the unique claims reads every block, which is too much to do for each of many stacks."""
+        added: set[HeldBlock] = set()
+        self._unclaimed = added
+        try:
+            yield
+        finally:
+            self._unclaimed = None
+        store_unique_claims(self.database, added)
 
     def store(self, stack: StackRecord, put: Sequence[Resource], drop: Sequence[str]) -> None:
         self._write(replace(stack, serial=self._serial_of(stack.name) + 1), put, drop)
@@ -123,7 +140,10 @@ class StoredTransaction(StoredSnapshot):
         self.database.load(tables.stacks, [stack_row(stack)])
         added = new_blocks(self.database, put)
         store_resources(self.database, stack, put, drop)
-        store_unique_claims(self.database, added)
+        if self._unclaimed is None:
+            store_unique_claims(self.database, added)
+        else:
+            self._unclaimed |= added
 
     def _serial_of(self, stack: str) -> int:
         return self.database.scalar(select(tables.stacks.c.serial).filter_by(name=stack)) or 0

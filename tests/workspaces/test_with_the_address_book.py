@@ -59,6 +59,13 @@ def test_validate_lets_a_later_stack_name_what_an_earlier_one_would_choose(repo)
     assert "prefix-not-unique" in repo.said("warning", "validate", "--all")
 
 
+def test_an_overlap_from_before_the_sites_turn_stays_and_later_blocks_are_claimed(on_either):
+    twice = named("10.0.0.0/24")
+    on_either.has(blue=twice, red=twice, platform=UNIQUE, green=TEAM, teal=TEAM).apply_all()
+    cidrs = [on_either.show(each)["subnet.app"]["cidr"] for each in ("blue", "red", "green", "teal")]
+    assert cidrs == ["10.0.0.0/24", "10.0.0.0/24", "10.0.1.0/24", "10.0.2.0/24"]
+
+
 def test_next_passes_over_reservations_and_who_names_them(book):
     book.run("plan", book.write("blue", TEAM), "--reserve", "pr-1")
     book.run("plan", book.write("shop", ports("web")), "--reserve", "pr-2")
