@@ -12,9 +12,17 @@ _LOGINS = {}
 
 
 def _is_long(item):
-    """The old policy hides only external subnets, so it matters to the tests that have a gateway."""
-    is_beside_the_point = "before-2024.2" in item.name and not item.get_closest_marker("has_gateway")
-    return is_beside_the_point or item.get_closest_marker("long")
+    """The provider suite runs whole as a member on OVN, and as an admin without it.
+
+    On OVN, other logins and the old policy run only its tests marked `has_gateway`.
+    """
+    in_suite = item.get_closest_marker("both_backends")
+    if os.environ.get("LAB_BACKEND") == "pretend":
+        is_repeat = in_suite and "[member]" in item.name
+    else:
+        is_variant = "before-2024.2" in item.name or (in_suite and "[admin]" in item.name)
+        is_repeat = is_variant and not item.get_closest_marker("has_gateway")
+    return is_repeat or item.get_closest_marker("long")
 
 
 @pytest.hookimpl(trylast=True)

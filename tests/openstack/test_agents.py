@@ -102,7 +102,7 @@ def test_the_port_that_holds_planned_addresses_goes_after_a_kill(distributed_rou
     assert actions(stack.converge())[f"port.edge[leftover-{holder['id'][:8]}]"] == "delete"
 
 
-@pytest.mark.parametrize("user", ["alice", "admin"])
+@pytest.mark.parametrize("user", ["alice", pytest.param("admin", marks=pytest.mark.long)])
 def test_a_soft_deleted_server_gives_up_its_ports(soft_delete, stack_of, admin, user):
     def status(uuid):
         try:

@@ -149,6 +149,7 @@ def test_no_refresh_plans_from_the_last_apply_without_credentials(stack, alice, 
     assert codes(stack.plan()) == ["cloud-login"]
 
 
+@pytest.mark.long
 def test_the_requests_of_a_plan_do_not_grow_with_the_stack(stack, proxy):
     def requests_at(size):
         document = all_kinds(admin=False)

@@ -27,7 +27,8 @@ def shop(user):
     return document
 
 
-@pytest.mark.parametrize("user", ["alice", pytest.param("admin", marks=pytest.mark.long)])
+@pytest.mark.long
+@pytest.mark.parametrize("user", ["alice", "admin"])
 def test_the_shop_is_applied_changed_and_destroyed(stack_of, admin, user):
     admin.add_image("debian-12"), admin.add_flavor("m1.small"), admin.add_flavor("m1.large", disk=2)
     admin.grant("admin", "alpha")

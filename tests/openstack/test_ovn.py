@@ -34,7 +34,7 @@ def test_one_address_is_kept_for_the_metadata_port_so_a_subnet_can_be_filled(sta
     assert stack.write(small(5)).plan("--no-refresh")["diagnostics"][0]["code"] == "subnet-full"
 
 
-@pytest.mark.parametrize("user", ["alice", "admin"])
+@pytest.mark.parametrize("user", ["alice", pytest.param("admin", marks=pytest.mark.long)])
 def test_a_server_joins_an_automatic_topology_that_stands(stack_of, user):
     stack = stack_of(user)
     for count in (1, 2):

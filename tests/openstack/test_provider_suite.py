@@ -36,7 +36,6 @@ def stack(request, cli, tmp_path):
     assert (stack.admin and stack.admin.census()) == before
 
 
-@pytest.mark.has_gateway
 def test_all_kinds_are_built_and_updated_in_place(stack):
     document = all_kinds(admin=stack.user != "alice")
     plan = stack.converge(document)

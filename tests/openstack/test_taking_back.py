@@ -9,7 +9,7 @@ from tests.openstack.stacks import LAN, SERVER, all_kinds, lan
 pytestmark = pytest.mark.openstack
 
 
-@pytest.mark.parametrize("user", ["alice", "admin"])
+@pytest.mark.parametrize("user", ["alice", pytest.param("admin", marks=pytest.mark.long)])
 def test_the_same_files_take_back_their_objects(stack_of, admin, proxy, user):
     document = all_kinds(admin=user == "admin") | {"version": "1.2"}
     document["server_groups"] = {"web": {"policy": "soft-affinity"}}

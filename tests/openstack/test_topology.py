@@ -37,6 +37,7 @@ def test_stacks_share_one_topology_and_the_last_takes_it_down(stack_of, admin, a
     assert admin.census() == before
 
 
+@pytest.mark.long
 def test_an_admin_gets_one_too(stack_of, admin):
     before = admin.census()
     stack = stack_of("admin")
