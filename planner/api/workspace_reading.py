@@ -18,9 +18,7 @@ def read_stacks(request: Request) -> tuple[Workspace, list[tuple[Desired, list[D
     stacks, refused, repeats = [], {}, []
     members: dict[str, Member] = {}
     for member in workspace.members:
-        var_files = [member.var_file] if member.var_file else []
-        desired, found = read_stack(workspace.files_of(member), {}, var_files, request.environment)
-        desired.workspace = workspace.name
+        desired, found = read_member(workspace, member, request)
         stacks.append((desired, found))
         if has_errors(found):
             is_known = desired.stack_is_named and desired.stack not in refused
@@ -32,6 +30,13 @@ def read_stacks(request: Request) -> tuple[Workspace, list[tuple[Desired, list[D
     if refused or repeats:
         raise TopoplanError(*naming_stacks(refused), *repeats)
     return workspace, stacks
+
+
+def read_member(workspace: Workspace, member: Member, request: Request) -> tuple[Desired, list[Diagnostic]]:
+    var_files = [member.var_file] if member.var_file else []
+    desired, found = read_stack(workspace.files_of(member), {}, var_files, request.environment)
+    desired.workspace = workspace.name
+    return desired, found
 
 
 def _for_all(found: Diagnostic) -> Diagnostic:

@@ -6,6 +6,10 @@ from tests.workspaces.repository import BACKBONE, PLATFORM, ports
 
 LAB = "networks: {lab: {shared: true}}\nsubnets: {lab: {network: lab, cidr: 10.9.0.0/24}}\n"
 ON_LAB = "ports: {probe: {network: lab}}\n"
+MOVES_UNKNOWN = (
+    "not-checked: the workspace has errors, "
+    "so it is unknown whether another stack takes what this plan deletes"
+)
 
 
 def moves(stack, *addresses):
@@ -144,8 +148,40 @@ def test_the_giver_alone_may_not_delete_what_has_yet_to_move(repo, command):
 
 def test_an_error_in_another_stack_holds_up_no_deletion(repo):
     repo.has(platform=PLATFORM, shop=ports("web", "old")).apply_all()
-    repo.has(platform=PLATFORM, shop=ports("web"), lab="ports: [").run("apply", "shop", "--auto-approve")
+    repo.has(platform=PLATFORM, shop=ports("web"), lab="ports: [")
+    assert repo.said("warning", "plan", "shop") == MOVES_UNKNOWN
+    repo.run("apply", "shop", "--auto-approve")
     assert list(repo.addresses("shop")) == ["port.web"]
+
+
+def test_an_error_in_a_third_stack_hides_no_move(repo):
+    repo.has(platform=PLATFORM, shop=ports("web")).apply_all()
+    repo.has(platform=PLATFORM, shop="", blog="ports: [", lab=moves("shop", "port.web") + ports("web"))
+    assert repo.said("error", "apply", "shop", "--auto-approve") == (
+        "move-conflict: this plan would delete port.web, which the workspace has yet to move to stack lab"
+    )
+
+
+@pytest.mark.parametrize(
+    ("taker", "listing"),
+    [
+        (moves("shop", "port.web"), "stacks: [platform, shop, lab]"),
+        (moves("shop", "port.web") + ports("web"), "stacks: [platform, shop, lab"),
+    ],
+    ids=["a move to nothing", "a broken workspace file"],
+)
+def test_a_lone_plan_warns_where_an_error_may_hide_a_move(repo, taker, listing):
+    repo.has(platform=PLATFORM, shop=ports("web")).apply_all()
+    repo.has(platform=PLATFORM, shop="", lab=taker)
+    (repo.root / "workspace.yaml").write_text(listing)
+    assert repo.said("warning", "plan", "shop") == MOVES_UNKNOWN
+
+
+def test_a_workspace_file_of_another_tool_changes_no_plan(repo):
+    repo.apply("platform", PLATFORM)
+    repo.apply("shop", ports("web", "old"))
+    (repo.root / "workspace.yaml").write_text("packages: [web]")
+    assert repo.said("warning", "plan", repo.write("shop", ports("web"))) == ""
 
 
 def test_a_misspelt_giver_is_refused_before_the_real_one_deletes_the_resource(repo):
