@@ -73,7 +73,7 @@ class Row:
     def __str__(self):
         goal = " and ".join(
             filter(
-                None, [self.most and f"{self.most:.2g}", self.most_megabytes and f"{self.most_megabytes} MB"]
+                None, [self.most and f"{self.most:.3g}", self.most_megabytes and f"{self.most_megabytes} MB"]
             )
         )
         # A child starts with its parent's peak, so a figure that low only bounds it.
