@@ -9,7 +9,7 @@ from topoplan.planner.api.projecting import find_handover
 from topoplan.planner.api.request import Request
 from topoplan.planner.api.workspace_reading import read_member
 from topoplan.planner.config.workspace import FILE_NAME, read_workspace
-from topoplan.planner.ledger import Ledger, Snapshot
+from topoplan.planner.ledger import Ledger
 from topoplan.planner.model.diagnostics import Diagnostic, TopoplanError, error, has_errors, warning
 from topoplan.planner.model.handover import Transfer
 from topoplan.planner.model.plan import Options, Plan
@@ -33,8 +33,7 @@ def deletions_before_moves(plan: Plan, ledger: Ledger, directory: Path | None) -
     deleted = {each.old.id for each in plan.changes if each.old and each.action == "delete"}
     is_certain = True
     for outer in _workspaces_from(Path(os.path.abspath(directory or ""))) if deleted else ():
-        with ledger.read() as snapshot:
-            transfers, are_all = _transfers(outer, snapshot, plan.stack)
+        transfers, are_all = _transfers(outer, ledger, plan.stack)
         if waiting := [each for each in transfers if each.resource.id in deleted]:
             message = (
                 f"this plan would delete {listed([each.resource.address for each in waiting])}, which the "
@@ -54,17 +53,21 @@ def _workspaces_from(directory: Path) -> list[Path]:
     return [each for each in (directory, *directory.parents) if os.path.isfile(each / FILE_NAME)]
 
 
-def _transfers(directory: Path, snapshot: Snapshot, giver: str) -> tuple[list[Transfer], bool]:
+def _transfers(directory: Path, ledger: Ledger, giver: str) -> tuple[list[Transfer], bool]:
     """What the stacks without errors have yet to take, and whether that is certain to be all."""
     try:
         workspace = read_workspace(directory)
     except TopoplanError:
         # The file may be another tool's, unless the stack was applied as part of a workspace.
-        record = snapshot.stacks().get(giver)
+        with ledger.read() as snapshot:
+            record = snapshot.stacks().get(giver)
         return [], record is None or record.workspace is None
-    stacks = [read_member(workspace, member, Request((directory,))) for member in workspace.members]
+    request = Request((directory,))
+    stacks = [read_member(workspace, member, request) for member in workspace.members]
     sound = {desired.stack: desired for desired, found in stacks if not has_errors(found)}
-    try:
-        return find_handover(snapshot, [*sound.values()], Options()).transfers, len(sound) == len(stacks)
-    except TopoplanError:
-        return [], False
+    with ledger.read() as snapshot:
+        try:
+            handover = find_handover(snapshot, [*sound.values()], Options())
+        except TopoplanError:
+            return [], False
+    return handover.transfers, len(sound) == len(stacks)
